@@ -1,0 +1,130 @@
+# Finds the Open MPI to build against, and what can be built safely against it.
+
+# One value from ompi_info's parsable output.
+AC_DEFUN([AVXPLUS_HOST_FACT], [`printf '%s\n' "$ompi_facts" | sed -n 's/^$1://p' | sed 1q`])
+
+AC_DEFUN([AVXPLUS_FIND_HOST], [
+    AC_ARG_WITH([ompi], [AS_HELP_STRING([--with-ompi=DIR], [the Open MPI installed in DIR @<:@default: that of mpicc@:>@])])
+    AC_ARG_VAR([MPICC], [Open MPI's C compiler wrapper])
+    ompi_advice="Install Open MPI 4.1 or 5.0 (Debian: apt install openmpi-bin libopenmpi-dev), or name one with --with-ompi=DIR."
+    AS_CASE([$with_ompi],
+            [""|yes], [AC_PATH_PROGS([MPICC], [${MPICC:-mpicc}])],
+            [MPICC=$with_ompi/bin/mpicc])
+    AS_IF([test ! -x "$MPICC"], [AC_MSG_ERROR([found no ${MPICC:-mpicc}. $ompi_advice])])
+
+    AC_MSG_CHECKING([the version of Open MPI])
+    ompi_version=`"$MPICC" --showme:version 2>&1 | sed -n 's/.*: Open MPI \(@<:@0-9.@:>@*\).*/\1/p' | sed 1q`
+    AC_MSG_RESULT([${ompi_version:-none}])
+    AS_CASE([$ompi_version],
+            [4.1.*|5.0.*], [],
+            [""], [AC_MSG_ERROR([$MPICC is not Open MPI's. $ompi_advice])],
+            [AC_MSG_ERROR([Open MPI $ompi_version is not supported. $ompi_advice])])
+
+    # Debian adds .openmpi where several MPIs are installed.
+    ompi_bindir=`AS_DIRNAME(["$MPICC"])`
+    AC_PATH_PROGS([MPIRUN], [mpirun.openmpi mpirun], [mpirun], [$ompi_bindir])
+    AC_PATH_PROGS([MPIFORT], [mpifort.openmpi mpifort], [false], [$ompi_bindir])
+    AC_PATH_PROG([OMPI_INFO], [ompi_info], [], [$ompi_bindir$PATH_SEPARATOR$PATH])
+    AS_IF([test -z "$OMPI_INFO"], [AC_MSG_ERROR([found no ompi_info. $ompi_advice])])
+    ompi_facts=`"$OMPI_INFO" --parsable --all 2>/dev/null | grep -E '^(path|options?|bindings|mca:op:avx):'`
+
+    # As system folders, so that warnings in the host's headers are not ours.
+    ompi_includes=
+    for folder in `"$MPICC" --showme:incdirs`; do
+        AS_IF([test "$folder" != /usr/include], [ompi_includes="$ompi_includes -isystem $folder"])
+        AS_IF([test -f "$folder/openmpi/opal_config.h"], [ompi_includes="$ompi_includes -isystem $folder/openmpi"])
+    done
+    AC_SUBST([AVXPLUS_LIBMPI], [`"$MPICC" --showme:link`])
+    for folder in `"$MPICC" --showme:libdirs`; do
+        AS_CASE([$folder], [/usr/lib*], [], [AVXPLUS_LIBMPI="$AVXPLUS_LIBMPI -R$folder"])
+    done
+])
+
+# Headers from the source. A host that installed none of its internal headers also lacks those that
+# its configure generated, so the source is configured here as the host was; nothing is compiled.
+AC_DEFUN([AVXPLUS_USE_HOST_SOURCE], [
+    with_ompi_src=`cd "$with_ompi_src" 2>/dev/null && pwd`
+    AS_IF([test ! -f "$with_ompi_src/ompi/op/op.h"], [AC_MSG_ERROR([--with-ompi-src does not name an Open MPI source tree])])
+    source_version=`sed -n 's/^\(major\|minor\|release\)=//p' "$with_ompi_src/VERSION" | paste -s -d. -`
+    AS_IF([test "$source_version" != "$ompi_version"],
+          [AC_MSG_ERROR([$with_ompi_src holds Open MPI $source_version, but $MPICC belongs to $ompi_version. Give the source of $ompi_version.])])
+
+    generated=$with_ompi_src
+    AS_IF([test $ompi_has_headers = no && test ! -f "$generated/opal/include/opal_config.h"], [
+        generated=`pwd`/host-headers
+        AC_MSG_NOTICE([generating Open MPI's headers in $generated; this takes a few minutes])
+        AS_IF([printf '%s\n' "$ompi_facts" | CC="$CC" $SHELL "$srcdir/config/generate-host-headers" "$with_ompi_src" "$generated"],
+              [], [AC_MSG_ERROR([Open MPI's configure failed; see $generated/configure.log])])
+    ])
+    for folder in "$generated" "$with_ompi_src"; do
+        ompi_includes="$ompi_includes -idirafter $folder -idirafter $folder/opal/include -idirafter $folder/ompi/include"
+        AS_IF([test -d "$with_ompi_src/orte"], [ompi_includes="$ompi_includes -idirafter $folder/orte/include"])
+    done
+])
+
+# AVXPLUS_TRY_HOST(definitions): compiles the components' own load-time check and runs it, leaving
+# what went wrong in $problem.
+AC_DEFUN([AVXPLUS_TRY_HOST], [
+    saved_CPPFLAGS=$CPPFLAGS saved_LIBS=$LIBS
+    CPPFLAGS="$CPPFLAGS -I$srcdir $ompi_includes -idirafter $srcdir/config/include"
+    LIBS="`echo " $AVXPLUS_LIBMPI" | sed 's/ -R/ -Wl,-rpath,/g'` $LIBS"
+    problem=
+    AC_LANG_CONFTEST([AC_LANG_SOURCE([[$1
+#include "ompi/avxplus/host_check.h"
+int main(void) { return !avxplus_host_matches(); }]])])
+    mv conftest.c host-probe.c
+    sed -i '/define PACKAGE/d' host-probe.c
+    AS_IF([! $CC $CPPFLAGS $CFLAGS -o host-probe host-probe.c $LDFLAGS $LIBS >host-probe.log 2>&1],
+          [problem="its headers do not compile:`sed -n 's/.*error://p' host-probe.log | sed 1q`"],
+          [test $cross_compiling = no && ! ./host-probe >>host-probe.log 2>&1],
+          [problem="its headers do not match its library's structure layout"])
+    cat host-probe.log >&AS_MESSAGE_LOG_FD
+    rm -f host-probe host-probe.c host-probe.log
+    CPPFLAGS=$saved_CPPFLAGS LIBS=$saved_LIBS
+])
+
+AC_DEFUN([AVXPLUS_CHECK_HOST], [
+    AC_ARG_WITH([ompi-src], [AS_HELP_STRING([--with-ompi-src=DIR],
+                [the source of that same Open MPI, for a host that did not install all its internal headers])])
+    source_advice="give the source of Open MPI $ompi_version with --with-ompi-src=DIR"
+    ompi_has_headers=no
+    for folder in $ompi_includes; do
+        AS_IF([test -f "$folder/opal_config.h" && test -f "$folder/ompi/op/op.h"], [ompi_has_headers=yes])
+    done
+    AS_IF([test -n "$with_ompi_src"], [AVXPLUS_USE_HOST_SOURCE],
+          [test $ompi_has_headers = no],
+          [AC_MSG_ERROR([this Open MPI was installed without its internal headers; $source_advice])])
+
+    # The host's headers include those of the libraries that it was built with.
+    ompi_includes="$ompi_includes -idirafter AVXPLUS_HOST_FACT([path:incdir])"
+    for flag in `pkg-config --cflags-only-I pmix 2>/dev/null`; do
+        ompi_includes="$ompi_includes -idirafter ${flag@%:@-I}"
+    done
+
+    AC_MSG_CHECKING([whether an op component can be built])
+    AVXPLUS_TRY_HOST([])
+    AC_MSG_RESULT([${problem:-yes}])
+    AS_IF([test -n "$problem"], [AC_MSG_ERROR([cannot build against this Open MPI: $problem; $source_advice])])
+
+    AC_MSG_CHECKING([whether coll components can be built])
+    AVXPLUS_TRY_HOST([@%:@define AVXPLUS_COLL])
+    AC_MSG_RESULT([${problem:-yes}])
+    coll_problem=$problem
+    AS_IF([test -n "$problem" && test -z "$with_ompi_src"], [coll_problem="$problem; $source_advice"])
+
+    # After contrib/graft-into-ompi, the host has the components and needs only the rest.
+    AS_CASE([$ompi_facts], [*mca:op:avx:param:op_avx_report:value*], [host_has_avxplus=yes], [host_has_avxplus=no])
+    AS_CASE([`"$OMPI_INFO" --parsable 2>/dev/null`], [*mca:op:avxplus:*], [host_has_avxplus=no])
+
+    AC_SUBST([AM_CPPFLAGS],
+             ["-D_GNU_SOURCE -DAVXPLUS_PLUGIN -DAVXPLUS_HELP_DIR='\"\$(ompidatadir)\"' -I\$(top_srcdir) $ompi_includes -idirafter \$(top_srcdir)/config/include"])
+])
+
+# AVXPLUS_CHECK_FORTRAN(variable, statement)
+AC_DEFUN([AVXPLUS_CHECK_FORTRAN], [
+    AC_MSG_CHECKING([whether mpifort can compile "$2"])
+    printf 'program probe\n$2\nend program\n' >conftest.f90
+    AS_IF(["$MPIFORT" -c conftest.f90 >&AS_MESSAGE_LOG_FD 2>&1], [$1=yes], [$1=no])
+    rm -f conftest.f90 conftest.o
+    AC_MSG_RESULT([$$1])
+])

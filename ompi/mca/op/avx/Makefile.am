@@ -1,0 +1,66 @@
+# Serves both the plug-in build and a build inside Open MPI's source tree.
+
+kernel_sources = \
+    op_avx_functions.c op_avx_kernels.h op_avx_vector.h op_avx_compare.h op_avx_resize.h \
+    op_avx_loop.h op_avx_integer.h op_avx_float.h op_avx_half.h op_avx_loc.h \
+    op_avx_extended.h op_avx_average.h
+glue_sources = \
+    op_avx.h op_avx_built.h op_avx_component.c op_avx_module.c op_avx_report.c op_avx_select.c op_avx_stock.c
+
+EXTRA_DIST = configure.m4 $(kernel_sources)
+dist_ompidata_DATA = help-op-avxplus.txt
+
+flavors = op_avx_functions_scalar.lo
+if OP_AVX_HAVE_AVX
+flavors += op_avx_functions_avx.lo
+endif
+if OP_AVX_HAVE_AVX2
+flavors += op_avx_functions_avx2.lo
+endif
+if OP_AVX_HAVE_AVX512
+flavors += op_avx_functions_avx512.lo
+endif
+
+# Automake's own rules put CFLAGS last, where a packager's flags would overrule a flavor's.
+compile_flavor = $(AM_V_CC)$(LTCOMPILE) -c -o $@ $(srcdir)/op_avx_functions.c
+op_avx_functions_scalar.lo: $(kernel_sources) Makefile
+	$(compile_flavor) $(OP_AVX_SCALAR_FLAGS)
+op_avx_functions_avx.lo: $(kernel_sources) Makefile
+	$(compile_flavor) $(OP_AVX_AVX_FLAGS)
+op_avx_functions_avx2.lo: $(kernel_sources) Makefile
+	$(compile_flavor) $(OP_AVX_AVX2_FLAGS)
+op_avx_functions_avx512.lo: $(kernel_sources) Makefile
+	$(compile_flavor) $(OP_AVX_AVX512_FLAGS)
+
+# The library, the tool and the tests use some of these too.
+parts = libop_avx_cpu.la libop_avx_kernels.la libop_avx_types.la
+noinst_LTLIBRARIES = $(parts)
+libop_avx_cpu_la_SOURCES = op_avx_cpu.c op_avx_cpu.h
+libop_avx_kernels_la_SOURCES =
+libop_avx_kernels_la_LIBADD = $(flavors)
+libop_avx_types_la_SOURCES = op_avx_identity.c op_avx_types.c op_avx_types.h
+
+mcacomponentdir = $(ompilibdir)
+if AVXPLUS_PLUGIN
+if MCA_BUILD_ompi_op_avx_DSO
+mcacomponent_LTLIBRARIES = mca_op_avxplus.la
+endif
+else
+if MCA_BUILD_ompi_op_avx_DSO
+mcacomponent_LTLIBRARIES = mca_op_avx.la
+else
+noinst_LTLIBRARIES += libmca_op_avx.la
+endif
+endif
+
+mca_op_avxplus_la_SOURCES = $(glue_sources)
+mca_op_avxplus_la_LIBADD = $(parts) $(AVXPLUS_LIBMPI)
+mca_op_avxplus_la_LDFLAGS = -module -avoid-version
+
+mca_op_avx_la_SOURCES = $(glue_sources)
+mca_op_avx_la_LIBADD = $(parts) $(AVXPLUS_LIBMPI)
+mca_op_avx_la_LDFLAGS = -module -avoid-version
+
+libmca_op_avx_la_SOURCES = $(glue_sources)
+libmca_op_avx_la_LIBADD = $(parts)
+libmca_op_avx_la_LDFLAGS = -module -avoid-version

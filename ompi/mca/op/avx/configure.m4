@@ -1,0 +1,72 @@
+# Finds each flavor's compiler flags. Open MPI's configure and ours both call this.
+
+# OP_AVX_KEEP_FLAGS(variable, flags): appends the flags that the compiler accepts in silence.
+AC_DEFUN([OP_AVX_KEEP_FLAGS], [
+    op_avx_saved_CFLAGS=$CFLAGS
+    for op_avx_flag in m4_normalize([$2]); do
+        CFLAGS="-Werror $op_avx_flag"
+        AC_COMPILE_IFELSE([AC_LANG_SOURCE([[int probe(void);]])], [$1="$$1 $op_avx_flag"])
+    done
+    CFLAGS=$op_avx_saved_CFLAGS
+])
+
+# OP_AVX_FLAVOR(NAME, name, prerequisite result, flags, test body): sets op_avx_have_<name>.
+AC_DEFUN([OP_AVX_FLAVOR], [
+    AC_ARG_ENABLE([$2], [AS_HELP_STRING([--disable-$2], [leave out the $2 flavor and those above it])])
+    AC_MSG_CHECKING([whether the $2 flavor can be built])
+    op_avx_have_$2=no
+    op_avx_saved_CFLAGS=$CFLAGS
+    CFLAGS="$CFLAGS $OP_AVX_SCALAR_FLAGS $4"
+    AS_IF([test "$3" = yes && test "x$enable_$2" != xno],
+          [AC_LINK_IFELSE([AC_LANG_PROGRAM([[#include <immintrin.h>
+                                             char bytes[129];]], [$5])],
+                          [op_avx_have_$2=yes])])
+    CFLAGS=$op_avx_saved_CFLAGS
+    AC_MSG_RESULT([$op_avx_have_$2])
+    AC_SUBST([OP_AVX_$1_FLAGS], ["$OP_AVX_SCALAR_FLAGS $4"])
+    AC_DEFINE_UNQUOTED([OP_AVX_HAVE_$1], [`test $op_avx_have_$2 = yes && echo 1 || echo 0`],
+                       [Whether the $2 flavor is built])
+    AM_CONDITIONAL([OP_AVX_HAVE_$1], [test $op_avx_have_$2 = yes])
+])
+
+AC_DEFUN([OP_AVX_FLAVORS], [
+    AS_CASE([$host_cpu], [x86_64], [op_avx_x86=yes], [op_avx_x86=no])
+
+    # These follow the packager's CFLAGS on every command line, and so overrule them.
+    OP_AVX_BASELINE_FLAGS=
+    OP_AVX_KEEP_FLAGS([OP_AVX_BASELINE_FLAGS],
+                      [-fno-fast-math -fno-cx-limited-range -fno-cx-fortran-rules -ffp-contract=off])
+    AS_IF([test $op_avx_x86 = yes],
+          [OP_AVX_KEEP_FLAGS([OP_AVX_BASELINE_FLAGS],
+                             [-march=x86-64 -mfpmath=sse -mno-sse3 -mno-bmi -mno-bmi2 -mno-lzcnt -mno-movbe])])
+
+    # The vectorizer is off because gcc's fuses complex products despite -ffp-contract=off.
+    OP_AVX_SCALAR_FLAGS=$OP_AVX_BASELINE_FLAGS
+    OP_AVX_KEEP_FLAGS([OP_AVX_SCALAR_FLAGS],
+                      [-O2 -ftrapping-math -frounding-math -fno-tree-vectorize -fno-slp-vectorize -fno-lto
+                       -fno-stack-protector -falign-functions=64 -falign-loops=32])
+    AS_IF([test $op_avx_x86 = yes],
+          [OP_AVX_KEEP_FLAGS([OP_AVX_SCALAR_FLAGS],
+                             [-mtune=generic -mno-avx256-split-unaligned-load -mno-avx256-split-unaligned-store])])
+    AC_SUBST([OP_AVX_SCALAR_FLAGS])
+
+    OP_AVX_FLAVOR([AVX], [avx], [$op_avx_x86], [-mavx], [[
+        __m256 v = _mm256_castsi256_ps(_mm256_loadu_si256((const void *) (bytes + 1)));
+        return _mm256_movemask_ps(_mm256_add_ps(v, v));]])
+    OP_AVX_FLAVOR([AVX2], [avx2], [$op_avx_have_avx], [-mavx2 -mf16c], [[
+        __m256i v = _mm256_loadu_si256((const void *) (bytes + 1));
+        return _mm256_movemask_ps(_mm256_cvtph_ps(_mm256_castsi256_si128(_mm256_mullo_epi32(v, v))));]])
+    OP_AVX_FLAVOR([AVX512], [avx512], [$op_avx_have_avx2],
+                  [-mavx512f -mavx512bw -mavx512dq -mavx512vl -mf16c], [[
+        __m512i v = _mm512_mullo_epi64(_mm512_loadu_si512(bytes + 1), _mm512_maskz_loadu_epi8(7, bytes));
+        return _mm512_movepi64_mask(v);]])
+])
+
+# Inside Open MPI's source tree.
+AC_DEFUN([MCA_ompi_op_avx_CONFIG], [
+    AC_CONFIG_FILES([ompi/mca/op/avx/Makefile])
+    OP_AVX_FLAVORS
+    AM_CONDITIONAL([AVXPLUS_PLUGIN], [false])
+    AC_SUBST([AVXPLUS_LIBMPI], ['$(top_builddir)/ompi/lib$(OMPI_LIBMPI_NAME).la'])
+    $1
+])

@@ -1,0 +1,106 @@
+/* Comparisons and selection for each instruction set.
+ *
+ * A mask holds one truth value per 32- or 64-bit lane; masks of one width combine with & and |.
+ * No float comparison raises an exception for a quiet NaN. beats(a, b, larger) is true where a
+ * is strictly larger (or smaller) than b, and where only a is a NaN. */
+#ifndef OP_AVX_COMPARE_H
+#define OP_AVX_COMPARE_H
+
+#include "op_avx_vector.h"
+
+#if VEC_BYTES == 64
+
+typedef __mmask16 mask32;
+typedef __mmask8 mask64;
+
+#define FLOAT_COMPARISONS(bits, suffix)                                               \
+    INLINE mask##bits unordered_f##bits(vec a, vec b)                                 \
+    {                                                                                 \
+        return _mm512_cmp_##suffix##_mask((vf##bits) a, (vf##bits) b, _CMP_UNORD_Q);  \
+    }                                                                                 \
+    INLINE mask##bits beats_f##bits(vec a, vec b, bool larger)                        \
+    {                                                                                 \
+        vf##bits x = (vf##bits) a, y = (vf##bits) b;                                  \
+        mask##bits beatable = _mm512_cmp_##suffix##_mask(y, y, _CMP_ORD_Q);           \
+        return larger ? _mm512_mask_cmp_##suffix##_mask(beatable, x, y, _CMP_NLE_UQ)  \
+                      : _mm512_mask_cmp_##suffix##_mask(beatable, x, y, _CMP_NGE_UQ); \
+    }
+
+INLINE bool any_lane(unsigned mask) { return mask != 0; }
+INLINE mask64 less_i64(vec a, vec b) { return _mm512_cmplt_epi64_mask(a, b); }
+INLINE vec select32(mask32 m, vec set, vec clear) { return _mm512_mask_blend_epi32(m, clear, set); }
+INLINE vec select64(mask64 m, vec set, vec clear) { return _mm512_mask_blend_epi64(m, clear, set); }
+INLINE vec all_ones_where32(mask32 m, vec v) { return select32(m, ~(vec){0}, v); }
+INLINE vec all_ones_where64(mask64 m, vec v) { return select64(m, ~(vec){0}, v); }
+
+#else
+
+typedef vec mask32;
+typedef vec mask64;
+
+#ifdef __AVX__
+
+#define FLOAT_COMPARISONS(bits, suffix)                                          \
+    INLINE vec unordered_f##bits(vec a, vec b)                                   \
+    {                                                                            \
+        return (vec) MM(cmp_##suffix)((vf##bits) a, (vf##bits) b, _CMP_UNORD_Q); \
+    }                                                                            \
+    INLINE vec beats_f##bits(vec a, vec b, bool larger)                          \
+    {                                                                            \
+        vf##bits x = (vf##bits) a, y = (vf##bits) b;                             \
+        return ~unordered_f##bits(b, b)                                          \
+               & (vec) (larger ? MM(cmp_##suffix)(x, y, _CMP_NLE_UQ)             \
+                               : MM(cmp_##suffix)(x, y, _CMP_NGE_UQ));           \
+    }
+
+INLINE bool any_lane(vec mask) { return MM(movemask_ps)((vf32) mask) != 0; }
+
+/* These two read only the top bit of each lane of the mask. */
+INLINE vec select32(vec m, vec set, vec clear)
+{
+    return (vec) MM(blendv_ps)((vf32) clear, (vf32) set, (vf32) m);
+}
+
+INLINE vec select64(vec m, vec set, vec clear)
+{
+    return (vec) MM(blendv_pd)((vf64) clear, (vf64) set, (vf64) m);
+}
+
+#else
+
+/* C's == is quiet and its > is not, so NaNs become zeros before they meet >. */
+#define FLOAT_COMPARISONS(bits, suffix)                                       \
+    INLINE vec unordered_f##bits(vec a, vec b)                                \
+    {                                                                         \
+        vf##bits x = (vf##bits) a, y = (vf##bits) b;                          \
+        return (vec) ((x != x) | (y != y));                                   \
+    }                                                                         \
+    INLINE vec beats_f##bits(vec a, vec b, bool larger)                       \
+    {                                                                         \
+        vec nan_a = unordered_f##bits(a, a), nan_b = unordered_f##bits(b, b); \
+        vf##bits x = (vf##bits)(a & ~nan_a), y = (vf##bits)(b & ~nan_b);      \
+        return ~nan_b & (nan_a | (vec) (larger ? x > y : x < y));             \
+    }
+
+INLINE bool any_lane(vec mask) { return (mask[0] | mask[1]) != 0; }
+INLINE vec select32(vec m, vec set, vec clear)
+{
+    return select_bits((vec) ((vi32) m >> 31), set, clear);
+}
+INLINE vec select64(vec m, vec set, vec clear)
+{
+    return select_bits((vec) ((vi64) m >> 63), set, clear);
+}
+
+#endif
+
+INLINE vec less_i64(vec a, vec b) { return (vec) ((vi64) a < (vi64) b); }
+INLINE vec all_ones_where32(vec m, vec v) { return v | m; }
+INLINE vec all_ones_where64(vec m, vec v) { return v | m; }
+
+#endif
+
+FLOAT_COMPARISONS(32, ps)
+FLOAT_COMPARISONS(64, pd)
+
+#endif

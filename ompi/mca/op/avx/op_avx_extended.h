@@ -1,0 +1,124 @@
+/* Element-wise code for the formats that no vector unit has: long double and binary128.
+ * Each function takes one element of each operand, at any alignment. */
+#ifndef OP_AVX_EXTENDED_H
+#define OP_AVX_EXTENDED_H
+
+#include <float.h>
+
+#include "op_avx_vector.h"
+
+#if LDBL_MANT_DIG == 64
+#define LONG_DOUBLE_BYTES 10 /* the rest is padding */
+typedef __float128 f128_t;
+typedef _Complex float __attribute__((mode(TC))) complex_f128_t;
+#else
+/* Off x86, Fortran's REAL*16 is C's long double. */
+#define LONG_DOUBLE_BYTES sizeof(long double)
+typedef long double f128_t;
+typedef long double _Complex complex_f128_t;
+#endif
+typedef long double long_double_t;
+typedef long double _Complex complex_long_double_t;
+
+#define ELEMENT(type, pointer) \
+    (((struct __attribute__((packed, may_alias)) { type value; } *) (pointer))->value)
+
+#define EXTENDED_ARITHMETIC(lane)                                             \
+    INLINE void sum_##lane(const char *a, const char *b, char *out)           \
+    {                                                                         \
+        ELEMENT(lane##_t, out) = ELEMENT(lane##_t, a) + ELEMENT(lane##_t, b); \
+    }                                                                         \
+    INLINE void prod_##lane(const char *a, const char *b, char *out)          \
+    {                                                                         \
+        ELEMENT(lane##_t, out) = ELEMENT(lane##_t, a) * ELEMENT(lane##_t, b); \
+    }
+
+EXTENDED_ARITHMETIC(long_double)
+EXTENDED_ARITHMETIC(f128)
+EXTENDED_ARITHMETIC(complex_long_double)
+EXTENDED_ARITHMETIC(complex_f128)
+
+INLINE void divide_long_double(const char *sum, int n, char *out)
+{
+    ELEMENT(long double, out) = ELEMENT(long double, sum) / n;
+}
+
+INLINE void divide_f128(const char *sum, int n, char *out)
+{
+    ELEMENT(f128_t, out) = ELEMENT(f128_t, sum) / n;
+}
+
+/* The winner moves as bytes, which is exact and faster than an x87 store. */
+INLINE void move_bytes(char *out, const char *winner, size_t bytes)
+{
+    char held[sizeof(long double) + sizeof(f128_t)];
+    if (winner != out) {
+        memcpy(held, winner, bytes);
+        memcpy(out, held, bytes);
+    }
+}
+
+INLINE bool is_negative(const char *value, size_t bytes)
+{
+    return (signed char) value[bytes - 1] < 0;
+}
+
+#define EXTENDED_EXTREMES(lane, bytes)                                                     \
+    INLINE const char *extreme_##lane(const char *a, const char *b, bool larger)           \
+    {                                                                                      \
+        lane##_t x = ELEMENT(lane##_t, a), y = ELEMENT(lane##_t, b);                       \
+        if (UNLIKELY(__builtin_isunordered(x, y))) {                                       \
+            return __builtin_isnan(x) ? a : b;                                             \
+        }                                                                                  \
+        if (__builtin_islessgreater(x, y)) {                                               \
+            return __builtin_isgreater(x, y) == larger ? a : b;                            \
+        }                                                                                  \
+        return is_negative(b, bytes) == larger && is_negative(a, bytes) != larger ? a : b; \
+    }                                                                                      \
+    INLINE void max_##lane(const char *a, const char *b, char *out)                        \
+    {                                                                                      \
+        move_bytes(out, extreme_##lane(a, b, true), bytes);                                \
+    }                                                                                      \
+    INLINE void min_##lane(const char *a, const char *b, char *out)                        \
+    {                                                                                      \
+        move_bytes(out, extreme_##lane(a, b, false), bytes);                               \
+    }
+
+EXTENDED_EXTREMES(long_double, LONG_DOUBLE_BYTES)
+EXTENDED_EXTREMES(f128, sizeof(f128_t))
+
+typedef struct {
+    long double value;
+    int32_t index;
+} long_double_i32_t;
+
+INLINE const char *loc_winner_long_double(const char *a, const char *b, bool larger)
+{
+    long double x = ELEMENT(long double, a), y = ELEMENT(long double, b);
+    if (__builtin_islessgreater(x, y)) {
+        return __builtin_isgreater(x, y) == larger ? a : b;
+    }
+    if (UNLIKELY(__builtin_isunordered(x, y)) && !__builtin_isnan(x) != !__builtin_isnan(y)) {
+        return __builtin_isnan(x) ? a : b;
+    }
+    int32_t i = ELEMENT(int32_t, a + sizeof x), j = ELEMENT(int32_t, b + sizeof y);
+    return i < j || (i == j && is_negative(b, LONG_DOUBLE_BYTES)) ? a : b;
+}
+
+INLINE void move_long_double_pair(char *out, const char *winner)
+{
+    move_bytes(out, winner, LONG_DOUBLE_BYTES);
+    move_bytes(out + sizeof(long double), winner + sizeof(long double), sizeof(int32_t));
+}
+
+INLINE void maxloc_long_double_i32(const char *a, const char *b, char *out)
+{
+    move_long_double_pair(out, loc_winner_long_double(a, b, true));
+}
+
+INLINE void minloc_long_double_i32(const char *a, const char *b, char *out)
+{
+    move_long_double_pair(out, loc_winner_long_double(a, b, false));
+}
+
+#endif

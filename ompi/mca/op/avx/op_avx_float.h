@@ -1,0 +1,90 @@
+/* Combines for float, double and their complex forms. */
+#ifndef OP_AVX_FLOAT_H
+#define OP_AVX_FLOAT_H
+
+#include "op_avx_integer.h"
+
+INLINE fvec sum_f32(fvec a, fvec b) { return (fvec) ((ff32) a + (ff32) b); }
+INLINE fvec sum_f64(fvec a, fvec b) { return (fvec) ((ff64) a + (ff64) b); }
+INLINE fvec prod_f32(fvec a, fvec b) { return (fvec) ((ff32) a * (ff32) b); }
+INLINE fvec prod_f64(fvec a, fvec b) { return (fvec) ((ff64) a * (ff64) b); }
+
+/* Floats order as their bits do as signed integers, but in reverse when both are negative. That
+ * gives -0 < +0. The max instruction would not, would trap on a quiet NaN, and would lose
+ * subnormals in a program that runs with denormals-are-zero. */
+#if VEC_BYTES == 64
+#define EXTREME_NUMBER(bits)                                                            \
+    INLINE vec extreme_number##bits(vec a, vec b, bool larger)                          \
+    {                                                                                   \
+        vec high = max_i##bits(a, b);                                                   \
+        __mmask16 negative = _mm512_movepi##bits##_mask(high);                          \
+        return larger ? _mm512_mask_min_epi##bits(high, negative, a, b)                 \
+                      : _mm512_mask_blend_epi##bits(negative, min_i##bits(a, b), high); \
+    }
+#else
+#define EXTREME_NUMBER(bits)                                                       \
+    INLINE vec extreme_number##bits(vec a, vec b, bool larger)                     \
+    {                                                                              \
+        vec a_above = (vec) ((vi##bits) a > (vi##bits) b) ^ (a & b);               \
+        return larger ? select##bits(a_above, a, b) : select##bits(a_above, b, a); \
+    }
+#endif
+
+EXTREME_NUMBER(32)
+EXTREME_NUMBER(64)
+
+/* All ones is a quiet NaN. */
+INLINE vec max_f32(vec a, vec b)
+{
+    return all_ones_where32(unordered_f32(a, b), extreme_number32(a, b, true));
+}
+INLINE vec min_f32(vec a, vec b)
+{
+    return all_ones_where32(unordered_f32(a, b), extreme_number32(a, b, false));
+}
+INLINE vec max_f64(vec a, vec b)
+{
+    return all_ones_where64(unordered_f64(a, b), extreme_number64(a, b, true));
+}
+INLINE vec min_f64(vec a, vec b)
+{
+    return all_ones_where64(unordered_f64(a, b), extreme_number64(a, b, false));
+}
+
+/* The textbook product is C's too, unless it gives a NaN: then C recovers infinities (Annex G),
+ * as in (inf, inf) x (1, 0). Such a vector is done again by C itself. */
+#define COMPLEX_PRODUCT_IN_C(name, real)                              \
+    static __attribute__((noinline, cold)) vec name(vec a, vec b)     \
+    {                                                                 \
+        union {                                                       \
+            vec whole;                                                \
+            real _Complex lane[VEC_BYTES / sizeof(real _Complex)];    \
+        } x = {a}, y = {b};                                           \
+        for (size_t i = 0; i < sizeof x.lane / sizeof *x.lane; i++) { \
+            x.lane[i] *= y.lane[i];                                   \
+        }                                                             \
+        return x.whole;                                               \
+    }
+
+COMPLEX_PRODUCT_IN_C(annex_g_product_f32, float)
+COMPLEX_PRODUCT_IN_C(annex_g_product_f64, double)
+
+INLINE vec prod_complex_f32(vec a, vec b)
+{
+    vf32 straight = (vf32) SHUFFLE32(a, 0, 0, 2, 2) * (vf32) b;
+    vf32 crossed = (vf32) SHUFFLE32(a, 1, 1, 3, 3) * (vf32) SHUFFLE32(b, 1, 0, 3, 2);
+    vec product = (vec) (straight + (vf32) ((vec) crossed ^ 0x80000000));
+    return UNLIKELY(any_lane(unordered_f32(product, product))) ? annex_g_product_f32(a, b)
+                                                               : product;
+}
+
+INLINE vec prod_complex_f64(vec a, vec b)
+{
+    vf64 straight = (vf64) SHUFFLE32(a, 0, 1, 0, 1) * (vf64) b;
+    vf64 crossed = (vf64) SHUFFLE32(a, 2, 3, 2, 3) * (vf64) SHUFFLE32(b, 2, 3, 0, 1);
+    vec product = (vec) (straight + (vf64) ((vec) crossed ^ repeat128(1ULL << 63, 0)));
+    return UNLIKELY(any_lane(unordered_f64(product, product))) ? annex_g_product_f64(a, b)
+                                                               : product;
+}
+
+#endif
