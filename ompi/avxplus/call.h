@@ -1,0 +1,140 @@
+/* One description for the eighteen forms of a collective reduction. */
+#ifndef AVXPLUS_CALL_H
+#define AVXPLUS_CALL_H
+
+#define AVXPLUS_COLL
+#include "ompi/avxplus/host.h"
+
+#include "ompi/communicator/communicator.h"
+#include "ompi/datatype/ompi_datatype.h"
+#include "ompi/mca/coll/coll.h"
+#include "ompi/op/op.h"
+
+typedef enum {
+    AVXPLUS_ALLREDUCE,
+    AVXPLUS_REDUCE,
+    AVXPLUS_REDUCE_SCATTER,
+    AVXPLUS_REDUCE_SCATTER_BLOCK,
+    AVXPLUS_SCAN,
+    AVXPLUS_EXSCAN
+} avxplus_kind_t;
+
+typedef enum { AVXPLUS_BLOCKING, AVXPLUS_NONBLOCKING, AVXPLUS_PERSISTENT } avxplus_mode_t;
+
+typedef struct {
+    avxplus_kind_t kind;
+    avxplus_mode_t mode;
+    const void *sbuf;
+    void *rbuf;
+    int count;
+    const int *counts; /* in place of count, for Reduce_scatter */
+    ompi_datatype_t *type;
+    ompi_op_t *op;
+    int root;
+    ompi_communicator_t *comm;
+    struct ompi_info_t *info;
+    ompi_request_t **request;
+} avxplus_call_t;
+
+static inline bool avxplus_scatters(const avxplus_call_t *call)
+{
+    return call->kind == AVXPLUS_REDUCE_SCATTER || call->kind == AVXPLUS_REDUCE_SCATTER_BLOCK;
+}
+
+static inline size_t avxplus_extent(const ompi_datatype_t *type)
+{
+    return (size_t) (type->super.ub - type->super.lb);
+}
+
+/* Elements in one rank's result, if it gets one. */
+static inline size_t avxplus_count_for(const avxplus_call_t *call, int rank)
+{
+    return (size_t) (call->kind == AVXPLUS_REDUCE_SCATTER ? call->counts[rank] : call->count);
+}
+
+/* Where one rank's result starts in the whole vector. */
+static inline size_t avxplus_offset_for(const avxplus_call_t *call, int rank)
+{
+    size_t offset = 0;
+    for (int below = 0; avxplus_scatters(call) && below < rank; below++) {
+        offset += avxplus_count_for(call, below);
+    }
+    return offset;
+}
+
+/* Elements in each rank's input. */
+static inline size_t avxplus_total_count(const avxplus_call_t *call)
+{
+    return avxplus_scatters(call) ? avxplus_offset_for(call, ompi_comm_size(call->comm))
+                                  : (size_t) call->count;
+}
+
+static inline bool avxplus_has_input(const avxplus_call_t *call)
+{
+    return call->kind != AVXPLUS_REDUCE || call->root >= 0;
+}
+
+static inline bool avxplus_has_output(const avxplus_call_t *call)
+{
+    int rank = ompi_comm_rank(call->comm);
+    if (call->kind == AVXPLUS_REDUCE) {
+        return call->root == (OMPI_COMM_IS_INTER(call->comm) ? MPI_ROOT : rank);
+    }
+    return call->kind != AVXPLUS_EXSCAN || rank > 0;
+}
+
+static inline const char *avxplus_input(const avxplus_call_t *call)
+{
+    return call->sbuf == MPI_IN_PLACE ? call->rbuf : call->sbuf;
+}
+
+static inline bool avxplus_uses_device(const avxplus_call_t *call)
+{
+    return (avxplus_has_input(call) && avxplus_is_on_device(avxplus_input(call)))
+           || (avxplus_has_output(call) && avxplus_is_on_device(call->rbuf));
+}
+
+/* X(name in the host's table, kind, signature, mode) */
+#define AVXPLUS_FORMS_OF(X, name, kind, SIGNATURE) \
+    X(name, kind, SIGNATURE, BLOCKING)             \
+    X(i##name, kind, SIGNATURE, NONBLOCKING)       \
+    X(name##_init, kind, SIGNATURE, PERSISTENT)
+
+#define AVXPLUS_ALL_FORMS(X)                                               \
+    AVXPLUS_FORMS_OF(X, allreduce, ALLREDUCE, PLAIN)                       \
+    AVXPLUS_FORMS_OF(X, reduce, REDUCE, ROOTED)                            \
+    AVXPLUS_FORMS_OF(X, reduce_scatter, REDUCE_SCATTER, COUNTED)           \
+    AVXPLUS_FORMS_OF(X, reduce_scatter_block, REDUCE_SCATTER_BLOCK, PLAIN) \
+    AVXPLUS_FORMS_OF(X, scan, SCAN, PLAIN)                                 \
+    AVXPLUS_FORMS_OF(X, exscan, EXSCAN, PLAIN)
+
+/* F(C type, name) for each argument of a form but the module, with a comma after each. */
+#define AVXPLUS_PLAIN_ARGUMENTS(F) F(int, count) F(ompi_datatype_t *, type) F(ompi_op_t *, op)
+#define AVXPLUS_ROOTED_ARGUMENTS(F) AVXPLUS_PLAIN_ARGUMENTS(F) F(int, root)
+#define AVXPLUS_COUNTED_ARGUMENTS(F) \
+    F(const int *, counts) F(ompi_datatype_t *, type) F(ompi_op_t *, op)
+#define AVXPLUS_BLOCKING_ARGUMENTS(F)
+#define AVXPLUS_NONBLOCKING_ARGUMENTS(F) F(ompi_request_t **, request)
+#define AVXPLUS_PERSISTENT_ARGUMENTS(F) F(struct ompi_info_t *, info) F(ompi_request_t **, request)
+#define AVXPLUS_ARGUMENTS(F, SIGNATURE, MODE)                                         \
+    F(const void *, sbuf)                                                             \
+    F(void *, rbuf) AVXPLUS_##SIGNATURE##_ARGUMENTS(F) F(ompi_communicator_t *, comm) \
+        AVXPLUS_##MODE##_ARGUMENTS(F)
+
+/* Makes the call through a table of the host's. */
+static inline int avxplus_make_call(const mca_coll_base_comm_coll_t *table,
+                                    const avxplus_call_t *call)
+{
+#define FROM_CALL(c_type, name) call->name,
+#define TRY_FORM(name, KIND, SIGNATURE, MODE)                                   \
+    if (call->kind == AVXPLUS_##KIND && call->mode == AVXPLUS_##MODE) {         \
+        return table->coll_##name(AVXPLUS_ARGUMENTS(FROM_CALL, SIGNATURE, MODE) \
+                                      table->coll_##name##_module);             \
+    }
+    AVXPLUS_ALL_FORMS(TRY_FORM)
+#undef TRY_FORM
+#undef FROM_CALL
+    return OMPI_ERR_BAD_PARAM;
+}
+
+#endif

@@ -1,0 +1,41 @@
+lib_LTLIBRARIES = libmpix_reduce.la
+include_HEADERS = mpix_reduce.h
+
+# The tool and the tests link the code in, so that they run from wherever they are.
+noinst_LTLIBRARIES = libmpix_reduce_c.la
+libmpix_reduce_c_la_SOURCES = mpix_reduce_handles.c mpix_reduce_identity.c
+libmpix_reduce_c_la_LIBADD = $(top_builddir)/ompi/mca/op/avx/libop_avx_types.la
+
+libmpix_reduce_la_SOURCES = mpix_reduce_fortran.c
+libmpix_reduce_la_LIBADD = libmpix_reduce_c.la $(AVXPLUS_LIBMPI)
+# The host keeps pointers into the library, so it must never be unloaded.
+libmpix_reduce_la_LDFLAGS = -version-info 0:0:0 -Wl,-z,nodelete
+
+pythondir = $(libdir)/python
+dist_python_DATA = mpix_reduce.py
+
+# The modules only name what the C library defines, so their objects are not needed.
+modules =
+if AVXPLUS_FORTRAN
+modules += mpix_reduce.mod
+endif
+if AVXPLUS_FORTRAN_F08
+modules += mpix_reduce_f08.mod
+endif
+nodist_include_HEADERS = $(modules)
+all-local: $(modules)
+SUFFIXES = .f90 .mod
+.f90.mod:
+	$(AM_V_GEN)$(MPIFORT) -c -o $*.mod.o $< && rm -f $*.mod.o && touch $@
+
+pkgconfigdir = $(libdir)/pkgconfig
+install-data-local:
+	$(MKDIR_P) '$(DESTDIR)$(pkgconfigdir)'
+	sed -e 's|%libdir%|$(libdir)|' -e 's|%includedir%|$(includedir)|' -e 's|%version%|$(VERSION)|' \
+	    $(srcdir)/mpix_reduce.pc.in >'$(DESTDIR)$(pkgconfigdir)/mpix_reduce.pc'
+
+uninstall-local:
+	rm -f '$(DESTDIR)$(pkgconfigdir)/mpix_reduce.pc' '$(DESTDIR)$(pythondir)'/__pycache__/mpix_reduce.*
+
+EXTRA_DIST = mpix_reduce.f90 mpix_reduce_f08.f90 mpix_reduce.pc.in
+CLEANFILES = $(modules)

@@ -1,0 +1,57 @@
+/* What the Fortran and Python modules bind to. */
+#include "ompi/avxplus/host_check.h"
+
+#include "mpix_reduce.h"
+#include "ompi/mca/hook/base/base.h"
+#include "ompi/mca/hook/hook.h"
+
+#pragma GCC visibility push(default)
+/* Zero is MPI_OP_NULL and MPI_DATATYPE_NULL. */
+MPI_Fint mpix_reduce_avg_f, mpix_reduce_sum_wide_f, mpix_reduce_float16_f, mpix_reduce_bfloat16_f;
+void mpix_op_identity_f(void *buf, const MPI_Fint *count, const MPI_Fint *type, const MPI_Fint *op,
+                        MPI_Fint *error);
+#pragma GCC visibility pop
+
+static void set_handles(void)
+{
+    mpix_reduce_avg_f = PMPI_Op_c2f(MPIX_AVG);
+    mpix_reduce_sum_wide_f = PMPI_Op_c2f(MPIX_SUM_WIDE);
+    mpix_reduce_float16_f = PMPI_Type_c2f(MPIX_FLOAT16);
+    mpix_reduce_bfloat16_f = PMPI_Type_c2f(MPIX_BFLOAT16);
+}
+
+void mpix_op_identity_f(void *buf, const MPI_Fint *count, const MPI_Fint *type, const MPI_Fint *op,
+                        MPI_Fint *error)
+{
+    int status = MPIX_Op_identity(buf, (int) *count, PMPI_Type_f2c(*type), PMPI_Op_f2c(*op));
+    if (error) {
+        *error = status;
+    }
+}
+
+static void after_init(int argc, char **argv, int requested, int *provided) { set_handles(); }
+
+static const ompi_hook_base_component_t init_hook = {
+    .hookm_version = {OMPI_HOOK_BASE_VERSION_1_0_0, .mca_component_name = "mpix_reduce"},
+    .hookm_mpi_init_bottom = after_init,
+};
+
+/* Fortran's MPIX_AVG is a variable, which must be set by the end of MPI_Init even if no component
+ * of ours is loaded. The host's call for adding a hook works only during MPI_Init, so ours joins
+ * the hooks that are linked into the host. */
+static __attribute__((constructor)) void set_handles_when_possible(void)
+{
+    enum { ROOM = 16 };
+    static const mca_base_component_t *hooks[ROOM + 2] = {&init_hook.hookm_version};
+    int initialized = 0, finalized = 0;
+    PMPI_Initialized(&initialized);
+    PMPI_Finalized(&finalized);
+    if (initialized && !finalized) {
+        set_handles();
+    } else if (!initialized && avxplus_host_matches()) {
+        for (int i = 0; i < ROOM && ompi_hook_base_framework.framework_static_components[i]; i++) {
+            hooks[i + 1] = ompi_hook_base_framework.framework_static_components[i];
+        }
+        ompi_hook_base_framework.framework_static_components = hooks;
+    }
+}

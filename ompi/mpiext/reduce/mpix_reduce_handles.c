@@ -1,0 +1,87 @@
+/* The MPIX ops and types. To the host they are a user's; coll/mpix knows them by their names. */
+#include "ompi/avxplus/extensions.h"
+#include "ompi/avxplus/host_check.h"
+
+#include <pthread.h>
+
+#pragma GCC visibility push(default)
+#include "mpix_reduce.h"
+#pragma GCC visibility pop
+
+static pthread_once_t made = PTHREAD_ONCE_INIT;
+static MPI_Op average, wide_sum;
+static MPI_Datatype float16, bfloat16;
+
+/* Only a layer that does not know the op ever calls its function. */
+static void stop_the_job(void *in, void *inout, int *count, MPI_Datatype *type)
+{
+    fputs("avxplus: MPIX_AVG and MPIX_SUM_WIDE need the coll/mpix component, which is not loaded "
+          "or is\n"
+          "outranked by another. Load it with \"mpirun ... avxplus run ./program\"; \"avxplus "
+          "info\"\n"
+          "says what a plain mpirun loads.\n",
+          stderr);
+    PMPI_Abort(MPI_COMM_WORLD, MPI_ERR_OP);
+}
+
+/* Declared non-commutative, so that hierarchical layers hand it down whole and never average
+ * averages. */
+static MPI_Op make_op(const char *name)
+{
+    MPI_Op op = MPI_OP_NULL;
+    if (PMPI_Op_create(stop_the_job, 0, &op) == MPI_SUCCESS && avxplus_host_matches()) {
+        snprintf(op->o_name, sizeof op->o_name, "%s", name);
+    }
+    return op;
+}
+
+/* Two unlike bytes, because MPI_Accumulate would add a type of like parts as integers. */
+static MPI_Datatype make_type(const char *name)
+{
+    MPI_Datatype type = MPI_DATATYPE_NULL;
+    PMPI_Type_create_struct(2, (int[]){1, 1}, (MPI_Aint[]){0, 1},
+                            (MPI_Datatype[]){MPI_UINT8_T, MPI_INT8_T}, &type);
+    PMPI_Type_set_name(type, name);
+    PMPI_Type_commit(&type);
+    return type;
+}
+
+static int free_handles(MPI_Comm comm, int key, void *value, void *state)
+{
+    PMPI_Op_free(&average);
+    PMPI_Op_free(&wide_sum);
+    PMPI_Type_free(&float16);
+    PMPI_Type_free(&bfloat16);
+    return MPI_SUCCESS;
+}
+
+static void make_handles(void)
+{
+    average = make_op(AVXPLUS_AVG_NAME);
+    wide_sum = make_op(AVXPLUS_SUM_WIDE_NAME);
+    float16 = make_type(AVXPLUS_FLOAT16_NAME);
+    bfloat16 = make_type(AVXPLUS_BFLOAT16_NAME);
+
+    /* MPI_Finalize deletes this attribute. A program that uses only sessions has no MPI_COMM_SELF.
+     */
+    int has_self = 0, key;
+    PMPI_Initialized(&has_self);
+    if (has_self
+        && PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, free_handles, &key, NULL)
+               == MPI_SUCCESS) {
+        PMPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
+        PMPI_Comm_free_keyval(&key);
+    }
+}
+
+#define DEFINE_ACCESSOR(type, name, handle) \
+    type name(void)                         \
+    {                                       \
+        pthread_once(&made, make_handles);  \
+        return handle;                      \
+    }
+
+DEFINE_ACCESSOR(MPI_Op, mpix_reduce_avg, average)
+DEFINE_ACCESSOR(MPI_Op, mpix_reduce_sum_wide, wide_sum)
+DEFINE_ACCESSOR(MPI_Datatype, mpix_reduce_float16, float16)
+DEFINE_ACCESSOR(MPI_Datatype, mpix_reduce_bfloat16, bfloat16)
