@@ -1,0 +1,49 @@
+/* What the two benchmarks share. */
+#ifndef AVXPLUS_BENCH_H
+#define AVXPLUS_BENCH_H
+
+#include "tool.h"
+
+#include "test/harness/timing.h"
+
+typedef struct {
+    const char *ops, *types, *flavors;
+    size_spec_t sizes[MAX_SIZES];
+    int size_count;
+    size_t offsets[2];
+    int offset_count;
+    bool csv, thorough;
+} bench_options_t;
+
+/* One entry of the dispatch table. */
+typedef struct {
+    op_avx_kernel_t kernel;
+    ompi_op_base_module_t *module;
+} table_entry_t;
+
+table_entry_t entry_in_force(MPI_Op op, MPI_Datatype type);
+/* What the host would have there without us. */
+table_entry_t stock_entry(MPI_Op op, MPI_Datatype type);
+
+typedef struct {
+    workload_t workload;
+    table_entry_t entry; /* of the workload's op, or of MPI_SUM for an extension */
+    bool bypass_layers;  /* MPI_Reduce_local skips coll/mpix, as it would without us */
+    long calls;
+    double seconds; /* per call, in the best batch */
+} contender_t;
+
+/* Times the contenders in turn, in short batches, because the machine's speed drifts. */
+void race(contender_t *contenders, int count, double batch_seconds, int rounds);
+
+/* On a terminal only. Ends when done reaches total. */
+void show_progress(int done, int total);
+
+/* These return the number of rows printed. */
+int bench_kernels(const bench_options_t *options);
+int bench_collectives(const bench_options_t *options);
+
+/* A bare loop with a kernel's loads and stores, for each width of vector. */
+op_avx_reduce2_fn *limit_loop(op_avx_flavor_t flavor);
+
+#endif

@@ -1,0 +1,151 @@
+/* The kernel benchmark: stock, ours and the limit, each through MPI_Reduce_local. */
+#include "bench.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "ompi/mca/op/avx/op_avx_cpu.h"
+
+enum {
+    STOCK,
+    LIMIT,
+    FIRST_FLAVOR,
+    MAX_CONTENDERS = FIRST_FLAVOR + OP_AVX_FLAVOR_COUNT,
+    SMALLEST_WITH_LIMIT = 1024
+};
+
+typedef struct {
+    const bench_options_t *options;
+    const op_avx_table_t *tables[OP_AVX_FLAVOR_COUNT];
+    int table_count;
+    char *in, *out;
+    double log_gains[MAX_SIZES][OP_AVX_FLAVOR_COUNT];
+    int samples[MAX_SIZES];
+} bench_t;
+
+static bool has_vector_kernel(const format_t *format)
+{
+    return (format->first ? format->first : format)->extent <= 8;
+}
+
+static void print_row(const bench_t *b, const contender_t *c, int flavor, int size, size_t offset)
+{
+    const workload_t *w = &c->workload;
+    double stock = c[STOCK].seconds, limit = c[LIMIT].seconds,
+           ours = c[FIRST_FLAVOR + flavor].seconds;
+    const char *name = op_avx_flavor_name(b->tables[flavor]->flavor);
+    size_t bytes = (size_t) w->count * w->type->format->extent;
+    size_name_t label = size_name(b->options->sizes[size]);
+    char against_limit[32] = "";
+    if (bytes >= SMALLEST_WITH_LIMIT) {
+        snprintf(against_limit, sizeof against_limit, b->options->csv ? "%.2f" : "%.0f%%",
+                 b->options->csv ? 1e9 * limit : 100 * limit / ours);
+    }
+    if (b->options->csv) {
+        printf("%s,%s,%s,%s,%zu,%zu,%s,%.2f,%.2f,%s,%.3f\n", op_names[w->op], w->type->name,
+               w->type->format->name, label.text, bytes, offset, name, 1e9 * stock, 1e9 * ours,
+               against_limit, stock / ours);
+    } else {
+        printf("%-6s %-27s %5s %6zu %-6s %12.1f %12.1f %7.2fx %8s\n", op_names[w->op],
+               w->type->name, label.text, offset, name, 1e9 * stock, 1e9 * ours, stock / ours,
+               against_limit);
+    }
+}
+
+static void measure(bench_t *b, int op, const mpi_type_t *type, int size, size_t offset)
+{
+    avxplus_service_t *service = probe_service();
+    workload_t w = {call_reduce_local,
+                    op,
+                    type,
+                    mpi_op(op),
+                    count_for(b->options->sizes[size], type->format),
+                    MPI_COMM_NULL,
+                    b->in + offset,
+                    b->out + offset};
+    contender_t c[MAX_CONTENDERS] = {
+        [STOCK] = {.workload = w,
+                   .entry = stock_entry(w.op_handle, type->handle),
+                   .bypass_layers = true},
+        [LIMIT] = {.workload = w,
+                   .entry = {{limit_loop(b->tables[b->table_count - 1]->flavor), NULL}, NULL}}};
+    for (int i = 0; i < b->table_count; i++) {
+        table_entry_t direct = {b->tables[i]->reduce[op][service->lane_of(type->handle)], NULL};
+        c[FIRST_FLAVOR + i] = (contender_t){.workload = w,
+                                            .entry = b->tables[i] == service->kernels
+                                                         ? entry_in_force(w.op_handle, type->handle)
+                                                         : direct};
+    }
+    size_t bytes = (size_t) w.count * type->format->extent;
+    timing_fill(&w);
+    race(c, FIRST_FLAVOR + b->table_count, 50e-6,
+         bytes > (32 << 20) ? 3 : (bytes > (1 << 20) ? 5 : 15) * (b->options->thorough ? 4 : 1));
+    for (int i = 0; i < b->table_count; i++) {
+        print_row(b, c, i, size, offset);
+        b->log_gains[size][i] += has_vector_kernel(type->format)
+                                     ? log(c[STOCK].seconds / c[FIRST_FLAVOR + i].seconds)
+                                     : 0;
+    }
+    b->samples[size] += has_vector_kernel(type->format);
+}
+
+static void print_means(const bench_t *b)
+{
+    printf("\nGain over stock, as a geometric mean of the rows that have a vector kernel\n%-8s",
+           "size");
+    for (int size = 0; size < b->options->size_count; size++) {
+        printf(" %8s", size_name(b->options->sizes[size]).text);
+    }
+    for (int i = 0; i < b->table_count; i++) {
+        printf("\n%-8s", op_avx_flavor_name(b->tables[i]->flavor));
+        for (int size = 0; size < b->options->size_count; size++) {
+            printf(" %7.2fx", exp(b->log_gains[size][i] / b->samples[size]));
+        }
+    }
+    putchar('\n');
+}
+
+int bench_kernels(const bench_options_t *o)
+{
+    avxplus_service_t *service = probe_service();
+    size_t bytes = largest_bytes(o->sizes, o->size_count);
+    bench_t b = {.options = o, .in = timing_buffer(bytes), .out = timing_buffer(bytes)};
+    for (int flavor = 0; flavor < OP_AVX_FLAVOR_COUNT; flavor++) {
+        const op_avx_table_t *table = service->usable[flavor];
+        if (table
+            && (o->flavors ? filter_accepts(o->flavors, "all")
+                                 || filter_accepts(o->flavors, op_avx_flavor_name(flavor))
+                           : table == service->kernels)) {
+            b.tables[b.table_count++] = table;
+        }
+    }
+
+    int type_count, rows = 0;
+    const mpi_type_t *types = mpi_types(&type_count);
+    for (int pair = 0; b.table_count && pair < OP_AVX_OP_COUNT * type_count; pair++) {
+        int op = pair / type_count;
+        const mpi_type_t *type = &types[pair % type_count];
+        if (!filter_accepts(o->ops, op_names[op]) || !filter_accepts(o->types, type->name)
+            || !is_standard_pair(op, type) || !probe_host_accepts(op, type)) {
+            continue;
+        }
+        if (rows == 0) {
+            puts(o->csv
+                     ? "op,type,format,size,bytes,offset,flavor,stock_ns,avxplus_ns,limit_ns,gain"
+                     : "op     type                         size offset flavor     stock ns   "
+                       "avxplus ns     gain of limit");
+        }
+        for (int i = 0; i < o->size_count * o->offset_count; i++, rows++) {
+            show_progress(pair, OP_AVX_OP_COUNT * type_count);
+            measure(&b, op, type, i / o->offset_count, o->offsets[i % o->offset_count]);
+        }
+    }
+    show_progress(1, 1);
+    if (!o->csv && b.samples[0]) {
+        print_means(&b);
+    }
+    free(b.in);
+    free(b.out);
+    return rows;
+}

@@ -1,0 +1,41 @@
+/* The limit of the memory system: a kernel's two loads and one store, with nothing in between. */
+#include "bench.h"
+
+#define DEFINE_LIMIT(name, bytes, attributes)                                                   \
+    static attributes void name(const void *in, void *inout, int *count,                        \
+                                struct ompi_datatype_t **type, ompi_op_base_module_t *module)   \
+    {                                                                                           \
+        typedef long long chunk_t __attribute__((vector_size(bytes), aligned(1), may_alias));   \
+        size_t length = (size_t) *count * (size_t) ((*type)->super.ub - (*type)->super.lb);     \
+        size_t at = length < 512 ? 0 : -(uintptr_t) inout % (bytes);                            \
+        _Pragma("GCC unroll 4") for (; at + (bytes) <= length; at += (bytes))                   \
+        {                                                                                       \
+            volatile chunk_t *out = (volatile chunk_t *) ((char *) inout + at);                 \
+            chunk_t loaded = *(const volatile chunk_t *) ((const char *) in + at), kept = *out; \
+            (void) loaded;                                                                      \
+            *out = kept;                                                                        \
+        }                                                                                       \
+    }
+
+DEFINE_LIMIT(limit_16, 16, )
+#if OP_AVX_HAVE_AVX
+DEFINE_LIMIT(limit_32, 32, __attribute__((target("avx"))))
+#endif
+#if OP_AVX_HAVE_AVX512
+DEFINE_LIMIT(limit_64, 64, __attribute__((target("avx512f"))))
+#endif
+
+op_avx_reduce2_fn *limit_loop(op_avx_flavor_t flavor)
+{
+#if OP_AVX_HAVE_AVX512
+    if (flavor == OP_AVX_FLAVOR_AVX512) {
+        return limit_64;
+    }
+#endif
+#if OP_AVX_HAVE_AVX
+    if (flavor != OP_AVX_FLAVOR_SCALAR) {
+        return limit_32;
+    }
+#endif
+    return limit_16;
+}

@@ -1,0 +1,2 @@
+#include "tool.h"
+int info_main(int argc, char **argv) { return 0; }

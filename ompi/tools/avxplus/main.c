@@ -1,0 +1,89 @@
+/* The avxplus command: picks the subcommand and reads its options. */
+#include "tool.h"
+
+#include <getopt.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "ompi/avxplus/host_check.h"
+
+static const char overview[] =
+    "Usage: avxplus COMMAND [OPTION]...\n"
+    "Fast and exact reductions for Open MPI.\n\n"
+    "  run PROGRAM [ARG]...  run a program with the components loaded\n"
+    "  info                  show the host, the CPU, what loads and who serves what\n"
+    "  check                 under mpirun: verify that we serve the calls, and rightly\n"
+    "  bench                 measure the gain over stock on this machine\n\n"
+    "  --version             print the version\n"
+    "  --help                print this; each command has its own\n";
+
+void usage_error(const char *subcommand, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    fprintf(stderr, "avxplus %s: ", subcommand);
+    vfprintf(stderr, format, arguments);
+    fprintf(stderr, "\nTry \"avxplus %s --help\".\n", subcommand);
+    va_end(arguments);
+    exit(EXIT_USAGE);
+}
+
+void parse_options(int argc, char **argv, const option_t *options, const char *help)
+{
+    enum { MAX_OPTIONS = 16, HELP = 'h', MISSING = ':' };
+    struct option names[MAX_OPTIONS + 2] = {{"help", no_argument, NULL, HELP}};
+    for (int i = 0; i < MAX_OPTIONS && options[i].name; i++) {
+        names[i + 1] = (struct option){options[i].name, options[i].text != NULL, NULL, i};
+    }
+    for (int found; (found = getopt_long(argc, argv, ":h", names, NULL)) != -1;) {
+        if (found == HELP) {
+            fputs(help, stdout);
+            exit(0);
+        } else if (found >= MAX_OPTIONS) {
+            usage_error(argv[0], found == MISSING ? "%s needs a value" : "unknown option %s",
+                        argv[optind - 1]);
+        } else if (options[found].text) {
+            *options[found].text = optarg;
+        } else {
+            *options[found].flag = true;
+        }
+    }
+    if (optind < argc) {
+        usage_error(argv[0], "unexpected argument \"%s\"", argv[optind]);
+    }
+}
+
+void require_own_host(void)
+{
+    if (!avxplus_accept_host()) {
+        exit(1);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    static const struct {
+        const char *name;
+        int (*main)(int argc, char **argv);
+    } commands[] = {
+        {"run", run_main}, {"info", info_main}, {"check", check_main}, {"bench", bench_main}};
+    const char *word = argc > 1 ? argv[1] : "";
+    for (int i = 0; i < COUNT_OF(commands); i++) {
+        if (strcmp(word, commands[i].name) == 0) {
+            return commands[i].main(argc - 1, argv + 1);
+        }
+    }
+    if (strcmp(word, "--version") == 0) {
+        puts("avxplus " AVXPLUS_VERSION " for Open MPI " AVXPLUS_BUILT_FOR);
+        return 0;
+    }
+    if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0) {
+        fputs(overview, stdout);
+        return 0;
+    }
+    if (*word) {
+        fprintf(stderr, "avxplus: unknown command \"%s\"\n", word);
+    }
+    fputs(overview, stderr);
+    return EXIT_USAGE;
+}

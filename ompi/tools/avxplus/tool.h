@@ -1,0 +1,35 @@
+/* What the subcommands of avxplus share. */
+#ifndef AVXPLUS_TOOL_H
+#define AVXPLUS_TOOL_H
+
+#include "test/harness/probe.h"
+
+enum { EXIT_USAGE = 2 };
+
+/* Each gets its own name as argv[0]. */
+int run_main(int argc, char **argv);
+int info_main(int argc, char **argv);
+int check_main(int argc, char **argv);
+int bench_main(int argc, char **argv);
+
+/* An option has either a text or a flag. A table ends with a null name. */
+typedef struct {
+    const char *name;
+    const char **text;
+    bool *flag;
+} option_t;
+
+/* Exits after --help or a mistake. */
+void parse_options(int argc, char **argv, const option_t *options, const char *help);
+__attribute__((noreturn, format(printf, 2, 3))) void usage_error(const char *subcommand,
+                                                                 const char *format, ...);
+
+/* Makes this process and its children load our components at MPI_Init. */
+void load_components(void);
+const char *component_folder(void);
+const char *own_path(void);
+
+/* Exits with a message if the running Open MPI is not the one that we were built for. */
+void require_own_host(void);
+
+#endif

@@ -1,0 +1,157 @@
+#include "timing.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "reference.h"
+#include "values.h"
+
+enum { PAGE_BYTES = 4096, PATTERN_ELEMENTS = 64 };
+
+int call_reduce_local(const workload_t *w)
+{
+    return MPI_Reduce_local(w->in, w->out, w->count, w->type->handle, w->op_handle);
+}
+int call_allreduce(const workload_t *w)
+{
+    return MPI_Allreduce(w->in, w->out, w->count, w->type->handle, w->op_handle, w->comm);
+}
+int call_reduce(const workload_t *w)
+{
+    return MPI_Reduce(w->in, w->out, w->count, w->type->handle, w->op_handle, 0, w->comm);
+}
+
+char *timing_buffer(size_t bytes)
+{
+    bytes = (bytes / PAGE_BYTES + 2) * PAGE_BYTES;
+    char *buffer = aligned_alloc(PAGE_BYTES, bytes);
+    if (!buffer) {
+        fprintf(stderr, "out of memory for a buffer of %zu bytes\n", bytes);
+        exit(1);
+    }
+    return memset(buffer, 1, bytes);
+}
+
+static void put_tame(const workload_t *w, rng_t *rng, char *element)
+{
+    const format_t *format = w->type->format, *first = format->first ? format->first : format;
+    int pick = (int) (next_random(rng) % 8);
+    bool product = w->op == OP_AVX_PROD;
+    memset(element, 0, format->extent);
+    put_number(first, element,
+               w->type->group == LOGICAL ? pick > 0
+               : product                 ? pick % 2 * 2 - 1
+                                         : pick);
+    if (format->second && !product) {
+        put_number(format->second, element + format->second_at, (int) (next_random(rng) % 8));
+    }
+}
+
+/* A short pattern lets scalar code predict its branches, which flatters the code that we beat. */
+void timing_fill(const workload_t *w)
+{
+    size_t extent = w->type->format->extent, bytes = (size_t) w->count * extent;
+    char *buffers[] = {w->in, w->out};
+    for (int i = 0; i < 2; i++) {
+        rng_t rng = {(uint64_t) i};
+        size_t filled = 0;
+        for (; filled < bytes && filled < PATTERN_ELEMENTS * extent; filled += extent) {
+            put_tame(w, &rng, buffers[i] + filled);
+        }
+        for (; filled < bytes; filled *= 2) {
+            memcpy(buffers[i] + filled, buffers[i],
+                   filled < bytes - filled ? filled : bytes - filled);
+        }
+    }
+}
+
+static double now(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double) time.tv_sec + 1e-9 * (double) time.tv_nsec;
+}
+
+double time_calls(const workload_t *w, long calls)
+{
+    if (w->comm != MPI_COMM_NULL) {
+        MPI_Barrier(w->comm);
+    }
+    double start = now();
+    for (long i = 0; i < calls; i++) {
+        w->call(w);
+    }
+    double seconds = (now() - start) / (double) calls;
+    if (w->comm != MPI_COMM_NULL) {
+        MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, w->comm);
+    }
+    return seconds;
+}
+
+long calls_to_fill(const workload_t *w, double seconds)
+{
+    for (long calls = 1;; calls *= 4) {
+        double each = time_calls(w, calls);
+        if (each * (double) calls > seconds / 4) {
+            /* The first call may have paid for setting something up. */
+            each = each < 10 * seconds ? time_calls(w, calls) : each;
+            return (long) (seconds / each) + 1;
+        }
+    }
+}
+
+int parse_sizes(const char *list, size_spec_t sizes[MAX_SIZES])
+{
+    for (int count = 0; count < MAX_SIZES && *list >= '1' && *list <= '9';) {
+        char *end;
+        size_t number = strtoul(list, &end, 10);
+        int shift = *end == 'K' || *end == 'k'   ? 10
+                    : *end == 'M' || *end == 'm' ? 20
+                    : *end == 'G' || *end == 'g' ? 30
+                                                 : 0;
+        if (number > (size_t) INT_MAX >> shift) {
+            break;
+        }
+        sizes[count++] = (size_spec_t){number << shift, *end == 'e'};
+        end += shift || *end == 'e';
+        if (*end != ',') {
+            return *end ? 0 : count;
+        }
+        list = end + 1;
+    }
+    return 0;
+}
+
+int count_for(size_spec_t size, const format_t *format)
+{
+    return (int) (size.in_elements ? size.number
+                                   : (size.number + format->extent - 1) / format->extent);
+}
+
+size_t largest_bytes(const size_spec_t *sizes, int count)
+{
+    size_t largest = 0;
+    for (int i = 0; i < count; i++) {
+        size_t bytes = sizes[i].number * (sizes[i].in_elements ? MAX_ELEMENT_BYTES : 1);
+        largest = bytes > largest ? bytes : largest;
+    }
+    return largest;
+}
+
+size_name_t size_name(size_spec_t size)
+{
+    size_name_t name;
+    int shift = size.in_elements               ? 0
+                : size.number % (1 << 20) == 0 ? 20
+                : size.number % (1 << 10) == 0 ? 10
+                                               : 0;
+    snprintf(name.text, sizeof name.text, "%zu%s", size.number >> shift,
+             size.in_elements ? "e"
+             : shift == 20    ? "M"
+             : shift          ? "K"
+                              : "");
+    return name;
+}

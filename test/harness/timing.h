@@ -1,0 +1,52 @@
+/* What the benchmarks share. Uses only standard MPI, so that it builds against any MPI. */
+#ifndef HARNESS_TIMING_H
+#define HARNESS_TIMING_H
+
+#include "catalog.h"
+
+typedef struct workload {
+    int (*call)(const struct workload *workload);
+    int op;
+    const mpi_type_t *type;
+    MPI_Op op_handle;
+    int count;
+    MPI_Comm comm; /* MPI_COMM_NULL for a call that involves one process */
+    char *in, *out;
+} workload_t;
+
+int call_reduce_local(const workload_t *workload);
+int call_allreduce(const workload_t *workload);
+int call_reduce(const workload_t *workload);
+
+/* Page-aligned and touched, with a page to spare for an offset. */
+char *timing_buffer(size_t bytes);
+
+/* Data that stays normal however often the op is applied to it. */
+void timing_fill(const workload_t *workload);
+
+/* Seconds per call. With a communicator it is collective, and gives the slowest rank's time. */
+double time_calls(const workload_t *workload, long calls);
+
+/* How many calls fill about this many seconds; the same on all ranks. */
+long calls_to_fill(const workload_t *workload, double seconds);
+
+/* "8", "16K" or "2M" bytes, or "3e" for three elements. */
+typedef struct {
+    size_t number;
+    bool in_elements;
+} size_spec_t;
+
+enum { MAX_SIZES = 64 };
+
+/* Returns how many sizes the comma-separated list has, or 0 if one cannot be read. */
+int parse_sizes(const char *list, size_spec_t sizes[MAX_SIZES]);
+int count_for(size_spec_t size, const format_t *format);
+size_t largest_bytes(const size_spec_t *sizes, int count);
+
+/* In the form that parse_sizes reads. */
+typedef struct {
+    char text[24];
+} size_name_t;
+size_name_t size_name(size_spec_t size);
+
+#endif
