@@ -116,10 +116,10 @@ static inline bool avxplus_uses_device(const avxplus_call_t *call)
 #define AVXPLUS_BLOCKING_ARGUMENTS(F)
 #define AVXPLUS_NONBLOCKING_ARGUMENTS(F) F(ompi_request_t **, request)
 #define AVXPLUS_PERSISTENT_ARGUMENTS(F) F(struct ompi_info_t *, info) F(ompi_request_t **, request)
-#define AVXPLUS_ARGUMENTS(F, SIGNATURE, MODE)                                         \
-    F(const void *, sbuf)                                                             \
-    F(void *, rbuf) AVXPLUS_##SIGNATURE##_ARGUMENTS(F) F(ompi_communicator_t *, comm) \
-        AVXPLUS_##MODE##_ARGUMENTS(F)
+#define AVXPLUS_ARGUMENTS(F, SIGNATURE, MODE) \
+    F(const void *, sbuf)                     \
+    F(void *, rbuf)                           \
+    AVXPLUS_##SIGNATURE##_ARGUMENTS(F) F(ompi_communicator_t *, comm) AVXPLUS_##MODE##_ARGUMENTS(F)
 
 /* Makes the call through a table of the host's. */
 static inline int avxplus_make_call(const mca_coll_base_comm_coll_t *table,

@@ -17,8 +17,8 @@
 #include "test/harness/values.h"
 
 enum {
-    /* The long path's threshold, its alignment step, two unrolled steps, and then some. */
-    SWEPT_BYTES = 512 + 64 + 2 * 256 + 64,
+    /* Past the size at which stores are aligned, by that step, an unrolled one and a single one. */
+    SWEPT_BYTES = 1024 + 64 + 512 + 64,
     POOL_BYTES = 4096,
     ALIGNMENTS = 64,
     AT_END = -1,

@@ -87,15 +87,14 @@ static void exchange(contender_t *contender)
 
 void race(contender_t *contenders, int count, double batch_seconds, int rounds)
 {
-    for (int round = -1; round < rounds; round++) {
+    for (int round = 0; round < rounds; round++) {
         for (contender_t *c = contenders; c < contenders + count; c++) {
             exchange(c);
-            if (round < 0) {
+            if (c->calls == 0) {
                 c->calls = calls_to_fill(&c->workload, batch_seconds);
                 c->seconds = INFINITY;
-            } else {
-                c->seconds = fmin(c->seconds, time_calls(&c->workload, c->calls));
             }
+            c->seconds = fmin(c->seconds, time_calls(&c->workload, c->calls));
             exchange(c);
         }
     }

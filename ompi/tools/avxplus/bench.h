@@ -33,7 +33,8 @@ typedef struct {
     double seconds; /* per call, in the best batch */
 } contender_t;
 
-/* Times the contenders in turn, in short batches, because the machine's speed drifts. */
+/* Times the contenders in turn, in short batches, because the machine's speed drifts. Racing the
+ * same contenders again adds to their batches. */
 void race(contender_t *contenders, int count, double batch_seconds, int rounds);
 
 /* On a terminal only. Ends when done reaches total. */

@@ -1,20 +1,24 @@
 /* The limit of the memory system: a kernel's two loads and one store, with nothing in between. */
 #include "bench.h"
 
-#define DEFINE_LIMIT(name, bytes, attributes)                                                   \
-    static attributes void name(const void *in, void *inout, int *count,                        \
-                                struct ompi_datatype_t **type, ompi_op_base_module_t *module)   \
-    {                                                                                           \
-        typedef long long chunk_t __attribute__((vector_size(bytes), aligned(1), may_alias));   \
-        size_t length = (size_t) *count * (size_t) ((*type)->super.ub - (*type)->super.lb);     \
-        size_t at = length < 512 ? 0 : -(uintptr_t) inout % (bytes);                            \
-        _Pragma("GCC unroll 4") for (; at + (bytes) <= length; at += (bytes))                   \
-        {                                                                                       \
-            volatile chunk_t *out = (volatile chunk_t *) ((char *) inout + at);                 \
-            chunk_t loaded = *(const volatile chunk_t *) ((const char *) in + at), kept = *out; \
-            (void) loaded;                                                                      \
-            *out = kept;                                                                        \
-        }                                                                                       \
+#define SWEEP_TO(end, bytes)                                                                  \
+    for (; at + (bytes) <= (end); at += (bytes)) {                                            \
+        typedef long long chunk_t __attribute__((vector_size(bytes), aligned(1), may_alias)); \
+        volatile chunk_t *out = (volatile chunk_t *) ((char *) inout + at);                   \
+        chunk_t loaded = *(const volatile chunk_t *) ((const char *) in + at), kept = *out;   \
+        (void) loaded;                                                                        \
+        *out = kept;                                                                          \
+    }
+
+/* Narrow steps at both ends keep the wide stores aligned. */
+#define DEFINE_LIMIT(name, bytes, attributes)                                                 \
+    static attributes void name(const void *in, void *inout, int *count,                      \
+                                struct ompi_datatype_t **type, ompi_op_base_module_t *module) \
+    {                                                                                         \
+        size_t length = (size_t) *count * (size_t) ((*type)->super.ub - (*type)->super.lb),   \
+               at = 0;                                                                        \
+        SWEEP_TO(length < (bytes) ? 0 : -(uintptr_t) inout % (bytes), 16)                     \
+        _Pragma("GCC unroll 4") SWEEP_TO(length, bytes) SWEEP_TO(length, 16)                  \
     }
 
 DEFINE_LIMIT(limit_16, 16, )

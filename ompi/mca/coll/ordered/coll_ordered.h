@@ -6,8 +6,9 @@
 
 #define COLL_ORDERED_HELP "help-coll-ordered.txt"
 
-/* From this size on, splitting the vector among the ranks beats sending it whole. */
-enum { COLL_ORDERED_SPLIT_BYTES = 16 << 10 };
+/* From this size on, splitting the vector among the ranks beats sending it whole. It is just under
+ * the size at which shared memory changes to its slower protocol. */
+enum { COLL_ORDERED_SPLIT_BYTES = 4000 };
 
 typedef struct {
     avxplus_layer_t super;

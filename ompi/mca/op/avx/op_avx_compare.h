@@ -13,25 +13,32 @@
 typedef __mmask16 mask32;
 typedef __mmask8 mask64;
 
-#define FLOAT_COMPARISONS(bits, suffix)                                               \
-    INLINE mask##bits unordered_f##bits(vec a, vec b)                                 \
-    {                                                                                 \
-        return _mm512_cmp_##suffix##_mask((vf##bits) a, (vf##bits) b, _CMP_UNORD_Q);  \
-    }                                                                                 \
-    INLINE mask##bits beats_f##bits(vec a, vec b, bool larger)                        \
-    {                                                                                 \
-        vf##bits x = (vf##bits) a, y = (vf##bits) b;                                  \
-        mask##bits beatable = _mm512_cmp_##suffix##_mask(y, y, _CMP_ORD_Q);           \
-        return larger ? _mm512_mask_cmp_##suffix##_mask(beatable, x, y, _CMP_NLE_UQ)  \
-                      : _mm512_mask_cmp_##suffix##_mask(beatable, x, y, _CMP_NGE_UQ); \
+#define FLOAT_COMPARISONS(bits, suffix)                                                           \
+    INLINE mask##bits unordered_f##bits(vec a, vec b)                                             \
+    {                                                                                             \
+        return _mm512_cmp_##suffix##_mask((vf##bits) a, (vf##bits) b, _CMP_UNORD_Q);              \
+    }                                                                                             \
+    INLINE mask##bits ordered_f##bits(vec a, vec b)                                               \
+    {                                                                                             \
+        return _mm512_cmp_##suffix##_mask((vf##bits) a, (vf##bits) b, _CMP_ORD_Q);                \
+    }                                                                                             \
+    INLINE vec select_by_sign##bits(vec sign, vec negative, vec other)                            \
+    {                                                                                             \
+        return _mm512_ternarylogic_epi64(_mm512_srai_epi##bits(sign, (bits) -1), negative, other, \
+                                         0xca);                                                   \
+    }                                                                                             \
+    INLINE mask##bits beats_f##bits(vec a, vec b, bool larger)                                    \
+    {                                                                                             \
+        vf##bits x = (vf##bits) a, y = (vf##bits) b;                                              \
+        mask##bits beatable = ordered_f##bits(b, b);                                              \
+        return larger ? _mm512_mask_cmp_##suffix##_mask(beatable, x, y, _CMP_NLE_UQ)              \
+                      : _mm512_mask_cmp_##suffix##_mask(beatable, x, y, _CMP_NGE_UQ);             \
     }
 
 INLINE bool any_lane(unsigned mask) { return mask != 0; }
 INLINE mask64 less_i64(vec a, vec b) { return _mm512_cmplt_epi64_mask(a, b); }
 INLINE vec select32(mask32 m, vec set, vec clear) { return _mm512_mask_blend_epi32(m, clear, set); }
 INLINE vec select64(mask64 m, vec set, vec clear) { return _mm512_mask_blend_epi64(m, clear, set); }
-INLINE vec all_ones_where32(mask32 m, vec v) { return select32(m, ~(vec){0}, v); }
-INLINE vec all_ones_where64(mask64 m, vec v) { return select64(m, ~(vec){0}, v); }
 
 #else
 
@@ -55,15 +62,18 @@ typedef vec mask64;
 
 INLINE bool any_lane(vec mask) { return MM(movemask_ps)((vf32) mask) != 0; }
 
-/* These two read only the top bit of each lane of the mask. */
+/* These two read only the top bit of each lane of the mask. With the intrinsics, gcc 12 adds a
+ * comparison to every blend. */
 INLINE vec select32(vec m, vec set, vec clear)
 {
-    return (vec) MM(blendv_ps)((vf32) clear, (vf32) set, (vf32) m);
+    __asm__("vblendvps %1, %2, %3, %0" : "=x"(m) : "x"(m), "x"(set), "x"(clear));
+    return m;
 }
 
 INLINE vec select64(vec m, vec set, vec clear)
 {
-    return (vec) MM(blendv_pd)((vf64) clear, (vf64) set, (vf64) m);
+    __asm__("vblendvpd %1, %2, %3, %0" : "=x"(m) : "x"(m), "x"(set), "x"(clear));
+    return m;
 }
 
 #else
@@ -95,8 +105,6 @@ INLINE vec select64(vec m, vec set, vec clear)
 #endif
 
 INLINE vec less_i64(vec a, vec b) { return (vec) ((vi64) a < (vi64) b); }
-INLINE vec all_ones_where32(vec m, vec v) { return v | m; }
-INLINE vec all_ones_where64(vec m, vec v) { return v | m; }
 
 #endif
 

@@ -82,9 +82,17 @@
     X(LONG_DOUBLE, divide_long_double, ONE,  long double)
 /* clang-format on */
 
+INLINE vec apply(vec combine(vec, vec), const char *a, const char *b, size_t bytes)
+{
+    vec x = load_vec(a, bytes), y = load_vec(b, bytes);
+    PIN(x);
+    PIN(y);
+    return combine(x, y);
+}
+
 /* The ways to step: each has a width, the padding that ends an element, and a body. */
 #define VEC_SHAPE(size) VEC_BYTES, size, 0
-#define VEC_STEP(combine) store_vec(out, combine(load_vec(a, bytes), load_vec(b, bytes)), bytes)
+#define VEC_STEP(combine) store_vec(out, apply(combine, a, b, bytes), bytes)
 
 #define FVEC_SHAPE(size) FVEC_BYTES, size, 0
 #define FVEC_STEP(combine) store_fvec(out, combine(load_fvec(a, bytes), load_fvec(b, bytes)), bytes)
@@ -95,17 +103,23 @@
 #define ONE_SHAPE(size) size, size, 0
 #define ONE_STEP(combine) ((void) bytes, combine(a, b, out))
 
-#define KEEPING_PADDING(combine, payload)                                           \
-    store_vec(out,                                                                  \
-              select_bits(payload, combine(load_vec(a, bytes), load_vec(b, bytes)), \
-                          load_vec(out, bytes)),                                    \
-              bytes)
+/* These write the output's own padding back. */
+INLINE void store_with_gap_inside(char *out, vec pairs, size_t bytes)
+{
+    store_vec(out, select_bits((vec){0} + 0xffff0000, load_vec(out, bytes), pairs), bytes);
+}
+
+INLINE void store_with_gap_after(char *out, vec pairs, size_t bytes)
+{
+    bool lone_last_pair = __builtin_constant_p(bytes) && bytes == 12;
+    store_vec(out, lone_last_pair ? pairs : with_fourth_lanes(pairs, load_vec(out, bytes)), bytes);
+}
 
 #define GAP_INSIDE_SHAPE VEC_SHAPE
-#define GAP_INSIDE_STEP(combine) KEEPING_PADDING(combine, ~(vec){0} ^ 0xffff0000)
+#define GAP_INSIDE_STEP(combine) store_with_gap_inside(out, apply(combine, a, b, bytes), bytes)
 
 #define GAP_AFTER_SHAPE(size) VEC_BYTES, size, 4
-#define GAP_AFTER_STEP(combine) KEEPING_PADDING(combine, repeat128(UINT64_MAX, UINT32_MAX))
+#define GAP_AFTER_STEP(combine) store_with_gap_after(out, apply(combine, a, b, bytes), bytes)
 
 #define TYPE_AND_MODULE struct ompi_datatype_t **type, struct ompi_op_base_module_1_0_0_t *module
 
@@ -123,9 +137,10 @@
     }
 #else
 #define DECLARE_TWIN(name)
-#define RUN(name, form, shape, a, b, out, ...) \
-    (void) type, (void) module;                \
-    reduce(shape, name##_long, (operands_t){a, b, out, 0}, *count);
+#define RUN(name, form, shape, a, b, out, ...)                     \
+    (void) type, (void) module;                                    \
+    reduce(shape, name##_long, (operands_t){a, b, out, 0}, *count, \
+           (form) == 2 && THIS_FLAVOR != OP_AVX_FLAVOR_SCALAR);
 #endif
 
 #define DEFINE_NAMED_KERNEL(name, combine, STEP, size)                                         \

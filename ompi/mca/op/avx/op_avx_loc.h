@@ -28,6 +28,17 @@ INLINE vec loc_i16_i32(vec a, vec b, bool larger)
     return select_by_key(a, b, key_i16_i32(a), key_i16_i32(b), larger);
 }
 
+/* a or b. Mask registers blend faster than they combine; with vectors for masks it is the reverse.
+ */
+INLINE vec decide(mask64 a_wins, mask64 b_wins, mask64 a_wins_tie, vec a, vec b)
+{
+#if VEC_BYTES == 64
+    return select64(a_wins, a, select64(b_wins, b, select64(a_wins_tie, a, b)));
+#else
+    return select64(a_wins | (~b_wins & a_wins_tie), a, b);
+#endif
+}
+
 INLINE vec value64(vec pair) { return SHUFFLE32(pair, 0, 1, 0, 1); }
 
 /* The index above the value's high half. */
@@ -38,10 +49,8 @@ INLINE mask64 index_lower(vec a, vec b)
 
 INLINE vec loc_i64_i32(vec a, vec b, bool larger)
 {
-    vec low = larger ? b : a, high = larger ? a : b;
-    vec tie_winner = select64(index_lower(a, b), a, b);
-    return select64(less_i64(value64(low), value64(high)), a,
-                    select64(less_i64(value64(high), value64(low)), b, tie_winner));
+    vec low = value64(larger ? b : a), high = value64(larger ? a : b);
+    return decide(less_i64(low, high), less_i64(high, low), index_lower(a, b), a, b);
 }
 
 INLINE vec select_by_f32(vec a, vec b, vec tie_winner, bool larger)
@@ -50,10 +59,10 @@ INLINE vec select_by_f32(vec a, vec b, vec tie_winner, bool larger)
     return select32(beats_f32(x, y, larger), a, select32(beats_f32(y, x, larger), b, tie_winner));
 }
 
-INLINE vec select_by_f64(vec a, vec b, vec tie_winner, bool larger)
+INLINE vec select_by_f64(vec a, vec b, mask64 wins_tie, bool larger)
 {
     vec x = value64(a), y = value64(b);
-    return select64(beats_f64(x, y, larger), a, select64(beats_f64(y, x, larger), b, tie_winner));
+    return decide(beats_f64(x, y, larger), beats_f64(y, x, larger), wins_tie, a, b);
 }
 
 /* Read as one integer, such a pair is its index above its value. */
@@ -64,7 +73,7 @@ INLINE vec loc_f32_i32(vec a, vec b, bool larger)
 
 INLINE vec loc_f64_i32(vec a, vec b, bool larger)
 {
-    return select_by_f64(a, b, select64(index_lower(a, b), a, b), larger);
+    return select_by_f64(a, b, index_lower(a, b), larger);
 }
 
 /* Negative float indices order in reverse of their bits; flipping those bits undoes that. */
@@ -76,12 +85,12 @@ INLINE vec loc_f32_f32(vec a, vec b, bool larger)
 
 INLINE vec loc_f64_f64(vec a, vec b, bool larger)
 {
-    vec i = SHUFFLE32(a, 2, 3, 2, 3), j = SHUFFLE32(b, 2, 3, 2, 3);
-    vec flip = (vec) ((vi64) (i & j) < 0);
-    vec by_value_bits = select64(less_i64(value64(a), value64(b)), b, a);
-    vec tie_winner = select64(less_i64(i ^ flip, j ^ flip), a,
-                              select64(less_i64(j ^ flip, i ^ flip), b, by_value_bits));
-    return select_by_f64(a, b, tie_winner, larger);
+    vec flip = (vec) ((vi64) (a & b) < 0);
+    vec i = SHUFFLE32(a ^ flip, 2, 3, 2, 3), j = SHUFFLE32(b ^ flip, 2, 3, 2, 3);
+    /* i <= j if b's value has its sign set, or else i < j. */
+    vu64 b_is_negative = (vu64) value64(b) >> 63;
+    mask64 wins_tie = less_i64(i, (vec) ((vu64) j + b_is_negative));
+    return select_by_f64(a, b, wins_tie, larger);
 }
 
 #define MAXLOC_AND_MINLOC(pair)                                               \

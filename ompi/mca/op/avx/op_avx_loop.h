@@ -3,6 +3,7 @@
 #ifndef OP_AVX_LOOP_H
 #define OP_AVX_LOOP_H
 
+#include "op_avx_kernels.h"
 #include "op_avx_vector.h"
 
 typedef struct {
@@ -22,11 +23,17 @@ typedef struct {
 } shape_t;
 
 enum {
-    UNROLL = 4,
-    /* From here on, unrolling and aligning the stores repay what they cost to set up. */
-    LONG_BYTES = 512,
+    UNROLL = THIS_FLAVOR == OP_AVX_FLAVOR_SCALAR   ? 2
+             : THIS_FLAVOR == OP_AVX_FLAVOR_AVX512 ? 8
+                                                   : 4,
     /* Below this, the AVX-512 flavor runs 256-bit code. */
-    SHORT_BYTES = 256
+    SHORT_BYTES = 256,
+    /* From these sizes on, each trick repays its cost. */
+    UNROLL_BYTES = 256,
+    ALIGN_BYTES = 1024,
+    PREFETCH_BYTES = 1 << 20,
+    PREFETCH_DISTANCE = 1024,
+    CACHE_LINE = 64
 };
 
 /* The last bytes, fewer than one step. Fixed pieces, unlike masked stores, can be forwarded to
@@ -36,10 +43,17 @@ INLINE void sweep_tail(shape_t shape, operands_t io, size_t at, size_t left)
 #if VEC_BYTES == 64
     shape.step(io, at, left);
 #else
+    if (shape.padding && left == shape.width - shape.padding) {
+        shape.step(io, at, shape.width - shape.padding);
+        return;
+    }
 #pragma GCC unroll 8
     for (size_t bytes = FVEC_BYTES / 2; bytes > 0; bytes /= 2) {
-        if (bytes < shape.width && bytes >= shape.size && (left & bytes)) {
+        if (bytes < shape.width && bytes >= shape.size && UNLIKELY(left & bytes)) {
             shape.step(io, at, bytes);
+            if (LIKELY(left % bytes == 0)) {
+                return;
+            }
             at += bytes;
         }
     }
@@ -59,35 +73,69 @@ INLINE void sweep(shape_t shape, operands_t io, size_t at, size_t end)
     }
 }
 
-/* For more bytes than one step takes. */
-INLINE void sweep_long(shape_t shape, operands_t io, size_t end)
+/* Steps up to the first place where stores are aligned, and returns it. malloc's buffers get there
+ * in whole 16-byte steps; a masked store would stall the load that overlaps its unused lanes. */
+INLINE size_t sweep_to_boundary(shape_t shape, operands_t io)
 {
-    size_t at = -(uintptr_t) io.out % shape.width / shape.size * shape.size;
-    if (at) {
-        sweep_tail(shape, io, 0, at);
-    }
-    for (; at + UNROLL * shape.width <= end; at += UNROLL * shape.width) {
-#pragma GCC unroll 8
-        for (size_t i = 0; i < UNROLL; i++) {
-            shape.step(io, at + i * shape.width, shape.width);
+    size_t head = -(uintptr_t) io.out % shape.width / shape.size * shape.size;
+    if (head % 16) {
+        sweep_tail(shape, io, 0, head);
+    } else {
+        for (size_t at = 0; at < head; at += 16) {
+            shape.step(io, at, 16);
         }
     }
-    sweep(shape, io, at, end);
+    return head;
+}
+
+/* Returns where it stopped. */
+INLINE size_t sweep_unrolled(shape_t shape, operands_t io, size_t at, size_t end, bool prefetch)
+{
+    size_t stride =
+        prefetch ? 2 * CACHE_LINE : (shape.width > shape.size ? UNROLL : 2) * shape.width;
+    for (; at + stride <= end; at += stride) {
+#pragma GCC unroll 8
+        for (size_t i = 0; i < stride; i += shape.width) {
+            if (prefetch && i % CACHE_LINE == 0) {
+                __builtin_prefetch(io.a + at + i + PREFETCH_DISTANCE);
+                __builtin_prefetch(io.b + at + i + PREFETCH_DISTANCE);
+            }
+            shape.step(io, at + i, shape.width);
+        }
+    }
+    return at;
+}
+
+INLINE void sweep_long(shape_t shape, operands_t io, size_t end)
+{
+    size_t at = 0;
+    /* Code with narrower steps, or one element to a step, is not limited by memory. */
+    if (shape.width > 16 && shape.size <= 16 && UNLIKELY(end >= ALIGN_BYTES)) {
+        at = sweep_to_boundary(shape, io);
+        if (end + shape.padding >= PREFETCH_BYTES) {
+            at = sweep_unrolled(shape, io, at, end - PREFETCH_DISTANCE, true);
+        }
+    }
+    sweep(shape, io, sweep_unrolled(shape, io, at, end, false), end);
 }
 
 typedef void long_fn(const void *a, const void *b, void *out, size_t bytes);
 
-/* Picks the path for one call. long_path is sweep_long, kept out of line so that short calls
- * save no registers. */
-INLINE void reduce(shape_t shape, long_fn *long_path, operands_t io, int count)
+/* Picks the path for one call. long_path is sweep_long, kept out of line so that short calls save
+ * no registers. Shortcuts save a cycle or two for a lot of code, so only the most used entries get
+ * them. */
+INLINE void reduce(shape_t shape, long_fn *long_path, operands_t io, int count, bool shortcuts)
 {
     size_t bytes = (size_t) count * shape.size;
-    if (count == 1) {
+    size_t end = shape.padding && count ? bytes - shape.padding : bytes;
+    if (shortcuts && count == 1) {
         shape.step(io, 0, shape.size - shape.padding);
-    } else if (bytes >= LONG_BYTES) {
-        long_path(io.a, io.b, io.out, bytes - shape.padding);
-    } else if (count) {
-        sweep(shape, io, 0, bytes - shape.padding);
+    } else if (shortcuts && LIKELY(bytes < shape.width)) {
+        sweep_tail(shape, io, 0, end);
+    } else if (LIKELY(bytes < UNROLL_BYTES)) {
+        sweep(shape, io, 0, end);
+    } else {
+        long_path(io.a, io.b, io.out, end);
     }
 }
 

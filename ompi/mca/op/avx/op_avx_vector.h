@@ -60,31 +60,43 @@ typedef long long fvec __attribute__((vector_size(FVEC_BYTES)));
 typedef float ff32 __attribute__((vector_size(FVEC_BYTES)));
 typedef double ff64 __attribute__((vector_size(FVEC_BYTES)));
 
+/* Keeps a loaded value in its register. gcc would load it again for each use. */
+#ifdef __AVX__
+#define PIN(v) __asm__("" : "+v"(v))
+#else
+#define PIN(v) ((void) 0)
+#endif
+
 /* Loads and stores touch exactly `bytes` bytes, at any alignment. A short load zeroes the other
  * lanes, so that they raise no exception. Except on AVX-512, `bytes` must be a constant. */
 #if VEC_BYTES == 64
 
-INLINE bool is_whole(size_t bytes) { return __builtin_constant_p(bytes) && bytes == VEC_BYTES; }
-INLINE bool is_half(size_t bytes) { return __builtin_constant_p(bytes) && bytes == VEC_BYTES / 2; }
+#define IS_CONSTANT(bytes, value) (__builtin_constant_p(bytes) && (bytes) == (value))
+
 INLINE __mmask64 first_bytes(size_t bytes) { return UINT64_MAX >> (VEC_BYTES - bytes); }
 
 INLINE vec load_vec(const char *from, size_t bytes)
 {
-    if (is_whole(bytes)) {
+    if (IS_CONSTANT(bytes, 64)) {
         return _mm512_loadu_si512(from);
     }
-    if (is_half(bytes)) {
+    if (IS_CONSTANT(bytes, 32)) {
         return _mm512_inserti64x4((vec){0}, _mm256_loadu_si256((const void *) from), 0);
+    }
+    if (IS_CONSTANT(bytes, 16)) {
+        return _mm512_inserti64x2((vec){0}, _mm_loadu_si128((const void *) from), 0);
     }
     return _mm512_maskz_loadu_epi8(first_bytes(bytes), from);
 }
 
 INLINE void store_vec(char *to, vec v, size_t bytes)
 {
-    if (is_whole(bytes)) {
+    if (IS_CONSTANT(bytes, 64)) {
         _mm512_storeu_si512(to, v);
-    } else if (is_half(bytes)) {
+    } else if (IS_CONSTANT(bytes, 32)) {
         _mm256_storeu_si256((void *) to, _mm512_castsi512_si256(v));
+    } else if (IS_CONSTANT(bytes, 16)) {
+        _mm_storeu_si128((void *) to, _mm512_castsi512_si128(v));
     } else {
         _mm512_mask_storeu_epi8(to, first_bytes(bytes), v);
     }
@@ -132,16 +144,22 @@ INLINE void store_piece(char *to, piece p, size_t bytes)
 #if FVEC_BYTES == 32
 INLINE fvec load_fvec(const char *from, size_t bytes)
 {
-    return bytes == 32 ? _mm256_loadu_si256((const void *) from)
-                       : _mm256_insertf128_si256((fvec){0}, load_piece(from, bytes), 0);
+    if (bytes == 32) {
+        return _mm256_loadu_si256((const void *) from);
+    }
+    fvec low = _mm256_insertf128_si256((fvec){0}, load_piece(from, bytes < 16 ? bytes : 16), 0);
+    return bytes > 16 ? _mm256_insertf128_si256(low, load_piece(from + 16, bytes - 16), 1) : low;
 }
 
 INLINE void store_fvec(char *to, fvec v, size_t bytes)
 {
     if (bytes == 32) {
         _mm256_storeu_si256((void *) to, v);
-    } else {
-        store_piece(to, _mm256_castsi256_si128(v), bytes);
+        return;
+    }
+    store_piece(to, _mm256_castsi256_si128(v), bytes < 16 ? bytes : 16);
+    if (bytes > 16) {
+        store_piece(to + 16, _mm256_extractf128_si256(v, 1), bytes - 16);
     }
 }
 #endif
@@ -181,5 +199,15 @@ INLINE vec repeat128(uint64_t low, uint64_t high)
 }
 
 INLINE vec select_bits(vec mask, vec set, vec clear) { return (set & mask) | (clear & ~mask); }
+
+/* Takes the last 32-bit lane of every 16 bytes from `source`. */
+INLINE vec with_fourth_lanes(vec v, vec source)
+{
+#if VEC_BYTES == 32
+    return _mm256_blend_epi32(v, source, 0x88);
+#else
+    return select_bits(repeat128(UINT64_MAX, UINT32_MAX), v, source);
+#endif
+}
 
 #endif
