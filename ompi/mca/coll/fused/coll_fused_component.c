@@ -13,7 +13,7 @@ static int max_ranks;
 
 static void construct_module(coll_fused_module_t *module)
 {
-    module->small = (coll_fused_ring_t){.slots = 16, .capacity = 384};
+    module->small = (coll_fused_ring_t){.slots = 32, .capacity = 256};
     module->large = (coll_fused_ring_t){.slots = 8, .capacity = 64 << 10};
 }
 

@@ -12,8 +12,10 @@
 #include "ompi/avxplus/tree.h"
 
 enum {
-    /* Whole is used up to this many bytes read per receiver. */
-    WHOLE_BYTES = 4 << 10,
+    /* Whole is used while a receiver reads at most this much. In a Reduce it also lets the other
+     * ranks go on without waiting. */
+    WHOLE_ALLREDUCE_BYTES = 8 << 10,
+    WHOLE_REDUCE_BYTES = 128 << 10,
     /* What a rank posts in one step of whole, and for each peer in one step of sliced. */
     STEP_BYTES = 32 << 10,
     /* Partial results stay in the L1 cache. */
@@ -300,8 +302,9 @@ static int serve(coll_fused_module_t *module, const avxplus_call_t *call)
                  .out = avxplus_has_output(call) ? call->rbuf : NULL,
                  .extent = avxplus_extent(call->type)};
     size_t ranks = (size_t) job.ranks;
+    size_t whole_bytes = call->kind == AVXPLUS_REDUCE ? WHOLE_REDUCE_BYTES : WHOLE_ALLREDUCE_BYTES;
     bool whole = !avxplus_scatters(call)
-                 && (ranks == 2 || (size_t) call->count * job.extent * ranks <= WHOLE_BYTES);
+                 && (ranks == 2 || (size_t) call->count * job.extent * ranks <= whole_bytes);
     size_t pieces = whole ? 1 : ranks;
     job.length = whole ? (size_t) call->count : longest_slice(call, job.ranks);
     size_t bytes = job.length * job.extent * pieces;

@@ -6,9 +6,12 @@
 
 #define COLL_ORDERED_HELP "help-coll-ordered.txt"
 
-/* From this size on, splitting the vector among the ranks beats sending it whole. It is just under
- * the size at which shared memory changes to its slower protocol. */
-enum { COLL_ORDERED_SPLIT_BYTES = 4000 };
+/* Whether splitting a vector among the ranks beats sending it whole. It does when it is long, and
+ * when only its halves are short enough for shared memory's eager protocol. */
+static inline bool coll_ordered_worth_splitting(size_t bytes)
+{
+    return bytes >= (16 << 10) || (bytes >= 4000 && bytes < 8000);
+}
 
 typedef struct {
     avxplus_layer_t super;

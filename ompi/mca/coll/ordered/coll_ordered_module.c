@@ -29,7 +29,7 @@ static bool may_split(const avxplus_call_t *call)
 {
     return ompi_op_is_intrinsic(call->op)
            && call->count >= avxplus_tree(ompi_comm_size(call->comm)).leaves
-           && (size_t) call->count * call->type->super.size >= COLL_ORDERED_SPLIT_BYTES;
+           && coll_ordered_worth_splitting((size_t) call->count * call->type->super.size);
 }
 
 static int reduce_in_order(mca_coll_base_module_t *module, const avxplus_call_t *c)

@@ -250,7 +250,7 @@ static void plan_call(planner_t *p, const avxplus_call_t *call, char *third, cha
         plan_scan(p, fourth, third);
         plan_shift(p, fourth, call->rbuf);
     } else {
-        plan_allreduce(p, whole, p->count * call->type->super.size >= COLL_ORDERED_SPLIT_BYTES);
+        plan_allreduce(p, whole, coll_ordered_worth_splitting(p->count * call->type->super.size));
     }
     if (avxplus_scatters(call)) {
         range_t block = {avxplus_offset_for(call, p->rank), avxplus_count_for(call, p->rank)};

@@ -85,7 +85,7 @@ INLINE vec loc_f32_f32(vec a, vec b, bool larger)
 
 INLINE vec loc_f64_f64(vec a, vec b, bool larger)
 {
-    vec flip = (vec) ((vi64) (a & b) < 0);
+    vec flip = (vec) ((vi64) (a & b) < 0) & INT64_MAX;
     vec i = SHUFFLE32(a ^ flip, 2, 3, 2, 3), j = SHUFFLE32(b ^ flip, 2, 3, 2, 3);
     /* i <= j if b's value has its sign set, or else i < j. */
     vu64 b_is_negative = (vu64) value64(b) >> 63;

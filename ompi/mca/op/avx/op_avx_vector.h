@@ -148,7 +148,10 @@ INLINE fvec load_fvec(const char *from, size_t bytes)
         return _mm256_loadu_si256((const void *) from);
     }
     fvec low = _mm256_insertf128_si256((fvec){0}, load_piece(from, bytes < 16 ? bytes : 16), 0);
-    return bytes > 16 ? _mm256_insertf128_si256(low, load_piece(from + 16, bytes - 16), 1) : low;
+    if (bytes > 16) {
+        return _mm256_insertf128_si256(low, load_piece(from + 16, bytes - 16), 1);
+    }
+    return low;
 }
 
 INLINE void store_fvec(char *to, fvec v, size_t bytes)

@@ -1,0 +1,46 @@
+# Sourced by the scripts that need Debian packages.
+# shellcheck shell=bash
+
+say() { printf '\n== %s\n' "$*"; }
+die() { printf '%s: %s\n' "${0##*/}" "$*" >&2; exit 1; }
+is_debian() { command -v apt-get >/dev/null && command -v dpkg-query >/dev/null; }
+
+# need PACKAGE[=COMMAND]...: installs the missing ones. Off Debian it lists those whose command is
+# missing, and fails.
+need() {
+    local item missing=() sudo=()
+    for item; do
+        if is_debian; then
+            dpkg-query -W -f '${db:Status-Status}\n' "${item%=*}" 2>/dev/null | grep -qx installed ||
+                missing+=("${item%=*}")
+        elif [[ $item == *=* ]] && ! command -v "${item#*=}" >/dev/null; then
+            missing+=("${item#*=} (Debian's ${item%=*})")
+        fi
+    done
+    ((${#missing[@]})) || return 0
+    is_debian || die "please install:$(printf '\n  %s' "${missing[@]}")"
+    if ((EUID != 0)); then
+        command -v sudo >/dev/null || die "please run as root: apt-get install ${missing[*]}"
+        sudo=(sudo)
+    fi
+    say "Installing ${missing[*]}"
+    "${sudo[@]}" apt-get update -qq || true # one unreachable source need not stop the others
+    "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -qq -y --no-install-recommends --no-upgrade "${missing[@]}" >/dev/null
+}
+
+# Open MPI is installed only if there is none, so that a site's own stays as it is.
+need_build_tools() {
+    need gcc=gcc libc6-dev make=make perl=perl autoconf=autoconf automake=automake \
+        libtool=libtoolize pkg-config=pkg-config
+    mpicc -E -include mpi.h -x c /dev/null >/dev/null 2>&1 || need openmpi-bin=mpirun libopenmpi-dev=mpicc
+}
+
+allow_mpirun_as_root() { export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1; }
+
+# quietly LOG COMMAND...: shows the output only if the command fails.
+quietly() {
+    local log=$1
+    shift
+    "$@" >"$log" 2>&1 || { tail -n 40 "$log" >&2; die "'$*' failed; see $log"; }
+}
