@@ -1,5 +1,5 @@
-/* An ordinary MPI program that knows nothing of avxplus: it sums 16 KiB of doubles, checks the result
- * and times the call. */
+/* An ordinary MPI program that knows nothing of avxplus: it sums 16 KiB of doubles, checks the
+ * result and times the call. */
 #include <mpi.h>
 #include <stdio.h>
 

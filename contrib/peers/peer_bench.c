@@ -1,6 +1,6 @@
 /* Times reductions through standard MPI calls only, so that it builds against any MPI.
- * Usage: peer_bench SIZES. One rank times MPI_Reduce_local; several time MPI_Allreduce and MPI_Reduce.
- * Prints CSV: call, op, type, format, size, offset, nanoseconds. */
+ * Usage: peer_bench SIZES. One rank times MPI_Reduce_local; several time MPI_Allreduce and
+ * MPI_Reduce. Prints CSV: call, op, type, format, size, offset, nanoseconds. */
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,7 +19,8 @@ static void measure(const bench_t *b, const char *name, workload_t w)
 {
     bool local = w.comm == MPI_COMM_NULL;
     for (int i = 0; i < b->size_count; i++) {
-        for (size_t offset = local ? 0 : MALLOC_OFFSET; offset <= MALLOC_OFFSET; offset += MALLOC_OFFSET) {
+        for (size_t offset = local ? 0 : MALLOC_OFFSET; offset <= MALLOC_OFFSET;
+             offset += MALLOC_OFFSET) {
             w.count = count_for(b->sizes[i], w.type->format);
             w.in = b->in + offset;
             w.out = b->out + offset;
@@ -35,8 +36,8 @@ static void measure(const bench_t *b, const char *name, workload_t w)
                 spent += seconds * (double) calls;
             }
             if (b->rank == 0) {
-                printf("%s,%s,%s,%s,%s,%zu,%.2f\n", name, op_names[w.op], w.type->name, w.type->format->name,
-                       size_name(b->sizes[i]).text, offset, 1e9 * best);
+                printf("%s,%s,%s,%s,%s,%zu,%.2f\n", name, op_names[w.op], w.type->name,
+                       w.type->format->name, size_name(b->sizes[i]).text, offset, 1e9 * best);
             }
         }
     }
@@ -44,16 +45,23 @@ static void measure(const bench_t *b, const char *name, workload_t w)
 
 static void measure_type(const bench_t *b, const mpi_type_t *type, int ranks)
 {
-    static const char end_to_end[] = "FLOAT,DOUBLE,DOUBLE_PRECISION,C_FLOAT_COMPLEX,C_DOUBLE_COMPLEX";
+    static const char end_to_end[] =
+        "FLOAT,DOUBLE,DOUBLE_PRECISION,C_FLOAT_COMPLEX,C_DOUBLE_COMPLEX";
     const format_t *part = type->format->first ? type->format->first : type->format;
     for (int op = 0; ranks == 1 && part->extent <= sizeof(double) && op < OP_AVX_OP_COUNT; op++) {
         if (is_standard_pair(op, type)) {
-            measure(b, "reduce_local", (workload_t){call_reduce_local, op, type, mpi_op(op), 0, MPI_COMM_NULL, NULL, NULL});
+            measure(b, "reduce_local",
+                    (workload_t){call_reduce_local, op, type, mpi_op(op), 0, MPI_COMM_NULL, NULL,
+                                 NULL});
         }
     }
     if (ranks > 1 && filter_accepts(end_to_end, type->name)) {
-        measure(b, "allreduce", (workload_t){call_allreduce, OP_AVX_SUM, type, MPI_SUM, 0, MPI_COMM_WORLD, NULL, NULL});
-        measure(b, "reduce", (workload_t){call_reduce, OP_AVX_SUM, type, MPI_SUM, 0, MPI_COMM_WORLD, NULL, NULL});
+        measure(
+            b, "allreduce",
+            (workload_t){call_allreduce, OP_AVX_SUM, type, MPI_SUM, 0, MPI_COMM_WORLD, NULL, NULL});
+        measure(
+            b, "reduce",
+            (workload_t){call_reduce, OP_AVX_SUM, type, MPI_SUM, 0, MPI_COMM_WORLD, NULL, NULL});
     }
 }
 

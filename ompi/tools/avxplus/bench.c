@@ -94,6 +94,11 @@ void race(contender_t *contenders, int count, double batch_seconds, int rounds)
                 c->calls = calls_to_fill(&c->workload, batch_seconds);
                 c->seconds = INFINITY;
             }
+            /* Repeating MAX or LOR soon changes nothing, which lets scalar code skip most of its memory
+             * traffic. Where the cache keeps nothing anyway, each call can have fresh data. */
+            if ((size_t) c->workload.count * c->workload.type->format->extent > (64 << 20)) {
+                timing_fill(&c->workload);
+            }
             c->seconds = fmin(c->seconds, time_calls(&c->workload, c->calls));
             exchange(c);
         }
@@ -179,7 +184,7 @@ int bench_main(int argc, char **argv)
     load_components();
 
     int ranks;
-    MPI_Init(NULL, NULL);
+    start_mpi();
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
     if (!probe_flavor(OP_AVX_SUM, mpi_type_named("MPI_DOUBLE"))) {
         fputs(

@@ -1,2 +1,202 @@
+/* avxplus info: the host, the CPU, what a plain mpirun loads, and who serves each op and type. */
 #include "tool.h"
-int info_main(int argc, char **argv) { return 0; }
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "ompi/avxplus/host_check.h"
+#include "ompi/mca/op/avx/op_avx_cpu.h"
+
+static const char help[] =
+    "Usage: avxplus info [--json]\n"
+    "Shows the Open MPI in use, the CPU's features, the flavor and why it was chosen, which\n"
+    "components a plain mpirun loads, and who serves each op and type once they are loaded.\n"
+    "It starts one small job to find out. Under mpirun, it describes that job instead.\n";
+
+static const char *const components[] = {"op/" AVXPLUS_OP_NAME, "coll/mpix", "coll/fused",
+                                         "coll/ordered"};
+enum { COMPONENT_COUNT = COUNT_OF(components), UNKNOWN = -1 };
+
+typedef struct {
+    bool host_matches;
+    int plain,
+        loaded; /* a bit for each component: in a plain job, and with our folder on the path */
+    const char *flavor, *reason;
+    const mpi_type_t *types;
+    int type_count;
+} facts_t;
+
+static int running_components(void)
+{
+    int bits = probe_service() != NULL;
+    for (int i = 1; i < COMPONENT_COUNT; i++) {
+        bits |= probe_has_coll(strchr(components[i], '/') + 1) << i;
+    }
+    return bits;
+}
+
+/* Only a real launch tells, because some launchers change the component path. */
+static int ask_plain_mpirun(void)
+{
+    setenv("AVXPLUS_MPIRUN", AVXPLUS_MPIRUN, 0);
+    setenv("AVXPLUS_TOOL", own_path(), 1);
+    FILE *job =
+        popen("OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 "
+              "\"$AVXPLUS_MPIRUN\" -n 1 \"$AVXPLUS_TOOL\" info --probe </dev/null 2>/dev/null",
+              "r");
+    int bits = UNKNOWN;
+    for (char line[256]; job && fgets(line, sizeof line, job);) {
+        bits = strncmp(line, "components ", 11) == 0 ? (int) strtol(line + 11, NULL, 10) : bits;
+    }
+    if (job) {
+        pclose(job);
+    }
+    return bits;
+}
+
+static const char *advice_for(const facts_t *facts, int component)
+{
+    if (!facts->host_matches) {
+        return "rebuild avxplus against this Open MPI";
+    }
+    if (facts->plain != UNKNOWN && facts->plain >> component & 1) {
+        return "";
+    }
+#ifndef AVXPLUS_HAVE_COLL
+    if (component > 0) {
+        return "it was not built; configure with --with-ompi-src";
+    }
+#endif
+    if (facts->loaded != UNKNOWN && !(facts->loaded >> component & 1)) {
+        return "it is switched off; check mpi_avxplus_enable, --mca op and --mca coll";
+    }
+    return "use 'mpirun ... avxplus run PROGRAM', or 'avxplus enable' for all your jobs";
+}
+
+/* NULL for a pair that is refused. */
+static const char *server_of(int op, const mpi_type_t *type)
+{
+    if (op >= OP_AVG) {
+        return is_standard_pair(op, type) && probe_has_coll("mpix") && probe_service() ? "mpix"
+                                                                                       : NULL;
+    }
+    return !probe_host_accepts(op, type) ? NULL
+           : probe_flavor(op, type)      ? probe_flavor(op, type)
+                                         : "host";
+}
+
+static void print_features(const char *format, const char *separator)
+{
+    op_avx_cpuid_t cpu = op_avx_read_cpuid();
+    for (int n = 0; op_avx_present_feature(cpu, n); n++) {
+        fputs(n ? separator : "", stdout);
+        printf(format, op_avx_present_feature(cpu, n));
+    }
+}
+
+static void print_text(const facts_t *facts)
+{
+    printf("avxplus:    %s, built for Open MPI %s\nHost:       Open MPI %s\nComponents: %s\nCPU:   "
+           "     ",
+           AVXPLUS_VERSION, AVXPLUS_BUILT_FOR, avxplus_running_version().text, component_folder());
+    print_features("%s", " ");
+    printf("\nFlavor:     %s (%s)\n\nLoaded by a plain mpirun\n", facts->flavor, facts->reason);
+    for (int i = 0; i < COMPONENT_COUNT; i++) {
+        const char *advice = advice_for(facts, i);
+        printf("  %-14s%s%s\n", components[i],
+               facts->plain == UNKNOWN ? "unknown, mpirun failed: "
+               : *advice               ? "no: "
+                                       : "yes",
+               advice);
+    }
+    if (facts->type_count) {
+        printf("\nWho serves each pair%s (- is refused)\n%-27s",
+               facts->loaded == UNKNOWN ? " in this job" : " once avxplus is loaded", "");
+    }
+    for (int row = -1; facts->type_count && row < facts->type_count; row++) {
+        printf("%-*s", row < 0 ? 0 : 27, row < 0 ? "" : facts->types[row].name);
+        for (int op = 0; op < OP_COUNT; op++) {
+            const char *cell = row < 0 ? op_names[op] : server_of(op, &facts->types[row]);
+            printf(op + 1 < OP_COUNT ? " %-6s" : " %s\n", cell ? cell : "-");
+        }
+    }
+}
+
+static void print_json_string(const char *text)
+{
+    putchar('"');
+    for (; *text; text++) {
+        printf(*text == '"' || *text == '\\' || (unsigned char) *text < ' ' ? "\\u%04x" : "%c",
+               *text);
+    }
+    putchar('"');
+}
+
+static void print_json(const facts_t *facts)
+{
+    printf("{\n  \"version\": \"%s\",\n  \"host\": {\"built_for\": \"%s\", \"running\": \"%s\", "
+           "\"matches\": %s},\n  \"component_folder\": ",
+           AVXPLUS_VERSION, AVXPLUS_BUILT_FOR, avxplus_running_version().text,
+           facts->host_matches ? "true" : "false");
+    print_json_string(component_folder());
+    printf(",\n  \"cpu_features\": [");
+    print_features("\"%s\"", ", ");
+    printf("],\n  \"flavor\": \"%s\",\n  \"flavor_reason\": \"%s\",\n  \"components\": {",
+           facts->flavor, facts->reason);
+    for (int i = 0; i < COMPONENT_COUNT; i++) {
+        printf("%s\n    \"%s\": {\"loaded_by_plain_mpirun\": %s, \"advice\": \"%s\"}", i ? "," : "",
+               components[i],
+               facts->plain == UNKNOWN ? "null"
+               : facts->plain >> i & 1 ? "true"
+                                       : "false",
+               advice_for(facts, i));
+    }
+    printf("\n  },\n  \"served_by\": {");
+    for (int op = 0; op < OP_COUNT; op++) {
+        printf("%s\n    \"%s_%s\": {", op ? "," : "", op < OP_AVG ? "MPI" : "MPIX", op_names[op]);
+        for (int i = 0, printed = 0; i < facts->type_count; i++) {
+            const char *server = server_of(op, &facts->types[i]);
+            if (server) {
+                printf("%s\"%s\": \"%s\"", printed++ ? ", " : "", facts->types[i].name, server);
+            }
+        }
+        putchar('}');
+    }
+    puts("\n  }\n}");
+}
+
+int info_main(int argc, char **argv)
+{
+    bool json = false, probe = false;
+    parse_options(argc, argv, (option_t[]){{"json", NULL, &json}, {"probe", NULL, &probe}, {0}},
+                  help);
+    facts_t facts = {.host_matches = avxplus_host_matches(),
+                     .loaded = UNKNOWN,
+                     .flavor = "none",
+                     .reason = "this is not the Open MPI that avxplus was built for"};
+    if (!facts.host_matches) {
+        (json ? print_json : print_text)(&facts);
+        return 1;
+    }
+    bool in_job = getenv("PMIX_RANK") != NULL;
+    if (!in_job) {
+        facts.plain = ask_plain_mpirun();
+        load_components();
+    }
+
+    int rank;
+    start_mpi();
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    *(in_job ? &facts.plain : &facts.loaded) = running_components();
+    avxplus_service_t *service = probe_service();
+    facts.flavor = service ? op_avx_flavor_name(service->kernels->flavor) : "none";
+    facts.reason = service ? service->reason : "the op component is not running";
+    facts.types = mpi_types(&facts.type_count);
+    if (probe) {
+        printf("components %d\n", facts.plain);
+    } else if (rank == 0) {
+        (json ? print_json : print_text)(&facts);
+    }
+    MPI_Finalize();
+    return 0;
+}

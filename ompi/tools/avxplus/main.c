@@ -53,6 +53,13 @@ void parse_options(int argc, char **argv, const option_t *options, const char *h
     }
 }
 
+void start_mpi(void)
+{
+    setenv("OMPI_MCA_ess_singleton_isolated", "1",
+           0); /* without mpirun, 4.1 would start a daemon */
+    MPI_Init(NULL, NULL);
+}
+
 void require_own_host(void)
 {
     if (!avxplus_accept_host()) {

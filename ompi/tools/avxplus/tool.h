@@ -29,6 +29,8 @@ void load_components(void);
 const char *component_folder(void);
 const char *own_path(void);
 
+void start_mpi(void);
+
 /* Exits with a message if the running Open MPI is not the one that we were built for. */
 void require_own_host(void);
 

@@ -1,0 +1,65 @@
+# Sourced by every test script, from the test folder of the build. The scripts print TAP.
+# shellcheck shell=bash disable=SC2034,SC2154
+set -uo pipefail
+# shellcheck source=/dev/null
+. ./settings.sh
+
+bin=$build_root/test/bin
+stage=$build_root/test/stage
+tool=$stage/bin/avxplus
+seed=${AVXPLUS_TEST_SEED:-1}
+scratch=$(mktemp -d)
+output=$scratch/output
+tests=0
+trap 'echo "1..$tests"; rm -rf "$scratch"' EXIT
+
+# Jobs stay on this machine, and the user's own settings stay out of them.
+unset "${!OMPI_MCA_@}"
+if [[ $ompi_version == 4* ]]; then shared_memory=vader; else shared_memory=sm; fi
+export HOME=$scratch OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 \
+    OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,$shared_memory OMPI_MCA_btl_tcp_if_include=lo \
+    OMPI_MCA_odls_base_sigkill_timeout=0
+
+# check NAME COMMAND...: one test. Its output goes to the log.
+check() {
+    local verdict=ok
+    "${@:2}" >"$scratch/log" 2>&1 </dev/null || verdict="not ok"
+    sed 's/^/  /' "$scratch/log"
+    echo "$verdict $((++tests)) - $1"
+}
+
+skip() { echo "ok $((++tests)) - $1 # SKIP $2"; }
+
+# check_unless REASON NAME COMMAND...: skips if there is a reason.
+check_unless() { if [[ $1 ]]; then skip "$2" "$1"; else check "${@:2}"; fi; }
+
+lacking() { command -v "$1" >/dev/null || echo "$1 is not installed"; }
+no_coll=$([[ $have_coll == yes ]] || echo "the coll components are not built")
+fused=$have_coll
+
+launch() { timeout -k 5 "${AVXPLUS_TEST_TIMEOUT:-600}" "$MPIRUN" --oversubscribe "$@"; }
+
+# job RANKS [NAME=VALUE]... PROGRAM...: with avxplus loaded, and those MCA parameters.
+job() {
+    local ranks=$1 options=()
+    shift
+    while [[ $1 == *=* ]]; do
+        options+=(--mca "${1%%=*}" "${1#*=}")
+        shift
+    done
+    launch -n "$ranks" "${options[@]}" "$tool" run "$@"
+}
+
+# The same without avxplus, which can only be switched off where it is part of the host.
+stock_job() {
+    if [[ $host_has_avxplus == yes ]]; then job "$1" mpi_avxplus_enable=0 "${@:2}"; else launch -n "$@"; fi
+}
+
+# These run a command and keep what it printed in $output.
+succeeds() { "$@" 2>&1 | tee "$output"; }
+prints() { succeeds "${@:2}" && grep -qE -e "$1" "$output"; }
+fails_with() { ! succeeds "${@:2}" && grep -qE -e "$1" "$output"; }
+
+native_flavors=$("$bin/kernels")
+runs_natively() { grep -qx "$1" <<<"$native_flavors"; }
+best_flavor=$(tail -n 1 <<<"$native_flavors")
