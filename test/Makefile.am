@@ -34,7 +34,7 @@ bin_stress_LDFLAGS = -export-dynamic
 
 # The tests run what an installation holds.
 stage = $(abs_builddir)/stage
-check_DATA = install-stage
+check_DATA = settings.sh install-stage
 .PHONY: install-stage
 install-stage:
 	$(AM_V_GEN)$(MAKE) $(AM_MAKEFLAGS) -C $(top_builddir) install DESTDIR= prefix='$(stage)' \

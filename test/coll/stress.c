@@ -208,7 +208,8 @@ static void one_rank_cannot_attach(void)
 static bool die_on_attach;
 
 /* The worst moment to die is while the segment's file has a name. */
-__attribute__((visibility("default"))) void *opal_shmem_segment_attach(void *segment)
+void *opal_shmem_segment_attach(void *segment) __attribute__((visibility("default")));
+void *opal_shmem_segment_attach(void *segment)
 {
     void *(*real)(void *) = dlsym(RTLD_NEXT, "opal_shmem_segment_attach");
     if (die_on_attach) {

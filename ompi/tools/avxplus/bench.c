@@ -94,8 +94,9 @@ void race(contender_t *contenders, int count, double batch_seconds, int rounds)
                 c->calls = calls_to_fill(&c->workload, batch_seconds);
                 c->seconds = INFINITY;
             }
-            /* Repeating MAX or LOR soon changes nothing, which lets scalar code skip most of its memory
-             * traffic. Where the cache keeps nothing anyway, each call can have fresh data. */
+            /* Repeating MAX or LOR soon changes nothing, which lets scalar code skip most of its
+             * memory traffic. Where the cache keeps nothing anyway, each call can have fresh data.
+             */
             if ((size_t) c->workload.count * c->workload.type->format->extent > (64 << 20)) {
                 timing_fill(&c->workload);
             }

@@ -1,7 +1,7 @@
 /* The two ways to reduce through a ring.
  *
  * Whole: each rank posts its input, and each receiver combines all of it. One wait per step, but a
- * receiver reads from every rank, so it is for two ranks or short vectors.
+ * receiver reads from every rank, so it is for short vectors.
  *
  * Sliced: each rank combines one slice, and the receivers collect the finished slices. A rank's
  * traffic does not grow with the number of ranks. The scatters are its first half.
@@ -15,9 +15,10 @@ enum {
     /* Whole is used while a receiver reads at most this much. In a Reduce it also lets the other
      * ranks go on without waiting. */
     WHOLE_ALLREDUCE_BYTES = 8 << 10,
+    WHOLE_PAIR_BYTES = 64 << 10,
     WHOLE_REDUCE_BYTES = 128 << 10,
-    /* What a rank posts in one step of whole, and for each peer in one step of sliced. */
-    STEP_BYTES = 32 << 10,
+    /* Short steps let the copy and the arithmetic overlap. Sliced fills its slots. */
+    WHOLE_STEP_BYTES = 8 << 10,
     /* Partial results stay in the L1 cache. */
     PARTIAL_BYTES = 2 << 10
 };
@@ -93,8 +94,8 @@ static __attribute__((noinline)) void combine_tree(const job_t *job, operands_t 
 }
 
 /* Waits for the peers' posts of a step, and combines what lies `at` bytes into them. */
-static inline void combine_posts(const job_t *job, uint64_t step, size_t at, const char *own,
-                                 char *out, size_t count)
+static inline __attribute__((always_inline)) void
+combine_posts(const job_t *job, uint64_t step, size_t at, const char *own, char *out, size_t count)
 {
     for (int peer = 0; peer < job->ranks; peer++) {
         if (peer != job->rank) {
@@ -131,7 +132,8 @@ static inline void finish_step(const job_t *job, uint64_t step)
     announce(coll_fused_done_flag(job->ring, job->rank), step);
 }
 
-static inline void post_whole(const job_t *job, uint64_t step, size_t first)
+static inline __attribute__((always_inline)) void post_whole(const job_t *job, uint64_t step,
+                                                             size_t first)
 {
     if (job->call->kind == AVXPLUS_ALLREDUCE || !job->out) {
         coll_fused_slot_t *slot = claim_slot(job->ring, job->rank, job->ranks, step);
@@ -142,7 +144,7 @@ static inline void post_whole(const job_t *job, uint64_t step, size_t first)
 }
 
 /* Posting runs a step ahead, so that the peer's next post is there when this rank turns to it. */
-static inline void reduce_whole(const job_t *job)
+static inline __attribute__((always_inline)) void reduce_whole(const job_t *job)
 {
     post_whole(job, job->ring->steps + 1, 0);
     for (size_t first = 0; first < job->length; first += job->stride) {
@@ -201,23 +203,31 @@ static void post_pieces(const job_t *job, uint64_t step, size_t first)
     announce(&slot->posted, step);
 }
 
-/* Unless it scatters, a rank leaves its finished piece in the gap that its post left. */
-static void reduce_piece(const job_t *job, uint64_t step, size_t first, const char *own_slice)
+/* Unless it scatters, a rank posts its finished piece in the gap that its first post left. Where it
+ * can, it combines into its own output and copies from there: memcpy replaces whole cache lines
+ * without first fetching them from the peers, as a kernel's stores must. */
+static void reduce_piece(const job_t *job, uint64_t step, size_t first, size_t own_slice)
 {
     size_t at = piece_offset(job, job->rank), count = piece_length(job, job->rank, first);
+    size_t piece = (own_slice + first) * job->extent;
     char *in_slot = data_of(job, job->rank, step) + at;
     if (count) {
-        combine_posts(
-            job, step, at, posts_own_piece(job) ? in_slot : own_slice + first * job->extent,
-            avxplus_scatters(job->call) ? job->out + first * job->extent : in_slot, count);
+        bool scatters = avxplus_scatters(job->call);
+        char *out = scatters   ? job->out + first * job->extent
+                    : job->out ? job->out + piece
+                               : in_slot;
+        combine_posts(job, step, at, posts_own_piece(job) ? in_slot : job->in + piece, out, count);
+        if (job->call->kind == AVXPLUS_ALLREDUCE) {
+            copy_in(job, in_slot, out, count);
+        }
     }
     announce(&coll_fused_slot(job->ring, job->rank, step)->reduced, step);
 }
 
-/* Each rank starts with its own piece, so that they do not all read one peer at once. */
+/* Each rank starts with the next one, so that they do not all read one peer at once. */
 static void collect_pieces(const job_t *job, uint64_t step, size_t first)
 {
-    for (int i = 0; job->out && !avxplus_scatters(job->call) && i < job->ranks; i++) {
+    for (int i = 1; job->out && !avxplus_scatters(job->call) && i < job->ranks; i++) {
         int rank = (job->rank + i) % job->ranks;
         size_t count = piece_length(job, rank, first);
         if (count) {
@@ -232,9 +242,9 @@ static void collect_pieces(const job_t *job, uint64_t step, size_t first)
 /* Three steps are under way at a time, so that a rank seldom waits. */
 static void reduce_sliced(const job_t *job)
 {
-    const char *own_slice = job->in;
+    size_t own_slice = 0;
     for (int rank = 0; rank < job->rank; rank++) {
-        own_slice += slice_length(job, rank) * job->extent;
+        own_slice += slice_length(job, rank);
     }
     size_t steps = (job->length + job->stride - 1) / job->stride;
     uint64_t base = job->ring->steps + 1;
@@ -264,7 +274,24 @@ static size_t longest_slice(const avxplus_call_t *call, int ranks)
     return longest;
 }
 
-static int serve(coll_fused_module_t *module, const avxplus_call_t *call);
+static inline size_t data_offset_for(size_t bytes)
+{
+    return bytes <= sizeof((coll_fused_slot_t *) NULL)->short_data
+               ? offsetof(coll_fused_slot_t, short_data)
+               : offsetof(coll_fused_slot_t, data);
+}
+
+static inline bool goes_whole(const avxplus_call_t *call, size_t ranks)
+{
+    size_t bytes_read = (size_t) call->count * avxplus_extent(call->type) * ranks;
+    if (call->kind == AVXPLUS_REDUCE) {
+        return ranks == 2 || bytes_read <= WHOLE_REDUCE_BYTES;
+    }
+    return call->kind == AVXPLUS_ALLREDUCE
+           && bytes_read <= (ranks == 2 ? WHOLE_PAIR_BYTES : WHOLE_ALLREDUCE_BYTES);
+}
+
+static int serve_any(coll_fused_module_t *module, const avxplus_call_t *call);
 
 /* Only this rank knows where its buffers are, so it must take the same path as the others. The
  * host's datatype engine does the copying, because it knows how to reach a GPU. */
@@ -282,7 +309,7 @@ static __attribute__((noinline)) int serve_from_device(coll_fused_module_t *modu
     int status = ompi_datatype_copy_content_same_ddt(call->type, total, staged,
                                                      (char *) avxplus_input(call));
     if (status == OMPI_SUCCESS) {
-        status = serve(module, &on_host);
+        status = serve_any(module, &on_host);
     }
     if (status == OMPI_SUCCESS && avxplus_has_output(call)) {
         status = ompi_datatype_copy_content_same_ddt(
@@ -293,7 +320,7 @@ static __attribute__((noinline)) int serve_from_device(coll_fused_module_t *modu
     return status;
 }
 
-static int serve(coll_fused_module_t *module, const avxplus_call_t *call)
+static int serve_any(coll_fused_module_t *module, const avxplus_call_t *call)
 {
     job_t job = {.call = call,
                  .rank = ompi_comm_rank(call->comm),
@@ -302,9 +329,7 @@ static int serve(coll_fused_module_t *module, const avxplus_call_t *call)
                  .out = avxplus_has_output(call) ? call->rbuf : NULL,
                  .extent = avxplus_extent(call->type)};
     size_t ranks = (size_t) job.ranks;
-    size_t whole_bytes = call->kind == AVXPLUS_REDUCE ? WHOLE_REDUCE_BYTES : WHOLE_ALLREDUCE_BYTES;
-    bool whole = !avxplus_scatters(call)
-                 && (ranks == 2 || (size_t) call->count * job.extent * ranks <= whole_bytes);
+    bool whole = goes_whole(call, ranks);
     size_t pieces = whole ? 1 : ranks;
     job.length = whole ? (size_t) call->count : longest_slice(call, job.ranks);
     size_t bytes = job.length * job.extent * pieces;
@@ -327,17 +352,43 @@ static int serve(coll_fused_module_t *module, const avxplus_call_t *call)
                                         avxplus_total_count(call));
     }
 
-    job.data_offset = bytes <= sizeof((coll_fused_slot_t *) NULL)->short_data
-                          ? offsetof(coll_fused_slot_t, short_data)
-                          : offsetof(coll_fused_slot_t, data);
-    job.stride = bytes <= STEP_BYTES
-                     ? job.length
-                     : smaller(STEP_BYTES, job.ring->capacity / pieces / 64 * 64) / job.extent;
+    size_t step_bytes = whole ? WHOLE_STEP_BYTES : job.ring->capacity / pieces / 64 * 64;
+    job.data_offset = data_offset_for(bytes);
+    job.stride =
+        job.ring == &module->small ? job.length : smaller(job.length, step_bytes / job.extent);
     if (whole) {
         reduce_whole(&job);
     } else {
         reduce_sliced(&job);
     }
+    return OMPI_SUCCESS;
+}
+
+/* The shortest calls take little more than one cache miss, so the decisions that serve_any would
+ * make for them are worth skipping. */
+static inline __attribute__((always_inline)) int serve(coll_fused_module_t *module,
+                                                       const avxplus_call_t *call)
+{
+    size_t count = (size_t) call->count, extent = avxplus_extent(call->type);
+    int ranks = ompi_comm_size(call->comm);
+    if (OPAL_UNLIKELY(count == 0 || count * extent > module->small.capacity
+                      || !goes_whole(call, (size_t) ranks) || !module->small.base
+                      || !ompi_datatype_is_predefined(call->type) || avxplus_uses_device(call))) {
+        avxplus_call_t copy = *call; /* lets the compiler keep the original in registers */
+        return serve_any(module, &copy);
+    }
+    job_t job = {call,
+                 &module->small,
+                 ompi_comm_rank(call->comm),
+                 ranks,
+                 avxplus_input(call),
+                 avxplus_has_output(call) ? call->rbuf : NULL,
+                 extent,
+                 data_offset_for(count * extent),
+                 count,
+                 count};
+    avxplus_observe(module->super.service, AVXPLUS_PATH_FUSED, call->op, call->type, count);
+    reduce_whole(&job);
     return OMPI_SUCCESS;
 }
 
