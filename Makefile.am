@@ -9,5 +9,30 @@ SUBDIRS += ompi/mpiext/reduce test/harness ompi/tools/avxplus test
 noinst_HEADERS = \
     config/include/ompi/mpi/fortran/base/fint_2_int.h \
     ompi/avxplus/call.h ompi/avxplus/component.h ompi/avxplus/extensions.h ompi/avxplus/host.h \
-    ompi/avxplus/host_check.h ompi/avxplus/layer.h ompi/avxplus/request.h ompi/avxplus/service.h \
+    ompi/avxplus/host_check.h ompi/avxplus/layer.h ompi/avxplus/message.h ompi/avxplus/request.h ompi/avxplus/service.h \
     ompi/avxplus/tree.h
+
+dist_man_MANS = man/avxplus.1 man/mpix_reduce.3
+mpix_names = MPIX_AVG MPIX_SUM_WIDE MPIX_FLOAT16 MPIX_BFLOAT16 MPIX_Op_identity
+moduledir = $(ompidatadir)/modulefiles
+
+install-data-local:
+	$(MKDIR_P) '$(DESTDIR)$(moduledir)' '$(DESTDIR)$(man3dir)'
+	sed -e 's|%bindir%|$(bindir)|' -e 's|%libdir%|$(libdir)|' -e 's|%mandir%|$(mandir)|' \
+	    -e 's|%version%|$(VERSION)|' -e 's|%ompi_version%|$(ompi_version)|' \
+	    $(srcdir)/contrib/modulefile.in >'$(DESTDIR)$(moduledir)/avxplus'
+	for name in $(mpix_names); do echo '.so man3/mpix_reduce.3' >'$(DESTDIR)$(man3dir)'/$$name.3; done
+
+uninstall-local:
+	rm -f '$(DESTDIR)$(moduledir)/avxplus'
+	for name in $(mpix_names); do rm -f '$(DESTDIR)$(man3dir)'/$$name.3; done
+
+# Only the folders that are ours, and only if they are empty.
+uninstall-hook:
+	-rmdir '$(DESTDIR)$(moduledir)' '$(DESTDIR)$(ompidatadir)' '$(DESTDIR)$(ompilibdir)' \
+	    '$(DESTDIR)$(libdir)/python/__pycache__' '$(DESTDIR)$(libdir)/python' 2>/dev/null
+
+distclean-local:
+	rm -rf host-headers
+
+EXTRA_DIST = LICENSE README.md autogen.pl config/generate-host-headers contrib docs examples

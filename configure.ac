@@ -37,6 +37,7 @@ AC_SUBST([AM_LDFLAGS], [-Wl,-z,lazy])
 
 AC_DEFINE_UNQUOTED([AVXPLUS_VERSION], ["$PACKAGE_VERSION"], [Our version])
 AC_DEFINE_UNQUOTED([AVXPLUS_MPIRUN], ["$MPIRUN"], [The host's launcher])
+AC_DEFINE_UNQUOTED([AVXPLUS_HOST_SYSCONFDIR], ["$ompi_sysconfdir"], [Where the host keeps the site's parameters])
 AS_IF([test -z "$coll_problem"], [AC_DEFINE([AVXPLUS_HAVE_COLL], [1], [Whether the coll components can be built])])
 
 # The names that the components' Makefiles have in Open MPI's tree.

@@ -28,6 +28,8 @@ AC_DEFUN([AVXPLUS_FIND_HOST], [
     AS_IF([test -z "$OMPI_INFO"], [AC_MSG_ERROR([found no ompi_info. $ompi_advice])])
     ompi_facts=`"$OMPI_INFO" --parsable --all 2>/dev/null | grep -E '^(path|options?|bindings|mca:op:avx):'`
 
+    ompi_sysconfdir=AVXPLUS_HOST_FACT([path:sysconfdir])
+
     # As system folders, so that warnings in the host's headers are not ours.
     ompi_includes=
     for folder in `"$MPICC" --showme:incdirs`; do

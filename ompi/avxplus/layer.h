@@ -6,10 +6,10 @@
 
 #include <strings.h>
 
+#include "ompi/avxplus/message.h"
 #include "ompi/avxplus/service.h"
 #include "ompi/mca/coll/base/base.h"
 #include "ompi/mca/coll/base/coll_base_util.h"
-#include "opal/util/show_help.h"
 
 #define AVXPLUS_DETERMINISTIC_KEY "mpix_deterministic"
 
@@ -92,23 +92,37 @@ static inline void *avxplus_module_on(const ompi_communicator_t *comm, const cha
     return NULL;
 }
 
-/* The storage of one of another coll component's int parameters; NULL if there is none. */
-static inline int *avxplus_coll_parameter(const char *component, const char *name,
-                                          mca_base_var_source_t *source)
+/* NULL if it is not loaded. */
+static inline const mca_base_component_t *avxplus_find_coll(const char *name)
 {
-    int *storage = NULL;
-    int index = mca_base_var_find("ompi", "coll", component, name);
-    return index >= 0 && mca_base_var_get_value(index, &storage, source, NULL) == OPAL_SUCCESS
-               ? storage
-               : NULL;
+    mca_base_component_list_item_t *item;
+    OPAL_LIST_FOREACH (item, &ompi_coll_base_framework.framework_components,
+                       mca_base_component_list_item_t) {
+        if (strcmp(item->cli_component->mca_component_name, name) == 0) {
+            return item->cli_component;
+        }
+    }
+    return NULL;
+}
+
+/* Where a coll component keeps its priority; NULL if it has no such parameter. */
+static inline int *avxplus_priority_of(const char *component)
+{
+    const mca_base_var_t *var;
+    int index = mca_base_var_find("ompi", "coll", component, "priority"), *storage = NULL;
+    if (index >= 0 && mca_base_var_get(index, &var) == OPAL_SUCCESS
+        && var->mbv_type == MCA_BASE_VAR_TYPE_INT) {
+        mca_base_var_get_value(index, &storage, NULL, NULL);
+    }
+    return storage;
 }
 
 /* When 4.1's coll/han gives up on a communicator it calls the top layer again, which from under us
  * would never end. So where it is in use, it goes on top. It hands the MPIX ops down. */
 static inline void avxplus_lift_han(void)
 {
-    int *han = avxplus_coll_parameter("han", "priority", NULL);
-    const int *tuned = avxplus_coll_parameter("tuned", "priority", NULL);
+    int *han = avxplus_priority_of("han");
+    const int *tuned = avxplus_priority_of("tuned");
     if (AVXPLUS_HAN_NEEDS_THE_TOP && han && *han >= (tuned ? *tuned : 1)
         && *han <= AVXPLUS_MPIX_PRIORITY) {
         *han = AVXPLUS_MPIX_PRIORITY + 1;

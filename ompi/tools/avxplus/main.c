@@ -11,6 +11,7 @@ static const char overview[] =
     "Usage: avxplus COMMAND [OPTION]...\n"
     "Fast and exact reductions for Open MPI.\n\n"
     "  run PROGRAM [ARG]...  run a program with the components loaded\n"
+    "  enable, disable       load them in every job of yours, or with --site everyone's\n"
     "  info                  show the host, the CPU, what loads and who serves what\n"
     "  check                 under mpirun: verify that we serve the calls, and rightly\n"
     "  bench                 measure the gain over stock on this machine\n\n"
@@ -72,8 +73,8 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         int (*main)(int argc, char **argv);
-    } commands[] = {
-        {"run", run_main}, {"info", info_main}, {"check", check_main}, {"bench", bench_main}};
+    } commands[] = {{"run", run_main},     {"info", info_main},     {"check", check_main},
+                    {"bench", bench_main}, {"enable", switch_main}, {"disable", switch_main}};
     const char *word = argc > 1 ? argv[1] : "";
     for (int i = 0; i < COUNT_OF(commands); i++) {
         if (strcmp(word, commands[i].name) == 0) {

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define PATH_VARIABLE "OMPI_MCA_mca_base_component_path"
+#define PATH_VARIABLE "OMPI_MCA_" PATH_PARAMETER
 
 static const char help[] = "Usage: mpirun [OPTION]... avxplus run PROGRAM [ARG]...\n"
                            "Runs an unchanged MPI program with the avxplus components loaded.\n"
@@ -41,6 +41,7 @@ static char *path_in_force(void)
     int (*get)(int, const void *, mca_base_var_source_t *, const char **) =
         dlsym(RTLD_DEFAULT, "mca_base_var_get_value");
     char *path = getenv(PATH_VARIABLE), **value = NULL;
+    path = path ? path : getenv("OMPI_MCA_mca_base_component_path");
     if (path || !start || !stop || !find || !get || start(NULL, NULL) != 0) {
         return path ? strdup(path) : NULL;
     }
@@ -54,11 +55,10 @@ static char *path_in_force(void)
     return path;
 }
 
-/* Setting the path replaces the host's default, which the last two words bring back. */
 void load_components(void)
 {
     char *old = path_in_force(), *path;
-    if (asprintf(&path, "%s:%s%sSYS_DEFAULT:USER_DEFAULT", component_folder(), old ? old : "",
+    if (asprintf(&path, "%s:%s%s" DEFAULT_FOLDERS, component_folder(), old ? old : "",
                  old ? ":" : "")
             < 0
         || setenv(PATH_VARIABLE, path, 1) != 0) {

@@ -6,11 +6,18 @@
 
 enum { EXIT_USAGE = 2 };
 
+/* The long spelling of mca_base_component_path. It outranks the short one, which Debian 13's mpirun
+ * overwrites, and PMIx does not take it for its own. */
+#define PATH_PARAMETER "opal_mca_base_component_path"
+/* Setting the path replaces the host's own folders, unless it names them. */
+#define DEFAULT_FOLDERS "SYS_DEFAULT:USER_DEFAULT"
+
 /* Each gets its own name as argv[0]. */
 int run_main(int argc, char **argv);
 int info_main(int argc, char **argv);
 int check_main(int argc, char **argv);
 int bench_main(int argc, char **argv);
+int switch_main(int argc, char **argv);
 
 /* An option has either a text or a flag. A table ends with a null name. */
 typedef struct {

@@ -144,8 +144,8 @@ void coll_fused_open_ring(coll_fused_ring_t *ring, const avxplus_layer_t *layer,
     } else if (!share_segment(ring, layer, comm)) {
         coll_fused_close_ring(ring);
         if (ompi_comm_rank(comm) == 0 && !atomic_flag_test_and_set(&reported)) {
-            opal_show_help(COLL_FUSED_HELP, "no segment", true,
-                           (unsigned long) ring->region_bytes / 1024, FOLDER);
+            avxplus_tell(COLL_FUSED_HELP, "no segment", (unsigned long) ring->region_bytes / 1024,
+                         FOLDER);
         }
     }
 }

@@ -22,7 +22,7 @@ static avxplus_info_string_t identity_changed(opal_infosubscriber_t *comm,
         being_enabled ? being_enabled : avxplus_module_on((ompi_communicator_t *) comm, "mpix");
     module->identity = avxplus_read_property(value);
     if (module->identity == AVXPLUS_FAILING) {
-        opal_show_help(COLL_MPIX_HELP, "bad value", true, value);
+        avxplus_tell(COLL_MPIX_HELP, "bad value", value);
     }
     return module->identity == AVXPLUS_ON && module->super.service ? "true" : NULL;
 }
@@ -33,7 +33,7 @@ static avxplus_info_string_t deny_deterministic(opal_infosubscriber_t *comm,
                                                 avxplus_info_string_t value)
 {
     if (avxplus_read_property(value) != AVXPLUS_OFF) {
-        opal_show_help(COLL_MPIX_HELP, "no ordered", true);
+        avxplus_tell(COLL_MPIX_HELP, "no ordered");
         ompi_mpi_abort((ompi_communicator_t *) comm, MPI_ERR_OTHER);
     }
     return NULL;
@@ -43,7 +43,7 @@ static int module_enable(mca_coll_base_module_t *module, ompi_communicator_t *co
 {
     avxplus_layer_enable((avxplus_layer_t *) module, comm);
     coll_mpix_install((avxplus_layer_t *) module);
-    if (!avxplus_coll_parameter("ordered", "priority", NULL)) {
+    if (!avxplus_find_coll("ordered")) {
         opal_infosubscribe_subscribe(&comm->super, AVXPLUS_DETERMINISTIC_KEY, "false",
                                      deny_deterministic);
     }

@@ -21,15 +21,15 @@ static int refuse(const char *topic, const ompi_op_t *op, const ompi_datatype_t 
                   const ompi_communicator_t *comm)
 {
     if (comm->error_handler == MPI_ERRORS_ARE_FATAL) {
-        opal_show_help(COLL_MPIX_HELP, topic, true, op->o_name,
-                       *type->name ? type->name : "a derived type");
+        avxplus_tell(COLL_MPIX_HELP, topic, op->o_name,
+                     *type->name ? type->name : "a derived type");
     }
     return MPI_ERR_OP;
 }
 
 static int fail(const char *topic, int error)
 {
-    opal_show_help(COLL_MPIX_HELP, topic, true);
+    avxplus_tell(COLL_MPIX_HELP, topic);
     return error;
 }
 

@@ -73,7 +73,7 @@ static int plan_sum(work_t *work)
         return OMPI_SUCCESS;
     }
     if (avxplus_total_count(sum) > (size_t) (INT_MAX / growth)) {
-        opal_show_help(COLL_MPIX_HELP, "too long", true, INT_MAX / growth);
+        avxplus_tell(COLL_MPIX_HELP, "too long", INT_MAX / growth);
         return MPI_ERR_COUNT;
     }
     work->scratch = malloc((work->in_count + work->out_count) * recipe->wide_size + 1);

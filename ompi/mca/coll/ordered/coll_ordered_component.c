@@ -34,7 +34,7 @@ static const char *find_rival(ompi_communicator_t *comm)
     OPAL_LIST_FOREACH (item, &ompi_coll_base_framework.framework_components,
                        mca_base_component_list_item_t) {
         const char *name = item->cli_component->mca_component_name;
-        const int *theirs = avxplus_coll_parameter(name, "priority", NULL);
+        const int *theirs = avxplus_priority_of(name);
         if (theirs && *theirs >= priority && !is_harmless(name, comm)) {
             return name;
         }
@@ -56,7 +56,7 @@ static void stop_if_overruled(ompi_communicator_t *comm)
     const char *rival =
         has_preference(comm, preference, sizeof preference) ? preference : find_rival(comm);
     if (rival && ompi_comm_size(comm) + ompi_comm_remote_size(comm) > 1) {
-        opal_show_help(COLL_ORDERED_HELP, "overruled", true, rival, priority);
+        avxplus_tell(COLL_ORDERED_HELP, "overruled", rival, priority);
         ompi_mpi_abort(comm, MPI_ERR_OTHER);
     }
 }
@@ -70,7 +70,7 @@ static avxplus_info_string_t key_changed(opal_infosubscriber_t *object, avxplus_
         being_enabled ? being_enabled : avxplus_module_on(comm, "ordered");
     module->deterministic = avxplus_read_property(value);
     if (module->deterministic == AVXPLUS_FAILING) {
-        opal_show_help(COLL_ORDERED_HELP, "bad value", true, value);
+        avxplus_tell(COLL_ORDERED_HELP, "bad value", value);
     }
     if (module->deterministic != AVXPLUS_ON) {
         return NULL;

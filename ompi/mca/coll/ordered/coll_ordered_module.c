@@ -72,11 +72,11 @@ static int serve(coll_ordered_module_t *module, const avxplus_call_t *call)
         return MPI_ERR_INFO_VALUE;
     }
     if (ompi_op_is_intrinsic(call->op) && !our_kernel) {
-        opal_show_help(COLL_ORDERED_HELP, "no kernel", true, call->op->o_name, call->type->name);
+        avxplus_tell(COLL_ORDERED_HELP, "no kernel", call->op->o_name, call->type->name);
         return MPI_ERR_OP;
     }
     if (avxplus_uses_device(call)) {
-        opal_show_help(COLL_ORDERED_HELP, "device buffer", true);
+        avxplus_tell(COLL_ORDERED_HELP, "device buffer");
         return MPI_ERR_BUFFER;
     }
     avxplus_observe(service, AVXPLUS_PATH_ORDERED, call->op, call->type, avxplus_total_count(call));

@@ -2,6 +2,7 @@
 #ifndef OP_AVX_H
 #define OP_AVX_H
 
+#include "ompi/avxplus/message.h"
 #include "ompi/avxplus/service.h"
 
 #define OP_AVX_HELP "help-op-avxplus.txt"

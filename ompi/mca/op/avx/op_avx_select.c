@@ -7,7 +7,6 @@
 #include "op_avx_built.h"
 #include "op_avx_cpu.h"
 #include "opal/util/output.h"
-#include "opal/util/show_help.h"
 
 typedef char obstacle_t[64];
 
@@ -53,10 +52,12 @@ void op_avx_select_flavor(const char *request)
     if (asked >= 0 && !*obstacles[asked]) {
         best = asked;
         reason = "set by op_avx_flavor";
-    } else if (!automatic) {
-        opal_show_help(OP_AVX_HELP, "flavor unavailable", true, request,
-                       asked < 0 ? "there is no flavor of that name" : obstacles[asked], choices,
-                       op_avx_flavor_name(best));
+    } else if (!automatic
+               && (avxplus_speaks_for_job()
+                   || (asked >= 0 && op_avx_missing_feature(cpu, asked)))) {
+        avxplus_tell(OP_AVX_HELP, "flavor unavailable", opal_process_info.nodename, request,
+                     asked < 0 ? "there is no flavor of that name" : obstacles[asked], choices,
+                     op_avx_flavor_name(best));
     }
     op_avx_service.kernels = op_avx_built[best];
     snprintf(op_avx_service.reason, sizeof op_avx_service.reason, "%s", reason);

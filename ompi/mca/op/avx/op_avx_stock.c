@@ -8,7 +8,6 @@
 #include "opal/mca/base/mca_base_var.h"
 #include "opal/mca/base/mca_base_vari.h"
 #include "opal/util/argv.h"
-#include "opal/util/show_help.h"
 
 static const struct {
     const char *name;
@@ -92,8 +91,8 @@ op_avx_flavor_t op_avx_support_cap(void)
         bits |= bits_of(words[i]);
     }
     opal_argv_free(words);
-    if (bits < 0) {
-        opal_show_help(OP_AVX_HELP, "bad support", true, text);
+    if (bits < 0 && avxplus_speaks_for_job()) {
+        avxplus_tell(OP_AVX_HELP, "bad support", text);
     }
     op_avx_flavor_t cap = OP_AVX_FLAVOR_SCALAR;
     for (int i = 0; i < LEVEL_COUNT; i++) {

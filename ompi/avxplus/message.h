@@ -1,0 +1,55 @@
+/* Messages to the user, from the help files. */
+#ifndef AVXPLUS_MESSAGE_H
+#define AVXPLUS_MESSAGE_H
+
+#include "ompi/avxplus/host.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "opal/util/proc.h"
+#include "opal/util/show_help.h"
+
+/* The ranks of a node race to create a file in the job's session folder, which the launcher
+ * removes. */
+static inline bool avxplus_is_first_to_say(const char *text)
+{
+    unsigned long hash = 0;
+    for (; *text; text++) {
+        hash = hash * 131 + (unsigned char) *text;
+    }
+    char path[OPAL_PATH_MAX];
+    const char *folder = opal_process_info.job_session_dir;
+    snprintf(path, sizeof path, "%s/avxplus-said-%lx", folder ? folder : "", hash);
+    int marker = folder ? open(path, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0600) : -1;
+    return marker >= 0 ? close(marker) == 0 : !folder || errno != EEXIST;
+}
+
+/* Prints a topic once on this node. The host renders it but does not deliver it: Debian 12's mpirun
+ * loses most of what opal_show_help sends, and any host may lose it when the job stops. */
+static inline void avxplus_tell(const char *file, const char *topic, ...)
+{
+    va_list arguments;
+    va_start(arguments, topic);
+    char *text = opal_show_help_vstring(file, topic, true, arguments);
+    va_end(arguments);
+    if (text && avxplus_is_first_to_say(text)) {
+        fputs(text, stderr);
+    }
+    free(text);
+}
+
+/* True on the node of rank 0, or at least for that rank. A mistake in the job's settings needs
+ * saying only there. */
+static inline bool avxplus_speaks_for_job(void)
+{
+    const char *rank = getenv("PMIX_RANK"), *local_rank = getenv("OMPI_COMM_WORLD_LOCAL_RANK");
+    return !rank || strcmp(rank, local_rank ? local_rank : "0") == 0;
+}
+
+#endif
