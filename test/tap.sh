@@ -24,7 +24,7 @@ export HOME=$scratch OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 \
 check() {
     local verdict=ok
     "${@:2}" >"$scratch/log" 2>&1 </dev/null || verdict="not ok"
-    sed 's/^/  /' "$scratch/log"
+    tr -d '\0' <"$scratch/log" | awk '{ print "  " $0 }'
     echo "$verdict $((++tests)) - $1"
 }
 

@@ -1,0 +1,65 @@
+# Part of .ci/full: plants one fault at a time in a copy, and requires a test to catch each.
+# shellcheck shell=bash disable=SC2154
+
+# plant NAME FILE OLD NEW TEST...: the test is a command, run in the copy's test folder.
+plant() {
+    local file=$work/faults/$2 original
+    original=$(<"$file")
+    [[ $original == *"$3"* ]] || die "'$1' no longer applies to $2"
+    printf '%s\n' "${original/"$3"/"$4"}" >"$file"
+    quietly "$work/faults.log" make -j "$(nproc)" -C "$work/faults/build"
+    quietly "$work/faults.log" make -j "$(nproc)" -C "$work/faults/build/test" check TESTS=
+    if (cd "$work/faults/build/test" && "${@:5}") >"$work/faults.log" 2>&1 || ! grep -q FAILED "$work/faults.log"; then
+        echo "FAIL: not caught: $1"
+    else
+        echo "PASS: caught $1: $(grep -m 1 FAILED "$work/faults.log" | cut -c 1-100)"
+    fi
+    printf '%s\n' "$original" >"$file"
+}
+
+in_job() { timeout 300 mpirun --oversubscribe -n "$1" --mca btl self,vader stage/bin/avxplus run "${@:2}"; }
+
+avx512_kernels() {
+    if bin/kernels | grep -q avx512; then
+        bin/kernels --flavor avx512 --quick "$@"
+    else
+        make -s bin/kernels_static
+        ../../test/datatype/in-bochs "$checkout/build/vmlinuz" bin/kernels_static --flavor avx512 --quick "$@" | grep FAILED && return 1
+    fi
+}
+
+plant_in_kernels() {
+    local op=ompi/mca/op/avx avx2=(bin/kernels --flavor avx2 --quick)
+    plant "a saturating add" $op/op_avx_integer.h "return (vec) ((vu8) a + (vu8) b);" \
+        "return (vec) (((vu8) a + (vu8) b) | (vu8) ((vu8) a + (vu8) b < (vu8) a));" "${avx2[@]}" --op sum
+    plant "a signed compare" $op/op_avx_functions.c "max_u##bits," "max_i##bits," "${avx2[@]}" --op max
+    plant "swapped operands" $op/op_avx_loc.h "(~b_wins & a_wins_tie), a, b)" "(~b_wins & a_wins_tie), b, a)" "${avx2[@]}" --op maxloc
+    plant "an unmasked AVX-512 tail" $op/op_avx_vector.h "_mm512_maskz_loadu_epi8(first_bytes(bytes), from)" \
+        "_mm512_loadu_si512(from)" avx512_kernels --op bxor
+    plant "a MAX that drops NaNs" $op/op_avx_float.h "select64(above_f64(a, b), a, b) | unordered_f64(a, b)" \
+        "select64(above_f64(a, b), a, b)" "${avx2[@]}" --op max
+    plant "overwritten padding" $op/op_avx_functions.c "lone_last_pair ? pairs" "lone_last_pair || out ? pairs" "${avx2[@]}" --op minloc
+    plant "a truncating bfloat16" $op/op_avx_half.h "drop_bits_rounding((vu32) v, 16)" "((vu32) v >> 16)" "${avx2[@]}" --type bf16
+    plant "a reciprocal for a division" $op/op_avx_average.h "(ff64) sums / (double) n" "(ff64) sums * (1.0 / n)" "${avx2[@]}" --op avg
+}
+
+plant_in_the_rest() {
+    local op=ompi/mca/op/avx coll=ompi/mca/coll sums=(bin/collectives --op "SUM,AVG" --type "DOUBLE,INT")
+    plant "a missing XGETBV check" $op/op_avx_cpu.c '{OP_AVX_FLAVOR_AVX, "OS-AVX-state", XCR0, 0x06},' "" bin/cpu_decoder
+    plant "an unsigned MPI_OFFSET" $op/op_avx_module.c "? LANE_I64 : LANE_U64" "? LANE_U64 : LANE_U64" \
+        in_job 2 bin/known_faults "$("$work/faults/build/test/bin/kernels" | tail -n 1)"
+    plant "a wrong divisor in Exscan" $coll/mpix/coll_mpix_module.c "+ (call->kind == AVXPLUS_SCAN)" "+ 1" in_job 3 "${sums[@]}"
+    plant "another order for Reduce" $coll/ordered/coll_ordered_module.c "ompi_coll_base_reduce_intra_redscat_gather" \
+        "ompi_coll_base_reduce_intra_basic_linear" in_job 5 env OMPI_MCA_coll=^fused "${sums[@]}" --deterministic creation --fused no
+    plant "a slot reused too early" $coll/fused/coll_fused_wait.h "step > ring->done + ring->slots" "step == 0" \
+        in_job 2 bin/collectives --collective reduce --op SUM --type DOUBLE --count 1000001
+}
+
+part_faults() {
+    checkout=$PWD
+    rm -rf "$work/faults" && mkdir "$work/faults"
+    git ls-files | tar -c -T - | tar -x -C "$work/faults"
+    (cd "$work/faults" && build_in build CFLAGS=-O1)
+    plant_in_kernels
+    plant_in_the_rest
+}
