@@ -1,5 +1,6 @@
 ! A Fortran program that runs with floating-point traps on. Compiled for mpif.h, and with -DF08.
 program client
+  use, intrinsic :: ieee_exceptions
 #ifdef F08
   use mpi_f08
 #endif
@@ -16,6 +17,8 @@ program client
   logical :: flags(n)
 
   call MPI_Init(ierror)
+  ! Not sooner: the libraries behind some hosts' MPI_Init trap.
+  call ieee_set_halting_mode(ieee_usual, .true.)
   call MPI_Comm_rank(MPI_COMM_WORLD, rank, ierror)
   call MPI_Comm_size(MPI_COMM_WORLD, ranks, ierror)
   if (ranks /= 3) error stop 'needs 3 ranks'
