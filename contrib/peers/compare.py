@@ -1,4 +1,5 @@
 """Runs every MPI in turn, several times over, and keeps each one's best times."""
+
 from __future__ import annotations
 
 import argparse
@@ -17,9 +18,11 @@ KERNEL_SIZES = "1e,16e,1K,8K,128K,2M"
 COLLECTIVE_SIZES = "8,64,512,4K,16K,64K,256K,1M,4M,16M,64M"
 SHORT_TO_LONG = ",".join(f"{n}e" for n in range(1, 17)) + ",256,1K,8K,128K,2M"
 # One type for each vector kernel.
-DISTINCT_TYPES = ("int8_t,int16_t,int32_t,int64_t,uint8_t,uint16_t,uint32_t,uint64_t,float,double,"
-                  "c_float_complex,c_double_complex,short_int,2int,long_int,float_int,double_int,"
-                  "2real,2double_precision")
+DISTINCT_TYPES = (
+    "int8_t,int16_t,int32_t,int64_t,uint8_t,uint16_t,uint32_t,uint64_t,float,double,"
+    "c_float_complex,c_double_complex,short_int,2int,long_int,float_int,double_int,"
+    "2real,2double_precision"
+)
 
 
 def race(contenders: list[mpis.Mpi], rounds: int) -> Times:
@@ -44,8 +47,12 @@ def bench(ranks: int, *options: str) -> list[Row]:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="contrib/compare-peers", description=__doc__)
     parser.add_argument("--rounds", type=int, default=5, help="turns for each MPI (default 5)")
-    parser.add_argument("--output", type=Path, default=mpis.ROOT / "build/peers",
-                        help="where the results and the peers go (default build/peers)")
+    parser.add_argument(
+        "--output",
+        type=Path,
+        default=mpis.ROOT / "build/peers",
+        help="where the results and the peers go (default build/peers)",
+    )
     arguments = parser.parse_args()
     if arguments.rounds < 1:
         parser.error("--rounds must be at least 1")
@@ -61,8 +68,12 @@ def main() -> None:
     for ranks in (4, 8):
         layers += bench(ranks, "--type", "float", "--size", "8,512,16K,256K,4M,16M")
 
-    raw = {"labels": labels, "kernels": kernels, "layers": layers,
-           "times": {name: [[*key, time] for key, time in t.items()] for name, t in times.items()}}
+    raw = {
+        "labels": labels,
+        "kernels": kernels,
+        "layers": layers,
+        "times": {name: [[*key, time] for key, time in t.items()] for name, t in times.items()},
+    }
     (folder / "raw.json").write_text(json.dumps(raw))
     report = write_report(labels, skipped, times, kernels, layers)
     (folder / "report.md").write_text(report)

@@ -1,4 +1,5 @@
 """Draws the README's figure."""
+
 from __future__ import annotations
 
 from pathlib import Path
@@ -23,8 +24,15 @@ def draw(labels: dict[str, str], times: Times, path: Path) -> None:
         sizes = sizes_of(times, call)
         for (name, label), colour in zip(labels.items(), COLOURS):
             speeds = [geometric_mean(gains(times, [STOCK], call, size, of=name)) for size in sizes]
-            axes.plot(sizes, speeds, label=label, color=colour, marker="o", markersize=4,
-                      linewidth=2.5 if name == OURS else 1.2)
+            axes.plot(
+                sizes,
+                speeds,
+                label=label,
+                color=colour,
+                marker="o",
+                markersize=4,
+                linewidth=2.5 if name == OURS else 1.2,
+            )
         axes.set(title=title, xlabel=unit)
         axes.grid(axis="y", alpha=0.3)
         axes.spines[["top", "right"]].set_visible(False)

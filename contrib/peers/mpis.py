@@ -1,4 +1,5 @@
 """Installs the peers, and builds the benchmark for each MPI."""
+
 from __future__ import annotations
 
 import os
@@ -10,7 +11,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 TOOL = str(ROOT / "build/prefix/bin/avxplus")
 SOURCES = [ROOT / "contrib/peers/peer_bench.c"] + [
-    ROOT / f"test/harness/{name}.c" for name in ("timing", "catalog", "format", "reference", "values")
+    ROOT / f"test/harness/{name}.c"
+    for name in ("timing", "catalog", "format", "reference", "values")
 ]
 OURS, STOCK = "avxplus", "stock"
 
@@ -29,8 +31,15 @@ class Mpi:
 
 
 def output_of(command: list[str], environment: dict[str, str] | None = None) -> str:
-    return subprocess.run(command, env={**os.environ, **(environment or {})}, check=True, text=True,
-                          capture_output=True, stdin=subprocess.DEVNULL, timeout=1800).stdout
+    return subprocess.run(
+        command,
+        env={**os.environ, **(environment or {})},
+        check=True,
+        text=True,
+        capture_output=True,
+        stdin=subprocess.DEVNULL,
+        timeout=1800,
+    ).stdout
 
 
 def compile_benchmark(output: Path, compiler: str, *flags: str) -> str:
@@ -45,8 +54,19 @@ def install(folder: Path, package: str) -> tuple[Path, str]:
         installer = next(filter(shutil.which, ("micromamba", "mamba", "conda")), None)
         if installer is None:
             raise FileNotFoundError("none of micromamba, mamba and conda is installed")
-        output_of([installer, "create", "-y", "-p", str(prefix), "--override-channels",
-                   "-c", "conda-forge", package])
+        output_of(
+            [
+                installer,
+                "create",
+                "-y",
+                "-p",
+                str(prefix),
+                "--override-channels",
+                "-c",
+                "conda-forge",
+                package,
+            ]
+        )
     return prefix, next(prefix.glob(f"conda-meta/{package}-[0-9]*")).name.split("-")[1]
 
 
@@ -54,17 +74,36 @@ def conda_peer(folder: Path, package: str) -> Mpi:
     prefix, version = install(folder, package)
     # Intel's runtime has no headers, and shares MPICH's binary interface.
     headers = install(folder, "mpich")[0] if package == "impi_rt" else prefix
-    program = compile_benchmark(folder / f"bench-{package}", "cc", f"-I{headers}/include",
-                                f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib", "-lmpi")
+    program = compile_benchmark(
+        folder / f"bench-{package}",
+        "cc",
+        f"-I{headers}/include",
+        f"-L{prefix}/lib",
+        f"-Wl,-rpath,{prefix}/lib",
+        "-lmpi",
+    )
     launcher = str(prefix / "bin/mpiexec")
     if package == "openmpi":
         return Mpi(package, f"Open MPI {version}", [launcher, *one_node("sm")], [program])
     if package == "mpich":
-        return Mpi(package, f"MPICH {version}", [launcher, "-bind-to", "core"], [program],
-                   {"UCX_TLS": "self,sm", "FI_PROVIDER": "shm,tcp", "FI_TCP_IFACE": "lo"})
-    return Mpi(package, f"Intel MPI {version}", [launcher, "-hosts", "localhost"], [program],
-               {"I_MPI_ROOT": str(prefix), "I_MPI_FABRICS": "shm",
-                "PATH": f"{prefix}/bin:{os.environ['PATH']}"})
+        return Mpi(
+            package,
+            f"MPICH {version}",
+            [launcher, "-bind-to", "core"],
+            [program],
+            {"UCX_TLS": "self,sm", "FI_PROVIDER": "shm,tcp", "FI_TCP_IFACE": "lo"},
+        )
+    return Mpi(
+        package,
+        f"Intel MPI {version}",
+        [launcher, "-hosts", "localhost"],
+        [program],
+        {
+            "I_MPI_ROOT": str(prefix),
+            "I_MPI_FABRICS": "shm",
+            "PATH": f"{prefix}/bin:{os.environ['PATH']}",
+        },
+    )
 
 
 def one_node(shared_memory: str) -> list[str]:
@@ -80,9 +119,16 @@ def prepare(folder: Path) -> tuple[list[Mpi], list[str]]:
     """Return the MPIs that work here, and a line for each one that was skipped."""
     launcher, version = host_launcher()
     program = compile_benchmark(folder / "bench-host", "mpicc")
-    mpis = [Mpi(OURS, "avxplus", launcher, [TOOL, "run", program]),
-            Mpi(STOCK, f"Open MPI {version} (stock)", launcher, [program],
-                {"OMPI_MCA_mpi_avxplus_enable": "0"})]
+    mpis = [
+        Mpi(OURS, "avxplus", launcher, [TOOL, "run", program]),
+        Mpi(
+            STOCK,
+            f"Open MPI {version} (stock)",
+            launcher,
+            [program],
+            {"OMPI_MCA_mpi_avxplus_enable": "0"},
+        ),
+    ]
     skipped = []
     for package in ("openmpi", "mpich", "impi_rt"):
         try:

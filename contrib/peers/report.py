@@ -1,4 +1,5 @@
 """Turns the times into Markdown tables."""
+
 from __future__ import annotations
 
 import re
@@ -33,9 +34,11 @@ def sizes_of(times: Times, call: str) -> list[str]:
 
 def gains(times: Times, rivals: list[str], call: str, size: str, of: str = OURS) -> list[float]:
     """For each op, type and offset: how many times faster than the fastest rival that has it."""
-    return [min(times[rival][key] for rival in rivals if key in times[rival]) / time
-            for key, time in times[of].items()
-            if (key.call, key.size) == (call, size) and any(key in times[rival] for rival in rivals)]
+    return [
+        min(times[rival][key] for rival in rivals if key in times[rival]) / time
+        for key, time in times[of].items()
+        if (key.call, key.size) == (call, size) and any(key in times[rival] for rival in rivals)
+    ]
 
 
 def peers_of(times: Times) -> list[str]:
@@ -44,21 +47,48 @@ def peers_of(times: Times) -> list[str]:
 
 def kernel_table(labels: dict[str, str], times: Times) -> str:
     groups = [[name] for name in peers_of(times)] + [peers_of(times)]
-    return table("MPI_Reduce_local: geometric mean of our gain",
-                 ["Size", *(labels[name] for name in peers_of(times)), "Fastest in each pair"],
-                 ([size, *(f"{geometric_mean(gains(times, group, 'reduce_local', size)):.2f}x" for group in groups)]
-                  for size in sizes_of(times, "reduce_local")))
+    return table(
+        "MPI_Reduce_local: geometric mean of our gain",
+        ["Size", *(labels[name] for name in peers_of(times)), "Fastest in each pair"],
+        (
+            [
+                size,
+                *(
+                    f"{geometric_mean(gains(times, group, 'reduce_local', size)):.2f}x"
+                    for group in groups
+                ),
+            ]
+            for size in sizes_of(times, "reduce_local")
+        ),
+    )
 
 
 def collective_table(labels: dict[str, str], times: Times, call: str) -> str:
     def row(size: str) -> list[str]:
-        key = next(key for key in times[OURS] if key[:3] == (call, "SUM", "MPI_FLOAT") and key.size == size)
-        return [size, *(f"{times[name][key] / 1000:.3g}" if times[name][key] < 1e6
-                        else f"{times[name][key] / 1000:,.0f}" for name in labels),
-                *(f"{min(gains(times, rivals, call, size)):.2f}x" for rivals in ([STOCK], peers_of(times)))]
+        key = next(
+            key for key in times[OURS] if key[:3] == (call, "SUM", "MPI_FLOAT") and key.size == size
+        )
+        return [
+            size,
+            *(
+                (
+                    f"{times[name][key] / 1000:.3g}"
+                    if times[name][key] < 1e6
+                    else f"{times[name][key] / 1000:,.0f}"
+                )
+                for name in labels
+            ),
+            *(
+                f"{min(gains(times, rivals, call, size)):.2f}x"
+                for rivals in ([STOCK], peers_of(times))
+            ),
+        ]
 
-    return table(f"{call} on 2 ranks: microseconds for float SUM, and the least gain of five types",
-                 ["Size", *labels.values(), "Over stock", "Over the fastest"], map(row, sizes_of(times, call)))
+    return table(
+        f"{call} on 2 ranks: microseconds for float SUM, and the least gain of five types",
+        ["Size", *labels.values(), "Over stock", "Over the fastest"],
+        map(row, sizes_of(times, call)),
+    )
 
 
 def is_scalar(row: Row) -> bool:
@@ -71,32 +101,70 @@ def is_float_extreme(row: Row) -> bool:
 
 def is_one_instruction(row: Row) -> bool:
     integer = re.fullmatch(r"[iu]\d+", row["format"])
-    return (row["op"] in ("SUM", "BAND", "BOR", "BXOR") or row["op"] == "PROD" and row["format"] in ("f32", "f64")
-            or row["op"] in ("MAX", "MIN") and bool(integer) and "64" not in row["format"])
+    return (
+        row["op"] in ("SUM", "BAND", "BOR", "BXOR")
+        or row["op"] == "PROD"
+        and row["format"] in ("f32", "f64")
+        or row["op"] in ("MAX", "MIN")
+        and bool(integer)
+        and "64" not in row["format"]
+    )
 
 
 def floor_table(kernels: list[Row]) -> str:
     def line(name: str, rows: list[Row], against: str, floor: float) -> list[str]:
-        ratios = sorted(((float(row[against]) / float(row["avxplus_ns"]), row) for row in rows), key=lambda pair: pair[0])
+        ratios = sorted(
+            ((float(row[against]) / float(row["avxplus_ns"]), row) for row in rows),
+            key=lambda pair: pair[0],
+        )
         ratio, worst = ratios[0]
-        return [name, f"{ratios[len(ratios) // 2][0]:.2f}",
-                f"{ratio:.2f} ({worst['op']} {worst['type']}, {worst['size']})",
-                f"{sum(round(ratio, 2) < floor for ratio, _ in ratios)} of {len(ratios)} under {floor}"]
+        return [
+            name,
+            f"{ratios[len(ratios) // 2][0]:.2f}",
+            f"{ratio:.2f} ({worst['op']} {worst['type']}, {worst['size']})",
+            f"{sum(round(ratio, 2) < floor for ratio, _ in ratios)} of {len(ratios)} under {floor}",
+        ]
 
     def in_l1(row: Row) -> bool:
         return int(row["bytes"]) <= 8192
 
     vector = [row for row in kernels if not is_scalar(row)]
-    return table("Worst cases, as a ratio of speeds", ["Kernels", "Median", "Worst", "Rows"], [
-        line("One instruction, 8 KiB and up, against the limit",
-             [row for row in vector if is_one_instruction(row) and int(row["bytes"]) >= 8192], "limit_ns", 0.9),
-        line("Vector, 256 MiB, against the limit", [row for row in vector if row["size"] == "256M"], "limit_ns", 0.85),
-        line("Float MAX and MIN in L1, against stock",
-             [row for row in vector if is_float_extreme(row) and in_l1(row)], "stock_ns", 0.8),
-        line("Every other vector row, against stock",
-             [row for row in vector if not (is_float_extreme(row) and in_l1(row))], "stock_ns", 0.95),
-        line("long double, against stock", [row for row in kernels if "long_double" in row["format"]], "stock_ns", 0.95),
-    ])
+    return table(
+        "Worst cases, as a ratio of speeds",
+        ["Kernels", "Median", "Worst", "Rows"],
+        [
+            line(
+                "One instruction, 8 KiB and up, against the limit",
+                [row for row in vector if is_one_instruction(row) and int(row["bytes"]) >= 8192],
+                "limit_ns",
+                0.9,
+            ),
+            line(
+                "Vector, 256 MiB, against the limit",
+                [row for row in vector if row["size"] == "256M"],
+                "limit_ns",
+                0.85,
+            ),
+            line(
+                "Float MAX and MIN in L1, against stock",
+                [row for row in vector if is_float_extreme(row) and in_l1(row)],
+                "stock_ns",
+                0.8,
+            ),
+            line(
+                "Every other vector row, against stock",
+                [row for row in vector if not (is_float_extreme(row) and in_l1(row))],
+                "stock_ns",
+                0.95,
+            ),
+            line(
+                "long double, against stock",
+                [row for row in kernels if "long_double" in row["format"]],
+                "stock_ns",
+                0.95,
+            ),
+        ],
+    )
 
 
 def layer_table(layers: list[Row]) -> str:
@@ -104,16 +172,37 @@ def layer_table(layers: list[Row]) -> str:
     cases: dict[tuple[str, str], dict[str, str]] = {}
     for row in layers:
         cases.setdefault((row["case"], row["ranks"]), {})[row["size"]] = f"{float(row['gain']):.2f}"
-    return table("Gain over each baseline of mpirun avxplus bench, float SUM", ["Case", "Ranks", *sizes],
-                 ([*case, *(by_size.get(size, "") for size in sizes)] for case, by_size in cases.items()))
+    return table(
+        "Gain over each baseline of mpirun avxplus bench, float SUM",
+        ["Case", "Ranks", *sizes],
+        ([*case, *(by_size.get(size, "") for size in sizes)] for case, by_size in cases.items()),
+    )
 
 
 def cpu_name() -> str:
-    facts = dict(re.findall(r"^(model name|cpu family|model)\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.M))
-    return f"{facts.get('model name')}, family {facts.get('cpu family')}, model {facts.get('model')}"
+    facts = dict(
+        re.findall(
+            r"^(model name|cpu family|model)\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.M
+        )
+    )
+    return (
+        f"{facts.get('model name')}, family {facts.get('cpu family')}, model {facts.get('model')}"
+    )
 
 
-def write_report(labels: dict[str, str], skipped: list[str], times: Times, kernels: list[Row], layers: list[Row]) -> str:
-    heading = "".join(f"{line}\n" for line in [f"CPU: {cpu_name()}. Flavor: {kernels[0]['flavor']}.", *skipped])
-    return "\n".join([heading, collective_table(labels, times, "allreduce"), collective_table(labels, times, "reduce"),
-                      kernel_table(labels, times), floor_table(kernels), layer_table(layers)])
+def write_report(
+    labels: dict[str, str], skipped: list[str], times: Times, kernels: list[Row], layers: list[Row]
+) -> str:
+    heading = "".join(
+        f"{line}\n" for line in [f"CPU: {cpu_name()}. Flavor: {kernels[0]['flavor']}.", *skipped]
+    )
+    return "\n".join(
+        [
+            heading,
+            collective_table(labels, times, "allreduce"),
+            collective_table(labels, times, "reduce"),
+            kernel_table(labels, times),
+            floor_table(kernels),
+            layer_table(layers),
+        ]
+    )

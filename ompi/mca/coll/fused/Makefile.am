@@ -3,6 +3,7 @@
 sources = \
     coll_fused.h \
     coll_fused_component.c \
+    coll_fused_han.c \
     coll_fused_reduce.c \
     coll_fused_segment.c \
     coll_fused_wait.h

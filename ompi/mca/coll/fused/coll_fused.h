@@ -38,9 +38,11 @@ typedef struct {
 } coll_fused_ring_t;
 
 /* A communicator that reduces only a few numbers at a time never makes the large ring. */
-typedef struct {
+typedef struct coll_fused_module {
     avxplus_layer_t super;
     coll_fused_ring_t small, large;
+    ompi_communicator_t *pinned_comm; /* these two are coll_fused_han.c's */
+    struct coll_fused_module *next_pinned;
 } coll_fused_module_t;
 
 /* A rank's region is its done flag, then its slots. */
@@ -61,6 +63,10 @@ static inline coll_fused_slot_t *coll_fused_slot(const coll_fused_ring_t *ring, 
 void coll_fused_open_ring(coll_fused_ring_t *ring, const avxplus_layer_t *layer,
                           ompi_communicator_t *comm);
 void coll_fused_close_ring(coll_fused_ring_t *ring);
+
+/* coll_fused_han.c: for each module as it is enabled, and as it is destroyed. */
+void coll_fused_follow_han(coll_fused_module_t *module, ompi_communicator_t *comm);
+void coll_fused_forget_han(const coll_fused_module_t *module);
 
 /* coll_fused_reduce.c */
 void coll_fused_install(avxplus_layer_t *layer);

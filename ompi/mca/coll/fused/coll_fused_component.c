@@ -19,6 +19,7 @@ static void construct_module(coll_fused_module_t *module)
 
 static void destruct_module(coll_fused_module_t *module)
 {
+    coll_fused_forget_han(module);
     coll_fused_close_ring(&module->small);
     coll_fused_close_ring(&module->large);
 }
@@ -33,6 +34,7 @@ static int module_enable(mca_coll_base_module_t *module, ompi_communicator_t *co
     }
     avxplus_layer_enable((avxplus_layer_t *) module, comm);
     coll_fused_install((avxplus_layer_t *) module);
+    coll_fused_follow_han((coll_fused_module_t *) module, comm);
     return OMPI_SUCCESS;
 }
 
@@ -59,38 +61,10 @@ static mca_coll_base_module_t *comm_query(ompi_communicator_t *comm, int *module
     return avxplus_offer(OBJ_NEW(coll_fused_module_t), module_enable);
 }
 
-static bool is_left_at_default(const char *han_parameter)
-{
-    mca_base_var_source_t source;
-    int index = mca_base_var_find("ompi", "coll", "han", han_parameter);
-    return index >= 0 && mca_base_var_get_value(index, NULL, &source, NULL) == OPAL_SUCCESS
-           && source == MCA_BASE_VAR_SOURCE_DEFAULT;
-}
-
-/* coll/han makes two communicators for each node. It pins the first to coll/tuned and uses that by
- * default; the second goes by priority unless coll/sm is on, and so comes to us. It reads which to
- * use only as it registers its parameters, so it is made to do that again. */
-static void steer_han_to_us(void)
-{
-    const mca_base_component_t *han = avxplus_find_coll("han");
-    if (han && is_left_at_default("allreduce_low_module")
-        && is_left_at_default("reduce_low_module")) {
-        setenv("OMPI_MCA_coll_han_allreduce_low_module", "1", 1);
-        setenv("OMPI_MCA_coll_han_reduce_low_module", "1", 1);
-        han->mca_register_component_params();
-        unsetenv("OMPI_MCA_coll_han_allreduce_low_module");
-        unsetenv("OMPI_MCA_coll_han_reduce_low_module");
-    }
-}
-
 /* A wait on shared memory would never learn that a peer has failed. */
 static int init_query(bool progress_threads, bool mpi_threads)
 {
-    bool wanted = avxplus_enabled && priority >= 0 && !avxplus_fault_tolerance_is_on();
-    if (wanted) {
-        steer_han_to_us();
-    }
-    return avxplus_layer_init(wanted);
+    return avxplus_layer_init(avxplus_enabled && priority >= 0 && !avxplus_fault_tolerance_is_on());
 }
 
 static int register_parameters(void)
