@@ -3,10 +3,12 @@
 
 # plant NAME FILE OLD NEW TEST...: the test is a command, run in the copy's test folder.
 plant() {
-    local file=$work/faults/$2 original
+    local file=$work/faults/$2 original flavor
     original=$(<"$file")
     [[ $original == *"$3"* ]] || die "'$1' no longer applies to $2"
     printf '%s\n' "${original/"$3"/"$4"}" >"$file"
+    # Compiling a flavor is slow, so those that the test does not run are kept as they are.
+    for flavor in ${untouched-}; do touch "$work/faults/build/ompi/mca/op/avx/op_avx_functions_$flavor.lo"; done
     quietly "$work/faults.log" make -j "$(nproc)" -C "$work/faults/build"
     quietly "$work/faults.log" make -j "$(nproc)" -C "$work/faults/build/test" check TESTS=
     if (cd "$work/faults/build/test" && "${@:5}") >"$work/faults.log" 2>&1 || ! grep -q FAILED "$work/faults.log"; then
@@ -30,12 +32,13 @@ avx512_kernels() {
 
 plant_in_kernels() {
     local op=ompi/mca/op/avx avx2=(bin/kernels --flavor avx2 --quick)
+    untouched="scalar avx avx2" plant "an unmasked AVX-512 tail" $op/op_avx_vector.h "_mm512_maskz_loadu_epi8(first_bytes(bytes), from)" \
+        "_mm512_loadu_si512(from)" avx512_kernels --op bxor
+    local untouched="scalar avx avx512"
     plant "a saturating add" $op/op_avx_integer.h "return (vec) ((vu8) a + (vu8) b);" \
         "return (vec) (((vu8) a + (vu8) b) | (vu8) ((vu8) a + (vu8) b < (vu8) a));" "${avx2[@]}" --op sum
     plant "a signed compare" $op/op_avx_functions.c "max_u##bits," "max_i##bits," "${avx2[@]}" --op max
     plant "swapped operands" $op/op_avx_loc.h "(~b_wins & a_wins_tie), a, b)" "(~b_wins & a_wins_tie), b, a)" "${avx2[@]}" --op maxloc
-    plant "an unmasked AVX-512 tail" $op/op_avx_vector.h "_mm512_maskz_loadu_epi8(first_bytes(bytes), from)" \
-        "_mm512_loadu_si512(from)" avx512_kernels --op bxor
     plant "a MAX that drops NaNs" $op/op_avx_float.h "select64(above_f64(a, b), a, b) | unordered_f64(a, b)" \
         "select64(above_f64(a, b), a, b)" "${avx2[@]}" --op max
     plant "overwritten padding" $op/op_avx_functions.c "lone_last_pair ? pairs" "lone_last_pair || out ? pairs" "${avx2[@]}" --op minloc
