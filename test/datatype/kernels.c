@@ -186,5 +186,6 @@ int main(int argc, char **argv)
     }
     printf("kernels %s: %ld cases, %d failures, seed %llu\n", options.flavor, options.cases_run,
            failures, (unsigned long long) options.seed);
+    flush_output();
     return failures || !options.cases_run;
 }

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <termios.h>
 #include <unistd.h>
 
 #ifdef __x86_64__
@@ -62,12 +63,19 @@ char *guarded_arena(void)
     return start + page;
 }
 
+void flush_output(void)
+{
+    fflush(stdout);
+    tcdrain(STDOUT_FILENO);
+}
+
 static void report(const run_t *run, const char *problem)
 {
-    printf("FAILED in %s: %s\n  repeat with: %s %s --seed %llu --case %ld%s\n", run->stage, problem,
-           run->options->command, run->subject->selector, (unsigned long long) run->options->seed,
-           run->case_number, run->options->quick ? " --quick" : "");
-    fflush(stdout);
+    printf("FAILED in %s: %s\n  repeat with: %s %s --seed %llu --case %ld%s%s\n", run->stage,
+           problem, run->options->command, run->subject->selector,
+           (unsigned long long) run->options->seed, run->case_number,
+           run->options->quick ? " --quick" : "", run->options->long_buffers ? " --long" : "");
+    flush_output();
 }
 
 /* Not safe in a signal handler, but the kernel that raised the signal holds no lock. */
@@ -246,6 +254,21 @@ static void run_pool(run_t *run)
     }
 }
 
+/* Repeats the pool up to the size at which the kernels prefetch. */
+static void run_prefetching(run_t *run)
+{
+    size_t extent = run->subject->format->extent;
+    char *pools[] = {pool_a, pool_b, expected[0], expected[1], expected[2], expected[3]};
+    for (int i = 0; i < COUNT_OF(pools); i++) {
+        for (size_t at = POOL_BYTES; at < ARENA_BYTES; at += POOL_BYTES) {
+            memcpy(pools[i] + at, pools[i], POOL_BYTES);
+        }
+    }
+    run->stage = "a long buffer";
+    run->pool_count = ARENA_BYTES / extent;
+    run_forms(run, run->pool_count - 3, AT_END, AT_END, AT_END);
+}
+
 static void fill_wild(run_t *run, size_t index, char *a, char *b)
 {
     put_wild(run->subject->format, &run->rng, a);
@@ -324,7 +347,7 @@ bool sweep(const subject_t *subject, sweep_options_t *options)
     run_t run = {.subject = subject, .options = options, .rng = {options->seed}};
     size_t pool_count = POOL_BYTES / format->extent,
            pairs = (size_t) special_count(format) * (size_t) special_count(format);
-    size_t room = (options->quick ? POOL_BYTES * 4 : ARENA_BYTES) / format->extent;
+    size_t room = (size_t) POOL_BYTES * (options->quick ? 4 : 32) / format->extent;
     if (!arenas[0]) {
         for (int i = 0; i < 3; i++) {
             arenas[i] = guarded_arena();
@@ -340,6 +363,10 @@ bool sweep(const subject_t *subject, sweep_options_t *options)
     run_lengths(&run, SWEPT_BYTES);
     run.stage = "alignments";
     run_alignments(&run);
+    if (options->long_buffers && subject->op != OP_AVG
+        && (format->first ? format->first : format)->extent <= 8) {
+        run_prefetching(&run);
+    }
     fill_pool(&run, "special values", pairs < room ? pairs : room, fill_special_pairs);
     run_pool(&run);
     if (format->extent == 1 && !options->quick) {
@@ -356,9 +383,11 @@ bool sweep(const subject_t *subject, sweep_options_t *options)
 sweep_options_t sweep_parse_options(int argc, char **argv)
 {
     static const struct option names[] = {
-        {"flavor", 1, NULL, 'f'},      {"op", 1, NULL, 'o'},          {"type", 1, NULL, 't'},
-        {"seed", 1, NULL, 's'},        {"case", 1, NULL, 'c'},        {"quick", 0, NULL, 'q'},
-        {"faulty-f16c", 0, NULL, 'h'}, {"no-fp-modes", 0, NULL, 'm'}, {NULL, 0, NULL, 0}};
+        {"flavor", 1, NULL, 'f'},      {"op", 1, NULL, 'o'},
+        {"type", 1, NULL, 't'},        {"seed", 1, NULL, 's'},
+        {"case", 1, NULL, 'c'},        {"quick", 0, NULL, 'q'},
+        {"faulty-f16c", 0, NULL, 'h'}, {"no-fp-modes", 0, NULL, 'm'},
+        {"long", 0, NULL, 'l'},        {NULL, 0, NULL, 0}};
     sweep_options_t options = {.command = argv[0], .seed = 1, .only_case = -1};
     for (int letter; (letter = getopt_long(argc, argv, "", names, NULL)) != -1;) {
         options.flavor = letter == 'f' ? optarg : options.flavor;
@@ -367,6 +396,7 @@ sweep_options_t sweep_parse_options(int argc, char **argv)
         options.seed = letter == 's' ? strtoull(optarg, NULL, 0) : options.seed;
         options.only_case = letter == 'c' ? strtol(optarg, NULL, 0) : options.only_case;
         options.quick |= letter == 'q';
+        options.long_buffers |= letter == 'l';
         options.faulty_f16c |= letter == 'h';
         options.no_fp_modes |= letter == 'm';
         if (letter == '?') {

@@ -22,8 +22,9 @@ typedef struct {
     uint64_t seed;
     long only_case; /* -1 for all */
     bool quick;     /* a sample of the lengths and alignments, for slow emulators */
+    bool long_buffers;
     bool faulty_f16c;
-    bool no_fp_modes; /* valgrind has neither traps nor rounding modes */
+    bool no_fp_modes; /* an emulator may lack traps */
     long cases_run;
 } sweep_options_t;
 
@@ -32,8 +33,11 @@ sweep_options_t sweep_parse_options(int argc, char **argv);
 /* Prints the first failure and a command that repeats it; so does a crash. */
 bool sweep(const subject_t *subject, sweep_options_t *options);
 
+/* Also waits for a serial console, because an emulated machine stops when we exit. */
+void flush_output(void);
+
 /* Memory between two inaccessible pages. */
-enum { ARENA_BYTES = 1 << 17 };
+enum { ARENA_BYTES = (1 << 20) + (1 << 16) };
 char *guarded_arena(void);
 
 #endif

@@ -109,7 +109,7 @@ INLINE size_t sweep_unrolled(shape_t shape, operands_t io, size_t at, size_t end
 INLINE void sweep_long(shape_t shape, operands_t io, size_t end)
 {
     size_t at = 0;
-    /* Code with narrower steps, or one element to a step, is not limited by memory. */
+    /* Narrower steps and wider elements are not limited by memory. */
     if (shape.width > 16 && shape.size <= 16 && UNLIKELY(end >= ALIGN_BYTES)) {
         at = sweep_to_boundary(shape, io);
         if (end + shape.padding >= PREFETCH_BYTES) {
