@@ -74,20 +74,27 @@ build_tree() {
     quietly "$work/tree.log" make -j "$(nproc)" install
 }
 
-# The installed tree has no internal headers either, so ours builds against the tree's.
-part_in_tree() {
-    local tree=$work/tree components=$work/tree-prefix/lib/openmpi
-    local host=("--with-ompi=$work/tree-prefix" "--with-ompi-src=$tree")
-    need flex g++ libevent-dev libhwloc-dev libpmix-dev zlib1g-dev
-    rm -rf "$tree" "$work/opal_config.h"
-    contrib/fetch-ompi-source "$tree"
-    contrib/graft-into-ompi "$tree"
-    (cd "$tree" && quietly "$work/tree.log" ./autogen.pl --force && build_tree)
-    [[ -f $components/mca_op_avx.so && -f $components/mca_coll_fused.so ]]
-    build_in "$work/on-tree" "${host[@]}"
-    run_tests "$work/on-tree"
+count_dsos() { find "$work/tree-prefix" -name mca_op_avx.so -o -name mca_coll_fused.so | wc -l; }
 
-    (cd "$tree" && build_tree --enable-mca-static=op-avx,coll-mpix,coll-fused,coll-ordered)
-    [[ ! -f $components/mca_op_avx.so && ! -f $components/mca_coll_fused.so ]]
+# The installed tree has no internal headers either, so the tool and the tests use the source's.
+test_tree() {
+    [[ $(count_dsos) == 2 ]]
+    build_in "$work/on-tree" "--with-ompi=$work/tree-prefix" "--with-ompi-src=$work/tree"
+    run_tests "$work/on-tree"
+}
+
+test_static_tree() {
+    [[ $(count_dsos) == 0 ]]
     run_tests "$work/on-tree" datatype/kernels.test coll/extensions.test tool.test
+}
+
+part_in_tree() {
+    need flex g++ libevent-dev libhwloc-dev libpmix-dev zlib1g-dev
+    rm -rf "$work/tree" "$work/opal_config.h"
+    contrib/fetch-ompi-source "$work/tree"
+    contrib/graft-into-ompi "$work/tree"
+    (cd "$work/tree" && quietly "$work/tree.log" ./autogen.pl --force && build_tree)
+    test_tree
+    (cd "$work/tree" && build_tree --enable-mca-static=op-avx,coll-mpix,coll-fused,coll-ordered)
+    test_static_tree
 }
