@@ -41,7 +41,7 @@ plant_in_kernels() {
     plant "swapped operands" $op/op_avx_loc.h "(~b_wins & a_wins_tie), a, b)" "(~b_wins & a_wins_tie), b, a)" "${avx2[@]}" --op maxloc
     plant "a MAX that drops NaNs" $op/op_avx_float.h "select64(above_f64(a, b), a, b) | unordered_f64(a, b)" \
         "select64(above_f64(a, b), a, b)" "${avx2[@]}" --op max
-    plant "overwritten padding" $op/op_avx_define.h "lone_last_pair ? pairs" "lone_last_pair || out ? pairs" "${avx2[@]}" --op minloc
+    plant "overwritten padding" $op/op_avx_define.h "lone_last_pair ? pairs" "lone_last_pair || bytes > 0 ? pairs" "${avx2[@]}" --op minloc
     plant "a truncating bfloat16" $op/op_avx_half.h "drop_bits_rounding((vu32) v, 16)" "((vu32) v >> 16)" "${avx2[@]}" --type bf16
     plant "a reciprocal for a division" $op/op_avx_average.h "(ff64) sums / (double) n" "(ff64) sums * (1.0 / n)" "${avx2[@]}" --op avg
 }
