@@ -27,7 +27,7 @@ typedef struct {
     const void *sbuf;
     void *rbuf;
     int count;
-    const int *counts; /* in place of count, for Reduce_scatter */
+    const int *counts; /* in place of count, for Reduce_scatter; otherwise NULL */
     ompi_datatype_t *type;
     ompi_op_t *op;
     int root;
@@ -49,7 +49,7 @@ static inline size_t avxplus_extent(const ompi_datatype_t *type)
 /* Elements in one rank's result, if it gets one. */
 static inline size_t avxplus_count_for(const avxplus_call_t *call, int rank)
 {
-    return (size_t) (call->kind == AVXPLUS_REDUCE_SCATTER ? call->counts[rank] : call->count);
+    return (size_t) (call->counts ? call->counts[rank] : call->count);
 }
 
 /* Where one rank's result starts in the whole vector. */

@@ -145,9 +145,9 @@ int main(int argc, char **argv)
     }
     probe_watch();
 
-    worker_t workers[MAX_THREADS];
+    worker_t workers[MAX_THREADS] = {{0}};
     pthread_t threads[MAX_THREADS];
-    int count = o.threads ? o.threads : 1;
+    int count = o.threads > 1 ? o.threads : 1;
     for (int i = 0; i < count; i++) {
         workers[i] = (worker_t){.campaign = &o.campaign, .comm = make_communicator(&o, rank, size)};
     }

@@ -354,7 +354,7 @@ bool sweep(const subject_t *subject, sweep_options_t *options)
         }
         static const int signals[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE};
         for (int i = 0; i < COUNT_OF(signals); i++) {
-            signal(signals[i], on_crash);
+            sigaction(signals[i], &(struct sigaction){.sa_handler = on_crash}, NULL);
         }
     }
     current = &run;

@@ -57,8 +57,12 @@ static char *path_in_force(void)
 
 void load_components(void)
 {
+    /* There is no folder if the components are part of the host. */
+    if (access(component_folder(), R_OK | X_OK) != 0) {
+        return;
+    }
     char *old = path_in_force(), *path;
-    if (asprintf(&path, "%s:%s%s" DEFAULT_FOLDERS, component_folder(), old ? old : "",
+    if (asprintf(&path, "%s:%s%s" SYSTEM_FOLDER ":" USER_FOLDER, component_folder(), old ? old : "",
                  old ? ":" : "")
             < 0
         || setenv(PATH_VARIABLE, path, 1) != 0) {

@@ -62,7 +62,8 @@ static int rewrite(const char *path, FILE *old, bool enable)
     }
     bool conflict = copy_other_lines(old, new) && enable;
     if (enable) {
-        fprintf(new, MARKER PATH_PARAMETER " = %s:" DEFAULT_FOLDERS "\n", component_folder());
+        fprintf(new, MARKER PATH_PARAMETER " = " SYSTEM_FOLDER ":%s:" USER_FOLDER "\n",
+                component_folder());
     }
     bool copied = (!old || (!ferror(old) && fstat(fileno(old), &before) == 0))
                   && fchmod(file, before.st_mode & 0777) == 0
@@ -73,8 +74,7 @@ static int rewrite(const char *path, FILE *old, bool enable)
         return 0;
     }
     if (conflict) {
-        fprintf(stderr,
-                "avxplus: %s already sets the component path. Put %s in front of that one.\n", path,
+        fprintf(stderr, "avxplus: %s already sets the component path. Add %s to it.\n", path,
                 component_folder());
     } else {
         fail("write", path);

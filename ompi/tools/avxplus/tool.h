@@ -9,8 +9,10 @@ enum { EXIT_USAGE = 2 };
 /* The long spelling of mca_base_component_path. It outranks the short one, which Debian 13's mpirun
  * overwrites, and PMIx does not take it for its own. */
 #define PATH_PARAMETER "opal_mca_base_component_path"
-/* Setting the path replaces the host's own folders, unless it names them. */
-#define DEFAULT_FOLDERS "SYS_DEFAULT:USER_DEFAULT"
+/* Setting the path replaces the host's own folders, unless it names them. The host stops reading
+ * the path at the first folder that is missing, so one that may vanish must follow the system's. */
+#define SYSTEM_FOLDER "SYS_DEFAULT"
+#define USER_FOLDER "USER_DEFAULT"
 
 /* Each gets its own name as argv[0]. */
 int run_main(int argc, char **argv);

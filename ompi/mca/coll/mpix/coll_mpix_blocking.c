@@ -86,7 +86,7 @@ static int scatter_round(const avxplus_layer_t *layer, const avxplus_call_t *cal
     sum.kind = OMPI_COMM_IS_INTER(call->comm) ? AVXPLUS_REDUCE_SCATTER : call->kind;
     sum.sbuf = scratch;
     sum.rbuf = scratch + packed * recipe->wide_size;
-    sum.counts = counts;
+    sum.counts = sum.kind == AVXPLUS_REDUCE_SCATTER ? counts : NULL;
     sum.count = counts[0];
     int status = avxplus_make_call(&layer->below, &sum);
     if (status == OMPI_SUCCESS && mine.count) {

@@ -83,7 +83,7 @@ static int plan_sum(work_t *work)
     for (int rank = 0; sum->counts && rank < ompi_comm_size(sum->comm); rank++) {
         work->wide_counts[rank] = sum->counts[rank] * growth;
     }
-    sum->counts = work->wide_counts;
+    sum->counts = sum->counts ? work->wide_counts : NULL;
     sum->count *= growth;
     sum->sbuf = work->scratch;
     sum->rbuf = work->scratch + work->in_count * recipe->wide_size;

@@ -23,9 +23,7 @@ typedef struct {
 } shape_t;
 
 enum {
-    UNROLL = THIS_FLAVOR == OP_AVX_FLAVOR_SCALAR   ? 2
-             : THIS_FLAVOR == OP_AVX_FLAVOR_AVX512 ? 8
-                                                   : 4,
+    UNROLL = FVEC_BYTES / 8, /* 2, 4 or 8 steps */
     /* Below this, the AVX-512 flavor runs 256-bit code. */
     SHORT_BYTES = 256,
     /* From these sizes on, each trick repays its cost. */

@@ -53,9 +53,9 @@ static const char *support_text(void)
         return NULL;
     }
     if (var->mbv_type == MCA_BASE_VAR_TYPE_STRING) {
-        char **text;
-        return mca_base_var_get_value(find_support(), &text, NULL, NULL) == OPAL_SUCCESS ? *text
-                                                                                         : NULL;
+        char **text = NULL;
+        mca_base_var_get_value(find_support(), &text, NULL, NULL);
+        return text ? *text : NULL;
     }
     const char *from_environment = getenv("OMPI_MCA_op_avx_support");
     if (from_environment && var->mbv_source != MCA_BASE_VAR_SOURCE_OVERRIDE) {
