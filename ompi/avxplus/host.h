@@ -32,7 +32,7 @@ extern bool opal_cuda_check_bufs(char *dest, char *src) __attribute__((weak));
 
 static inline bool avxplus_is_on_device(const void *buffer)
 {
-    return opal_cuda_check_bufs && buffer && opal_cuda_check_bufs((char *) buffer, NULL);
+    return opal_cuda_check_bufs && opal_cuda_check_bufs((char *) buffer, NULL);
 }
 
 #elif OMPI_MAJOR_VERSION == 5 && OMPI_MINOR_VERSION == 0
