@@ -13,7 +13,7 @@ static const char help[] =
     "components a plain mpirun loads, and who serves each op and type once they are loaded.\n"
     "It starts one small job to find out. Under mpirun, it describes that job instead.\n";
 
-static const char *const components[] = {"op/" AVXPLUS_OP_NAME, "coll/mpix", "coll/fused",
+static const char *const components[] = {("op/" AVXPLUS_OP_NAME), "coll/mpix", "coll/fused",
                                          "coll/ordered"};
 enum { COMPONENT_COUNT = COUNT_OF(components), UNKNOWN = -1 };
 

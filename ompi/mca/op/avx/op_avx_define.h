@@ -29,7 +29,7 @@ INLINE vec apply(vec combine(vec, vec), const char *a, const char *b, size_t byt
 /* These write the output's own padding back. */
 INLINE void store_with_gap_inside(char *out, vec pairs, size_t bytes)
 {
-    store_vec(out, select_bits((vec){0} + 0xffff0000, load_vec(out, bytes), pairs), bytes);
+    store_vec(out, with_second_shorts(pairs, load_vec(out, bytes)), bytes);
 }
 
 INLINE void store_with_gap_after(char *out, vec pairs, size_t bytes)
