@@ -58,7 +58,7 @@ part_headerless() {
     [[ -z $(find "$host" -name opal_config.h) ]]
     export OMPI_CC=gcc OMPI_FC=gfortran
     build_in "$work/headerless" "--with-ompi=$host" "--with-ompi-src=$source"
-    run_tests "$work/headerless" datatype/kernels.test coll/collectives.test tool.test
+    run_tests "$work/headerless" datatype/kernels.test coll/extensions.test tool.test
 }
 
 # build_tree [CONFIGURE OPTION]...: without the parts that take long and that no reduction uses.

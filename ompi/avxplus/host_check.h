@@ -42,7 +42,10 @@ static inline bool avxplus_layout_matches(void)
 #define SAME_SIZE(type) (type##_class.cls_sizeof == sizeof(type))
     return SAME_SIZE(ompi_op_t) && SAME_SIZE(ompi_op_base_module_t) && SAME_SIZE(ompi_datatype_t)
 #ifdef AVXPLUS_COLL
-           && SAME_SIZE(ompi_communicator_t) && SAME_SIZE(ompi_group_t) && SAME_SIZE(ompi_proc_t)
+           && SAME_SIZE(ompi_communicator_t)
+           && SAME_SIZE(ompi_group_t)
+           /* We use only a process's head. The rest varies with the transports that were built. */
+           && ompi_proc_t_class.cls_parent->cls_sizeof == sizeof(opal_proc_t)
            && SAME_SIZE(mca_coll_base_module_t) && SAME_SIZE(ompi_request_t)
            && SAME_SIZE(ompi_coll_base_nbc_request_t)
 #endif
