@@ -33,7 +33,7 @@ AM_CFLAGS="-pthread -fvisibility=hidden -Wall -Wextra -Wshadow -Wmissing-prototy
 AS_IF([test "x$enable_werror" = xyes], [AM_CFLAGS="$AM_CFLAGS -Werror"])
 AC_SUBST([AM_CFLAGS])
 # A build for one Open MPI must load into another far enough to step aside.
-AC_SUBST([AM_LDFLAGS], [-Wl,-z,lazy])
+LDFLAGS="$LDFLAGS -Wl,-z,lazy"
 
 AC_DEFINE_UNQUOTED([AVXPLUS_VERSION], ["$PACKAGE_VERSION"], [Our version])
 AC_DEFINE_UNQUOTED([AVXPLUS_MPIRUN], ["$MPIRUN"], [The host's launcher])

@@ -37,9 +37,8 @@ AC_DEFUN([AVXPLUS_FIND_HOST], [
         AS_IF([test -f "$folder/openmpi/opal_config.h"], [ompi_includes="$ompi_includes -isystem $folder/openmpi"])
     done
     AC_SUBST([AVXPLUS_LIBMPI], [`"$MPICC" --showme:link`])
-    for folder in `"$MPICC" --showme:libdirs`; do
-        AS_CASE([$folder], [/usr/lib*], [], [AVXPLUS_LIBMPI="$AVXPLUS_LIBMPI -R$folder"])
-    done
+    ompi_libdir=AVXPLUS_HOST_FACT([path:libdir])
+    AS_CASE([$ompi_libdir], [""|/usr/lib*], [], [LDFLAGS="$LDFLAGS -L$ompi_libdir -Wl,-rpath,$ompi_libdir"])
 ])
 
 # Headers from the source. A host that installed none of its internal headers also lacks those that
@@ -69,7 +68,7 @@ AC_DEFUN([AVXPLUS_USE_HOST_SOURCE], [
 AC_DEFUN([AVXPLUS_TRY_HOST], [
     saved_CPPFLAGS=$CPPFLAGS saved_LIBS=$LIBS
     CPPFLAGS="$CPPFLAGS -I$srcdir $ompi_includes -idirafter $srcdir/config/include"
-    LIBS="`echo " $AVXPLUS_LIBMPI" | sed 's/ -R/ -Wl,-rpath,/g'` $LIBS"
+    LIBS="$AVXPLUS_LIBMPI $LIBS"
     problem=
     AC_LANG_CONFTEST([AC_LANG_SOURCE([[$1
 #include "ompi/avxplus/host_check.h"
