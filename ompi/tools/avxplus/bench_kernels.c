@@ -93,9 +93,8 @@ static void measure(bench_t *b, int op, const mpi_type_t *type, int size, size_t
     int count = FIRST_FLAVOR + b->table_count, rounds = bytes > (32 << 20)  ? 2
                                                         : bytes > (1 << 20) ? 5
                                                                             : 15;
-    for (int heat = 0;
-         heat == 0 || (heat < (b->options->thorough ? 40 : 4) && looks_slow(&w, c, count));
-         heat++) {
+    int most_heats = !b->options->thorough ? 4 : bytes > (32 << 20) ? 8 : 40;
+    for (int heat = 0; heat == 0 || (heat < most_heats && looks_slow(&w, c, count)); heat++) {
         race(c, count, 50e-6, rounds);
     }
     for (int i = 0; i < b->table_count; i++) {

@@ -30,7 +30,8 @@ enum {
     UNROLL_BYTES = 256,
     ALIGN_BYTES = 1024,
     PREFETCH_BYTES = 1 << 20,
-    PREFETCH_DISTANCE = 1024,
+    /* The best on Zen 5 and on Zen 3, where the longer one costs light kernels a tenth. */
+    PREFETCH_DISTANCE = VEC_BYTES == 64 ? 1024 : 256,
     CACHE_LINE = 64
 };
 
