@@ -85,11 +85,17 @@ INLINE vec loc_f32_f32(vec a, vec b, bool larger)
 
 INLINE vec loc_f64_f64(vec a, vec b, bool larger)
 {
+#if VEC_BYTES == 64
     vec flip = (vec) ((vi64) (a & b) < 0) & INT64_MAX;
     vec i = SHUFFLE32(a ^ flip, 2, 3, 2, 3), j = SHUFFLE32(b ^ flip, 2, 3, 2, 3);
     /* i <= j if b's value has its sign set, or else i < j. */
     vu64 b_is_negative = (vu64) value64(b) >> 63;
     mask64 wins_tie = less_i64(i, (vec) ((vu64) j + b_is_negative));
+#else
+    /* Only the top bit of these masks is read, so a sign can serve as one. */
+    vec i = SHUFFLE32(a, 2, 3, 2, 3), j = SHUFFLE32(b, 2, 3, 2, 3);
+    mask64 wins_tie = select64((vec) (i == j), value64(b), less_i64(i, j) ^ (i & j));
+#endif
     return select_by_f64(a, b, wins_tie, larger);
 }
 

@@ -91,7 +91,7 @@ INLINE size_t sweep_to_boundary(shape_t shape, operands_t io)
 INLINE size_t sweep_unrolled(shape_t shape, operands_t io, size_t at, size_t end, bool prefetch)
 {
     size_t stride =
-        prefetch ? 2 * CACHE_LINE : (shape.width > shape.size ? UNROLL : 2) * shape.width;
+        prefetch ? 2 * CACHE_LINE : (shape.width > shape.size ? UNROLL : 1) * shape.width;
     for (; at + stride <= end; at += stride) {
 #pragma GCC unroll 8
         for (size_t i = 0; i < stride; i += shape.width) {
