@@ -30,8 +30,9 @@ enum {
     UNROLL_BYTES = 256,
     ALIGN_BYTES = 1024,
     PREFETCH_BYTES = 1 << 20,
-    /* The best on Zen 5 and on Zen 3, where the longer one costs light kernels a tenth. */
-    PREFETCH_DISTANCE = VEC_BYTES == 64 ? 1024 : 256,
+    /* How far ahead. On Zen 3, the long way costs light kernels a tenth of their speed. */
+    HEAVY_AHEAD = 1024,
+    LIGHT_AHEAD = VEC_BYTES == 64 ? HEAVY_AHEAD : 256,
     CACHE_LINE = 64
 };
 
@@ -87,17 +88,16 @@ INLINE size_t sweep_to_boundary(shape_t shape, operands_t io)
     return head;
 }
 
-/* Returns where it stopped. */
-INLINE size_t sweep_unrolled(shape_t shape, operands_t io, size_t at, size_t end, bool prefetch)
+/* Prefetches unless ahead is 0. Returns where it stopped. */
+INLINE size_t sweep_unrolled(shape_t shape, operands_t io, size_t at, size_t end, size_t ahead)
 {
-    size_t stride =
-        prefetch ? 2 * CACHE_LINE : (shape.width > shape.size ? UNROLL : 1) * shape.width;
+    size_t stride = ahead ? 2 * CACHE_LINE : (shape.width > shape.size ? UNROLL : 1) * shape.width;
     for (; at + stride <= end; at += stride) {
 #pragma GCC unroll 8
         for (size_t i = 0; i < stride; i += shape.width) {
-            if (prefetch && i % CACHE_LINE == 0) {
-                __builtin_prefetch(io.a + at + i + PREFETCH_DISTANCE);
-                __builtin_prefetch(io.b + at + i + PREFETCH_DISTANCE);
+            if (ahead && i % CACHE_LINE == 0) {
+                __builtin_prefetch(io.a + at + i + ahead);
+                __builtin_prefetch(io.b + at + i + ahead);
             }
             shape.step(io, at + i, shape.width);
         }
@@ -105,17 +105,17 @@ INLINE size_t sweep_unrolled(shape_t shape, operands_t io, size_t at, size_t end
     return at;
 }
 
-INLINE void sweep_long(shape_t shape, operands_t io, size_t end)
+INLINE void sweep_long(shape_t shape, operands_t io, size_t end, size_t ahead)
 {
     size_t at = 0;
     /* Narrower steps and wider elements are not limited by memory. */
     if (shape.width > 16 && shape.size <= 16 && UNLIKELY(end >= ALIGN_BYTES)) {
         at = sweep_to_boundary(shape, io);
         if (end + shape.padding >= PREFETCH_BYTES) {
-            at = sweep_unrolled(shape, io, at, end - PREFETCH_DISTANCE, true);
+            at = sweep_unrolled(shape, io, at, end - ahead, ahead);
         }
     }
-    sweep(shape, io, sweep_unrolled(shape, io, at, end, false), end);
+    sweep(shape, io, sweep_unrolled(shape, io, at, end, 0), end);
 }
 
 typedef void long_fn(const void *a, const void *b, void *out, size_t bytes);
