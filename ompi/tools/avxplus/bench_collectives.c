@@ -94,7 +94,9 @@ static void measure(bench_t *b, const struct comparison *comparison, workload_t 
         c[1].workload.op_handle = mpi_op(OP_AVG);
     }
     timing_fill(&w);
-    race(c, 2, 1e-3, (bytes > (2 << 20) ? 4 : 20) * (b->options->thorough ? 3 : 1));
+    /* Idle layers cost a nanosecond or two, which takes many rounds to see. */
+    int rounds = comparison->when == SHORT_ONLY ? 200 : bytes > (2 << 20) ? 4 : 20;
+    race(c, 2, 1e-3, rounds * (b->options->thorough ? 3 : 1));
 
     if (b->rank == 0 && b->rows == 0) {
         puts(b->options->csv ? "case,ranks,op,type,size,bytes,offset,baseline_ns,avxplus_ns,gain"
