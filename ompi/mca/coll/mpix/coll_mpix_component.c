@@ -56,7 +56,10 @@ static int module_enable(mca_coll_base_module_t *module, ompi_communicator_t *co
 
 static mca_coll_base_module_t *comm_query(ompi_communicator_t *comm, int *module_priority)
 {
-    *module_priority = priority;
+    /* MPI_Reduce_local goes to MPI_COMM_SELF's top layer, and 5.0's coll/cuda does not hand it
+     * down. */
+    const int *cuda = comm == MPI_COMM_SELF ? avxplus_priority_of("cuda") : NULL;
+    *module_priority = cuda && *cuda >= priority ? *cuda + 1 : priority;
     return avxplus_offer(OBJ_NEW(coll_mpix_module_t), module_enable);
 }
 
