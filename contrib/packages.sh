@@ -36,6 +36,21 @@ need_build_tools() {
     mpicc -E -include mpi.h -x c /dev/null >/dev/null 2>&1 || need openmpi-bin=mpirun libopenmpi-dev=mpicc
 }
 
+# A CPU without AVX-512 runs those kernels in Bochs, under a kernel that is unpacked, not installed.
+need_emulator() {
+    need bochs bochs-term bochsbios vgabios isolinux syslinux-common xorriso cpio
+    mkdir -p build
+    if [[ ! -f build/vmlinuz ]]; then
+        local work image
+        work=$(mktemp -d)
+        image=$(apt-cache depends linux-image-cloud-amd64 | sed -n 's/.*Depends: \(linux-image-.*\)/\1/p')
+        if (cd "$work" && apt-get download -qq "$image" 2>/dev/null && dpkg-deb -x ./*.deb .); then
+            find "$work" -type f -name 'vmlinuz*' -exec cp {} build/vmlinuz \;
+        fi
+        rm -rf "$work"
+    fi
+}
+
 allow_mpirun_as_root() { export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1; }
 
 # quietly LOG COMMAND...: shows the output only if the command fails.

@@ -60,6 +60,7 @@ plant_in_the_rest() {
 
 part_faults() {
     checkout=$PWD
+    grep -qw avx512bw /proc/cpuinfo || need_emulator
     rm -rf "$work/faults" && mkdir "$work/faults"
     git ls-files | tar -c -T - | tar -x -C "$work/faults"
     (cd "$work/faults" && build_in build CFLAGS=-O1)
