@@ -30,7 +30,8 @@ wrong_host_is_harmless() {
     contrib/quickstart build --enable-werror
     rm -rf "$trixie/for-4.1" && cp -a build/prefix "$trixie/for-4.1"
     in_trixie 'mpicc /avxplus/examples/allreduce.c -o /allreduce
-        mpirun -n 2 --oversubscribe /for-4.1/bin/avxplus run /allreduce' >"$work/out" 2>"$work/err"
+        mpirun -n 2 --oversubscribe --mca pml ob1 --mca btl self,sm \
+            /for-4.1/bin/avxplus run /allreduce' >"$work/out" 2>"$work/err"
     cat "$work/out" "$work/err"
     grep -q correct "$work/out"
     [[ $(wc -l <"$work/err") == 1 ]]
