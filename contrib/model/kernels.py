@@ -13,7 +13,7 @@ import sys
 from pathlib import Path
 from statistics import geometric_mean
 
-OBJECTS = Path(__file__).resolve().parents[1] / "build/ompi/mca/op/avx/.libs"
+OBJECTS = Path(__file__).resolve().parents[2] / "build/ompi/mca/op/avx/.libs"
 REGISTER_BYTES = {"x": 16, "y": 32, "z": 64}
 ITERATIONS = 100
 INSTRUCTION = re.compile(r"^ *(\w+):\t([^#\n]*[^#\s])", re.MULTILINE)
