@@ -114,6 +114,7 @@ combine_posts(const job_t *job, uint64_t step, size_t at, const char *own, char 
 static inline void copy_in(const job_t *job, char *to, const char *from, size_t count)
 {
     if (count) {
+        /* NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): MPI_IN_PLACE needs an output */
         memcpy(to, from, (count - 1) * job->extent + (size_t) job->call->type->super.true_ub);
     }
 }

@@ -107,6 +107,7 @@ INLINE void store_vec(char *to, vec v, size_t bytes)
 typedef long long piece __attribute__((vector_size(16)));
 typedef uint32_t piece32 __attribute__((vector_size(16)));
 
+/* A piece is 1, 2, 4, 8, 12 or 16 bytes. */
 INLINE piece load_piece(const char *from, size_t bytes)
 {
     if (bytes <= 4) {
@@ -122,7 +123,7 @@ INLINE piece load_piece(const char *from, size_t bytes)
     long long low;
     uint32_t high = 0;
     memcpy(&low, from, 8);
-    memcpy(&high, from + 8, bytes - 8);
+    memcpy(&high, from + 8, bytes == 12 ? 4 : 0);
     return (piece){low, high};
 }
 
@@ -137,7 +138,7 @@ INLINE void store_piece(char *to, piece p, size_t bytes)
         long long low = p[0];
         uint32_t high = ((piece32) p)[2];
         memcpy(to, &low, 8);
-        memcpy(to + 8, &high, bytes - 8);
+        memcpy(to + 8, &high, bytes == 12 ? 4 : 0);
     }
 }
 
