@@ -1,13 +1,26 @@
 /* The limit of the memory system: a kernel's two loads and one store, with nothing in between. */
 #include "bench.h"
 
-#define SWEEP_TO(end, bytes)                                                                  \
-    for (; at + (bytes) <= (end); at += (bytes)) {                                            \
+/* Makes the compiler load a value, and forget where it came from. With volatile accesses instead,
+ * gcc spends an instruction on each address. */
+#ifdef __x86_64__
+#define KEEP(v) __asm__ volatile("" : "+v"(v))
+#else
+#define KEEP(v) __asm__ volatile("" : "+g"(v))
+#endif
+
+#define SWEEP_TO(end, bytes, unroll)                                                          \
+    for (; at + (size_t) (bytes) * (unroll) <= (end); at += (size_t) (bytes) * (unroll)) {    \
         typedef long long chunk_t __attribute__((vector_size(bytes), aligned(1), may_alias)); \
-        volatile chunk_t *out = (volatile chunk_t *) ((char *) inout + at);                   \
-        chunk_t loaded = *(const volatile chunk_t *) ((const char *) in + at), kept = *out;   \
-        (void) loaded;                                                                        \
-        *out = kept;                                                                          \
+        const chunk_t *from = (const chunk_t *) ((const char *) in + at);                     \
+        chunk_t *to = (chunk_t *) ((char *) inout + at);                                      \
+        _Pragma("GCC unroll 4") for (int i = 0; i < (unroll); i++)                            \
+        {                                                                                     \
+            chunk_t loaded = from[i], kept = to[i];                                           \
+            KEEP(loaded);                                                                     \
+            KEEP(kept);                                                                       \
+            to[i] = kept;                                                                     \
+        }                                                                                     \
     }
 
 /* Narrow steps at both ends keep the wide stores aligned. */
@@ -17,8 +30,9 @@
     {                                                                                         \
         size_t length = (size_t) *count * (size_t) ((*type)->super.ub - (*type)->super.lb),   \
                at = 0;                                                                        \
-        SWEEP_TO(length < (bytes) ? 0 : -(uintptr_t) inout % (bytes), 16)                     \
-        _Pragma("GCC unroll 4") SWEEP_TO(length, bytes) SWEEP_TO(length, 16)                  \
+        SWEEP_TO(length < (bytes) ? 0 : -(uintptr_t) inout % (bytes), 16, 1)                  \
+        SWEEP_TO(length, bytes, 4)                                                            \
+        SWEEP_TO(length, 16, 1)                                                               \
     }
 
 DEFINE_LIMIT(limit_16, 16, )
