@@ -13,9 +13,13 @@ INLINE vec sum_64(vec a, vec b) { return (vec) ((vu64) a + (vu64) b); }
 /* x86 has no byte multiply: the even and the odd bytes each take a 16-bit one. */
 INLINE vec prod_8(vec a, vec b)
 {
+    /* One mask made from all ones: gcc builds constants slowly, again for each piece of a tail. */
+    vu16 ones = ~(vu16){0};
+    PIN(ones);
+    vu16 low_bytes = ones >> 8;
     vu16 even = (vu16) a * (vu16) b;
-    vu16 odd = ((vu16) a >> 8) * ((vu16) b & 0xff00);
-    return (vec) ((even & 0xff) | odd);
+    vu16 odd = ((vu16) a >> 8) * ((vu16) b & ~low_bytes);
+    return (vec) ((even & low_bytes) | odd);
 }
 
 INLINE vec prod_16(vec a, vec b) { return (vec) ((vu16) a * (vu16) b); }
