@@ -39,8 +39,13 @@ plant_in_kernels() {
         "return (vec) (((vu8) a + (vu8) b) | (vu8) ((vu8) a + (vu8) b < (vu8) a));" "${avx2[@]}" --op sum
     plant "a signed compare" $op/op_avx_functions.c "max_u##bits," "max_i##bits," "${avx2[@]}" --op max
     plant "swapped operands" $op/op_avx_loc.h "(~b_wins & a_wins_tie), a, b)" "(~b_wins & a_wins_tie), b, a)" "${avx2[@]}" --op maxloc
-    plant "a MAX that drops NaNs" $op/op_avx_float.h "select64(above_f64(a, b), a, b) | unordered_f64(a, b)" \
+    plant "a MAX that drops NaNs" $op/op_avx_extremes.h "select64(above_f64(a, b), a, b) | unordered_f64(a, b)" \
         "select64(above_f64(a, b), a, b)" "${avx2[@]}" --op max
+    plant "a quick pass blind to NaNs" $op/op_avx_quick.h "if (i / VEC_BYTES % 2) {" "if (i / VEC_BYTES % 4 == 1) {" "${avx2[@]}" --op max
+    plant "a quick pass blind to -0" $op/op_avx_quick.h "larger ? winner : a)" "winner)" "${avx2[@]}" --op min
+    plant "a quick pass that overwrites a NaN" $op/op_avx_quick.h "*kept = io.a == io.out ? io.b : io.a, *other = io.a == io.out ? io.a : io.b" \
+        "*kept = io.a, *other = io.b" "${avx2[@]}" --op max
+    plant "a quick pass under denormals-are-zero" $op/op_avx_quick.h "denormals_are_zero() ? at" "false ? at" "${avx2[@]}" --op min
     plant "overwritten padding" $op/op_avx_define.h "lone_last_pair ? pairs" "lone_last_pair || bytes > 0 ? pairs" "${avx2[@]}" --op minloc
     plant "a truncating bfloat16" $op/op_avx_half.h "drop_bits_rounding((vu32) v, 16)" "((vu32) v >> 16)" "${avx2[@]}" --type bf16
     plant "a reciprocal for a division" $op/op_avx_average.h "(ff64) sums / (double) n" "(ff64) sums * (1.0 / n)" "${avx2[@]}" --op avg

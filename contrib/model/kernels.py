@@ -35,7 +35,7 @@ def stored_bytes(loop: list[str]) -> int:
 
 
 def main_loop(code: list[tuple[int, str]]) -> list[str]:
-    """Of the innermost loops without prefetches, the one that stores most."""
+    """Of the innermost loops without prefetches, the shortest that stores most."""
     jumps = [
         (int(jump[1], 16), address)
         for address, line in code
@@ -48,7 +48,7 @@ def main_loop(code: list[tuple[int, str]]) -> list[str]:
         if not any(start <= inner_end < end for _, inner_end in spans)
     ]
     straight = [loop for loop in loops if not re.search("prefetch|jmp|ret", " ".join(loop))]
-    return max(straight, key=stored_bytes, default=[])
+    return max(straight, key=lambda loop: (stored_bytes(loop), -len(loop)), default=[])
 
 
 def vector_loops(flavor: str) -> dict[str, list[str]]:

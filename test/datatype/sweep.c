@@ -112,6 +112,16 @@ static void expect(const subject_t *subject, const char *a, const char *b, char 
     }
 }
 
+static void expect_at(const run_t *run, size_t at)
+{
+    static const form_t in_place[] = {TWO_BUFFERS, OUT_IS_A, OUT_IS_B};
+    expect(run->subject, pool_a + at, pool_b + at, expected[THREE_BUFFERS] + at);
+    for (int i = 0; i < COUNT_OF(in_place); i++) {
+        copy_element(run->subject->format, expected[in_place[i]] + at,
+                     expected[THREE_BUFFERS] + at);
+    }
+}
+
 typedef void fill_fn(run_t *run, size_t index, char *a, char *b);
 
 static void fill_pool(run_t *run, const char *stage, size_t count, fill_fn *fill)
@@ -128,12 +138,10 @@ static void fill_pool(run_t *run, const char *stage, size_t count, fill_fn *fill
     memset(expected[THREE_BUFFERS], CANARY, bytes);
     memcpy(expected[OUT_IS_A], pool_a, bytes);
     memcpy(expected[OUT_IS_B], pool_b, bytes);
+    memcpy(expected[TWO_BUFFERS], pool_b, bytes);
     for (size_t at = 0; at < bytes; at += format->extent) {
-        expect(run->subject, pool_a + at, pool_b + at, expected[THREE_BUFFERS] + at);
-        copy_element(format, expected[OUT_IS_A] + at, expected[THREE_BUFFERS] + at);
-        copy_element(format, expected[OUT_IS_B] + at, expected[THREE_BUFFERS] + at);
+        expect_at(run, at);
     }
-    memcpy(expected[TWO_BUFFERS], expected[OUT_IS_B], bytes);
 }
 
 /* The canaries on either side of a buffer, as far as the arena reaches. */
@@ -317,6 +325,40 @@ static void fill_quiet(run_t *run, size_t index, char *a, char *b)
     }
 }
 
+static void fill_ordinary(run_t *run, size_t index, char *a, char *b)
+{
+    put_ill_conditioned(run->subject->format, &run->rng, a);
+    put_ill_conditioned(run->subject->format, &run->rng, b);
+}
+
+/* Float MAX and MIN take a quicker way through a long buffer unless they notice a special value in
+ * it. So each pair of those gets a buffer to itself, at a place that moves on each time. */
+static void run_lone_specials(run_t *run, const char *stage)
+{
+    const format_t *format = run->subject->format;
+    int specials = special_count(format), turns = run->options->quick ? 1 : 8;
+    size_t count = SWEPT_BYTES / format->extent, at = 0;
+    fill_pool(run, stage, count, fill_ordinary);
+    run_forms(run, count, 0, 0, 0);
+    for (int pair = 0; pair < turns * specials * specials; pair++) {
+        at = (at + 37 * format->extent) % SWEPT_BYTES;
+        put_special(format, pair / specials % specials, pool_a + at);
+        put_special(format, pair % specials, pool_b + at);
+        expect_at(run, at);
+        run_forms(run, count, 0, 0, pair / (specials * specials) % 2 * 16);
+        fill_ordinary(run, 0, pool_a + at, pool_b + at);
+        expect_at(run, at);
+    }
+}
+
+static bool is_extreme(int op) { return op == OP_AVX_MAX || op == OP_AVX_MIN; }
+
+static bool has_quick_pass(const subject_t *subject)
+{
+    size_t extent = subject->format->extent;
+    return is_extreme(subject->op) && !is_integer(subject->format) && (extent == 4 || extent == 8);
+}
+
 static void run_fp_modes(run_t *run, size_t pool_count)
 {
     static const int roundings[] = {FE_UPWARD, FE_DOWNWARD, FE_TOWARDZERO};
@@ -333,10 +375,13 @@ static void run_fp_modes(run_t *run, size_t pool_count)
     run_pool(run);
     run->traps = 0;
 
-    if (run->subject->op == OP_AVX_MAX || run->subject->op == OP_AVX_MIN) {
+    if (is_extreme(run->subject->op)) {
         fill_pool(run, "denormals-are-zero", pool_count, fill_special_pairs);
         run->flush = true;
         run_pool(run);
+        if (has_quick_pass(run->subject)) {
+            run_lone_specials(run, "a lone special value, denormals-are-zero");
+        }
         run->flush = false;
     }
 }
@@ -369,6 +414,9 @@ bool sweep(const subject_t *subject, sweep_options_t *options)
     }
     fill_pool(&run, "special values", pairs < room ? pairs : room, fill_special_pairs);
     run_pool(&run);
+    if (has_quick_pass(subject)) {
+        run_lone_specials(&run, "a lone special value");
+    }
     if (format->extent == 1 && !options->quick) {
         fill_pool(&run, "all pairs of bytes", 1 << 16, fill_byte_pairs);
         run_pool(&run);

@@ -4,6 +4,7 @@
 #define OP_AVX_DEFINE_H
 
 #include "op_avx_loop.h"
+#include "op_avx_quick.h"
 
 INLINE vec apply(vec combine(vec, vec), const char *a, const char *b, size_t bytes)
 {
@@ -13,17 +14,20 @@ INLINE vec apply(vec combine(vec, vec), const char *a, const char *b, size_t byt
     return combine(x, y);
 }
 
-/* The ways to step: each has a width, the padding that ends an element, and a body. */
-#define VEC_SHAPE(size) VEC_BYTES, size, 0
+/* The ways to step: each has the rest of a shape_t, and a body. */
+#define VEC_SHAPE(size, combine) VEC_BYTES, size, 0, NULL
 #define VEC_STEP(combine) store_vec(out, apply(combine, a, b, bytes), bytes)
 
-#define FVEC_SHAPE(size) FVEC_BYTES, size, 0
+#define QUICK_SHAPE(size, combine) VEC_BYTES, size, 0, QUICK_PASS_OF(combine)
+#define QUICK_STEP VEC_STEP
+
+#define FVEC_SHAPE(size, combine) FVEC_BYTES, size, 0, NULL
 #define FVEC_STEP(combine) store_fvec(out, combine(load_fvec(a, bytes), load_fvec(b, bytes)), bytes)
 
-#define HALF_SHAPE(size) VEC_BYTES / 2, size, 0
+#define HALF_SHAPE(size, combine) VEC_BYTES / 2, size, 0, NULL
 #define HALF_STEP VEC_STEP
 
-#define ONE_SHAPE(size) size, size, 0
+#define ONE_SHAPE(size, combine) size, size, 0, NULL
 #define ONE_STEP(combine) ((void) bytes, combine(a, b, out))
 
 /* These write the output's own padding back. */
@@ -41,7 +45,7 @@ INLINE void store_with_gap_after(char *out, vec pairs, size_t bytes)
 #define GAP_INSIDE_SHAPE VEC_SHAPE
 #define GAP_INSIDE_STEP(combine) store_with_gap_inside(out, apply(combine, a, b, bytes), bytes)
 
-#define GAP_AFTER_SHAPE(size) VEC_BYTES, size, 4
+#define GAP_AFTER_SHAPE(size, combine) VEC_BYTES, size, 4, NULL
 #define GAP_AFTER_STEP(combine) store_with_gap_after(out, apply(combine, a, b, bytes), bytes)
 
 #define TYPE_AND_MODULE struct ompi_datatype_t **type, struct ompi_op_base_module_1_0_0_t *module
@@ -73,7 +77,7 @@ INLINE void store_with_gap_after(char *out, vec pairs, size_t bytes)
         char *out = io.out + at;                                                               \
         STEP##_STEP(combine);                                                                  \
     }                                                                                          \
-    static const shape_t name##_shape = {name##_step, STEP##_SHAPE(size)};                     \
+    static const shape_t name##_shape = {name##_step, STEP##_SHAPE(size, combine)};            \
     static __attribute__((noinline)) void name##_long(const void *a, const void *b, void *out, \
                                                       size_t bytes)                            \
     {                                                                                          \
@@ -115,12 +119,12 @@ INLINE void store_with_gap_after(char *out, vec pairs, size_t bytes)
     }                                                                                             \
     static void widen_##lane(const void *in, void *wide, size_t count)                            \
     {                                                                                             \
-        sweep((shape_t){widen_##lane##_step, VEC_BYTES, lane##_WIDE_SIZE, 0},                     \
+        sweep((shape_t){widen_##lane##_step, VEC_BYTES, lane##_WIDE_SIZE, 0, NULL},               \
               (operands_t){in, NULL, wide, 0}, 0, lane##_WIDE_SIZE *count);                       \
     }                                                                                             \
     static void finish_##lane(const void *sums, void *out, size_t count, int divisor)             \
     {                                                                                             \
-        sweep((shape_t){finish_##lane##_step, finish_width, lane##_WIDE_SIZE, 0},                 \
+        sweep((shape_t){finish_##lane##_step, finish_width, lane##_WIDE_SIZE, 0, NULL},           \
               (operands_t){sums, NULL, out, divisor}, 0, lane##_WIDE_SIZE *count);                \
     }
 
@@ -136,7 +140,7 @@ INLINE void store_with_gap_after(char *out, vec pairs, size_t bytes)
     }                                                                                         \
     static void finish_##lane(const void *sums, void *out, size_t count, int divisor)         \
     {                                                                                         \
-        sweep((shape_t){finish_##lane##_step, STEP##_SHAPE(sizeof(real))},                    \
+        sweep((shape_t){finish_##lane##_step, STEP##_SHAPE(sizeof(real), divide)},            \
               (operands_t){sums, NULL, out, divisor}, 0, count * sizeof(real));               \
     }                                                                                         \
     static void finish_COMPLEX_##lane(const void *sums, void *out, size_t count, int divisor) \

@@ -28,11 +28,11 @@
     X(LOR,  MASK##bits, lor_mask##bits,  VEC, (bits) / 8)                       \
     X(LXOR, MASK##bits, lxor_mask##bits, VEC, (bits) / 8)
 
-#define FLOATS(X, REAL, real, complex_sum, ARITHMETIC, OTHER, size)             \
+#define FLOATS(X, REAL, real, complex_sum, ARITHMETIC, EXTREME, OTHER, size)    \
     X(SUM,  REAL,           sum_##real,          ARITHMETIC, size)              \
     X(PROD, REAL,           prod_##real,         ARITHMETIC, size)              \
-    X(MAX,  REAL,           max_##real,          OTHER,      size)              \
-    X(MIN,  REAL,           min_##real,          OTHER,      size)              \
+    X(MAX,  REAL,           max_##real,          EXTREME,    size)              \
+    X(MIN,  REAL,           min_##real,          EXTREME,    size)              \
     X(SUM,  COMPLEX_##REAL, complex_sum,         ARITHMETIC, 2 * (size))        \
     X(PROD, COMPLEX_##REAL, prod_complex_##real, OTHER,      2 * (size))
 
@@ -45,11 +45,12 @@
     INTEGERS(X, ALSO, 16)                                                                         \
     INTEGERS(X, ALSO, 32)                                                                         \
     INTEGERS(X, ALSO, 64)                                                                         \
-    FLOATS(X, F16, f16, sum_f16, HALF, HALF, 2)                                                   \
-    FLOATS(X, F32, f32, sum_f32, FVEC, VEC, 4)                                                    \
-    FLOATS(X, F64, f64, sum_f64, FVEC, VEC, 8)                                                    \
-    FLOATS(X, F128, f128, sum_complex_f128, ONE, ONE, sizeof(f128_t))                             \
-    FLOATS(X, LONG_DOUBLE, long_double, sum_complex_long_double, ONE, ONE, sizeof(long double))   \
+    FLOATS(X, F16, f16, sum_f16, HALF, HALF, HALF, 2)                                             \
+    FLOATS(X, F32, f32, sum_f32, FVEC, QUICK, VEC, 4)                                             \
+    FLOATS(X, F64, f64, sum_f64, FVEC, QUICK, VEC, 8)                                             \
+    FLOATS(X, F128, f128, sum_complex_f128, ONE, ONE, ONE, sizeof(f128_t))                        \
+    FLOATS(X, LONG_DOUBLE, long_double, sum_complex_long_double, ONE, ONE, ONE,                      \
+           sizeof(long double))                                                                   \
     PAIRS(X, I16_I32, i16_i32, GAP_INSIDE, 8)                                                     \
     PAIRS(X, I32_I32, i32_i32, VEC, 8)                                                            \
     PAIRS(X, I64_I32, i64_i32, GAP_AFTER, 16)                                                     \

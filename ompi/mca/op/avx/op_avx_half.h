@@ -3,6 +3,7 @@
 #ifndef OP_AVX_HALF_H
 #define OP_AVX_HALF_H
 
+#include "op_avx_extremes.h"
 #include "op_avx_float.h"
 #include "op_avx_resize.h"
 

@@ -14,12 +14,16 @@ typedef struct {
 
 typedef void step_fn(operands_t io, size_t at, size_t bytes);
 
+/* A cheaper way through some of the bytes from `at`. Returns where the steps must take over. */
+typedef size_t quick_fn(operands_t io, size_t at, size_t end);
+
 /* All constants, which the compiler folds into each kernel. */
 typedef struct {
     step_fn *step;
-    size_t width;   /* bytes in a full step */
-    size_t size;    /* bytes from one element to the next */
-    size_t padding; /* bytes at the end of an element, which the last one may lack */
+    size_t width;    /* bytes in a full step */
+    size_t size;     /* bytes from one element to the next */
+    size_t padding;  /* bytes at the end of an element, which the last one may lack */
+    quick_fn *quick; /* or NULL */
 } shape_t;
 
 enum {
@@ -113,6 +117,8 @@ INLINE void sweep_long(shape_t shape, operands_t io, size_t end, size_t ahead)
         at = sweep_to_boundary(shape, io);
         if (end + shape.padding >= PREFETCH_BYTES) {
             at = sweep_unrolled(shape, io, at, end - ahead, ahead);
+        } else if (shape.quick) {
+            at = shape.quick(io, at, end);
         }
     }
     sweep(shape, io, sweep_unrolled(shape, io, at, end, 0), end);

@@ -1,0 +1,113 @@
+/* Quick passes for MAX and MIN of floats and doubles. They compare as floats, which takes fewer
+ * instructions than op_avx_extremes.h does, and leave to its combines what that can get wrong. */
+#ifndef OP_AVX_QUICK_H
+#define OP_AVX_QUICK_H
+
+#include "op_avx_integer.h"
+#include "op_avx_loop.h"
+
+#if VEC_BYTES == 64
+
+/* The range instruction orders zeros, but prefers a number to a NaN. All ones is a quiet NaN. */
+enum { RANGE_MIN = 4, RANGE_MAX = 5 };
+
+#define RANGE_STEP(name, bits, suffix, which)                                                     \
+    INLINE void name(operands_t io, size_t at, size_t bytes)                                      \
+    {                                                                                             \
+        vec a = load_vec(io.a + at, bytes), b = load_vec(io.b + at, bytes);                       \
+        PIN(a);                                                                                   \
+        PIN(b);                                                                                   \
+        vf##bits winner = _mm512_mask_range_##suffix((vf##bits) ~(vec){0}, ordered_f##bits(a, b), \
+                                                     (vf##bits) a, (vf##bits) b, which);          \
+        store_vec(io.out + at, (vec) winner, bytes);                                              \
+    }
+
+RANGE_STEP(range_max_f32, 32, ps, RANGE_MAX)
+RANGE_STEP(range_min_f32, 32, ps, RANGE_MIN)
+RANGE_STEP(range_max_f64, 64, pd, RANGE_MAX)
+RANGE_STEP(range_min_f64, 64, pd, RANGE_MIN)
+
+INLINE size_t sweep_as_floats(operands_t io, size_t at, size_t end, size_t size, bool larger)
+{
+    step_fn *step = size == sizeof(float) ? (larger ? range_max_f32 : range_min_f32)
+                                          : (larger ? range_max_f64 : range_min_f64);
+    return sweep_unrolled((shape_t){step, VEC_BYTES, size, 0, NULL}, io, at, end, 0);
+}
+
+#elif defined(__AVX__)
+
+enum { QUICK_BYTES = 8 * VEC_BYTES };
+_Static_assert((int) QUICK_BYTES + VEC_BYTES <= (int) ALIGN_BYTES, "a pass has at least one block");
+
+/* b, unless a is strictly better. That is wrong only where a is a NaN, or for zeros of both signs.
+ */
+INLINE vec better_or_second(vec a, vec b, size_t size, bool larger)
+{
+    vec high = larger ? a : b, low = larger ? b : a;
+    return size == sizeof(float)
+               ? select32((vec) MM(cmp_ps)((vf32) high, (vf32) low, _CMP_GT_OQ), a, b)
+               : select64((vec) MM(cmp_pd)((vf64) high, (vf64) low, _CMP_GT_OQ), a, b);
+}
+
+/* Watches for a NaN or a -0 that matters, and on seeing one has the steps do everything again.
+ * They can, even in place: the operand that is overwritten is the one that wins every doubtful
+ * case, and to combine the other one a second time changes no right result. */
+INLINE size_t sweep_as_floats(operands_t io, size_t start, size_t end, size_t size, bool larger)
+{
+    const char *kept = io.a == io.out ? io.b : io.a, *other = io.a == io.out ? io.a : io.b;
+    size_t stop = end - (end - start) % QUICK_BYTES, at = start;
+    vec nans = {0}, least_bits = {0}, previous = {0};
+    do {
+#pragma GCC unroll 8
+        for (size_t i = 0; i < QUICK_BYTES; i += VEC_BYTES) {
+            vec a = load_vec(kept + at + i, VEC_BYTES), b = load_vec(other + at + i, VEC_BYTES);
+            PIN(a);
+            PIN(b);
+            vec winner = better_or_second(a, b, size, larger);
+            store_vec(io.out + at + i, winner, VEC_BYTES);
+            /* The top 32 bits of -0 are the least integer. */
+            least_bits = min_i32(least_bits, larger ? winner : a);
+            if (i / VEC_BYTES % 2) {
+                nans |=
+                    size == sizeof(float) ? unordered_f32(a, previous) : unordered_f64(a, previous);
+            }
+            previous = a;
+            PIN(least_bits);
+            PIN(nans);
+        }
+        at += QUICK_BYTES;
+    } while (at != stop);
+    vec doubts = nans | (vec) ((vi32) least_bits == INT32_MIN);
+    bool doubtful = size == sizeof(float) ? any_lane(doubts) : MM(movemask_pd)((vf64) doubts) != 0;
+    return UNLIKELY(doubtful) ? start : stop;
+}
+
+#endif
+
+#ifdef __AVX__
+
+/* Rounding a subnormal up tells. That raises nothing, and is quicker than reading MXCSR. */
+INLINE bool denormals_are_zero(void)
+{
+    __m128 least = _mm_set1_ps(0x1p-149F);
+    __asm__ volatile("" : "+x"(least));
+    return !_mm_cvtsi128_si32((__m128i) _mm_round_ps(least, _MM_FROUND_CEIL | _MM_FROUND_NO_EXC));
+}
+
+#define QUICK_PASS(name, real, larger)                                                         \
+    INLINE size_t name(operands_t io, size_t at, size_t end)                                   \
+    {                                                                                          \
+        return denormals_are_zero() ? at : sweep_as_floats(io, at, end, sizeof(real), larger); \
+    }
+
+QUICK_PASS(quick_max_f32, float, true)
+QUICK_PASS(quick_min_f32, float, false)
+QUICK_PASS(quick_max_f64, double, true)
+QUICK_PASS(quick_min_f64, double, false)
+
+#define QUICK_PASS_OF(combine) quick_##combine
+#else
+#define QUICK_PASS_OF(combine) NULL
+#endif
+
+#endif
