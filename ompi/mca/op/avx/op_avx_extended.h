@@ -23,6 +23,36 @@ typedef long double _Complex complex_long_double_t;
 #define ELEMENT(type, pointer) \
     (((struct __attribute__((packed, may_alias)) { type value; } *) (pointer))->value)
 
+/* On x86, both formats are a sign, a 15-bit exponent and a significand, here moved to the top of
+ * two words. Integers load and compare much faster than these floats do. */
+typedef struct {
+    uint64_t low, high;
+} words_t;
+
+INLINE words_t words_of(const char *value, size_t bytes)
+{
+    return (words_t){ELEMENT(uint64_t, value), bytes == 10
+                                                   ? (uint64_t) ELEMENT(uint16_t, value + 8) << 48
+                                                   : ELEMENT(uint64_t, value + 8)};
+}
+
+INLINE uint64_t exponent_of(words_t x) { return x.high << 1 >> 49; }
+INLINE bool is_finite(words_t x) { return exponent_of(x) != 0x7fff; }
+INLINE bool is_zero(words_t x) { return (x.high << 1 | x.low) == 0; }
+
+INLINE bool order_as_words(words_t x, words_t y)
+{
+    return LDBL_MANT_DIG == 64 && is_finite(x) && is_finite(y);
+}
+
+/* Words order in reverse when both are negative, which gives -0 < +0. Equal ones give either
+ * answer. */
+INLINE bool is_above(words_t x, words_t y)
+{
+    bool above = x.high != y.high ? (int64_t) x.high > (int64_t) y.high : x.low > y.low;
+    return above != ((int64_t) (x.high & y.high) < 0);
+}
+
 #define EXTENDED_ARITHMETIC(lane)                                             \
     INLINE void sum_##lane(const char *a, const char *b, char *out)           \
     {                                                                         \
@@ -34,9 +64,7 @@ typedef long double _Complex complex_long_double_t;
     }
 
 EXTENDED_ARITHMETIC(long_double)
-EXTENDED_ARITHMETIC(f128)
 EXTENDED_ARITHMETIC(complex_long_double)
-EXTENDED_ARITHMETIC(complex_f128)
 
 INLINE void divide_long_double(const char *sum, int n, char *out)
 {
@@ -66,6 +94,10 @@ INLINE bool is_negative(const char *value, size_t bytes)
 #define EXTENDED_EXTREMES(lane, bytes)                                                     \
     INLINE const char *extreme_##lane(const char *a, const char *b, bool larger)           \
     {                                                                                      \
+        words_t p = words_of(a, bytes), q = words_of(b, bytes);                            \
+        if (LIKELY(order_as_words(p, q))) {                                                \
+            return (larger ? is_above(p, q) : is_above(q, p)) ? a : b;                     \
+        }                                                                                  \
         lane##_t x = ELEMENT(lane##_t, a), y = ELEMENT(lane##_t, b);                       \
         if (UNLIKELY(__builtin_isunordered(x, y))) {                                       \
             return __builtin_isnan(x) ? a : b;                                             \
@@ -92,17 +124,30 @@ typedef struct {
     int32_t index;
 } long_double_i32_t;
 
+INLINE const char *lower_index(const char *a, const char *b)
+{
+    int32_t i = ELEMENT(int32_t, a + sizeof(long double)),
+            j = ELEMENT(int32_t, b + sizeof(long double));
+    return i < j || (i == j && is_negative(b, LONG_DOUBLE_BYTES)) ? a : b;
+}
+
 INLINE const char *loc_winner_long_double(const char *a, const char *b, bool larger)
 {
+    words_t p = words_of(a, LONG_DOUBLE_BYTES), q = words_of(b, LONG_DOUBLE_BYTES);
+    if (LIKELY(order_as_words(p, q))) {
+        if ((p.low == q.low && p.high == q.high) || (is_zero(p) && is_zero(q))) {
+            return lower_index(a, b);
+        }
+        return is_above(p, q) == larger ? a : b;
+    }
     long double x = ELEMENT(long double, a), y = ELEMENT(long double, b);
     if (__builtin_islessgreater(x, y)) {
         return __builtin_isgreater(x, y) == larger ? a : b;
     }
-    if (UNLIKELY(__builtin_isunordered(x, y)) && !__builtin_isnan(x) != !__builtin_isnan(y)) {
+    if (!__builtin_isnan(x) != !__builtin_isnan(y)) {
         return __builtin_isnan(x) ? a : b;
     }
-    int32_t i = ELEMENT(int32_t, a + sizeof x), j = ELEMENT(int32_t, b + sizeof y);
-    return i < j || (i == j && is_negative(b, LONG_DOUBLE_BYTES)) ? a : b;
+    return lower_index(a, b);
 }
 
 INLINE void move_long_double_pair(char *out, const char *winner)

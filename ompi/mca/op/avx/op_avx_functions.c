@@ -1,5 +1,6 @@
 /* The list of kernels and their table. Compiled once per flavor. */
 #include "op_avx_average.h"
+#include "op_avx_binary128.h"
 #include "op_avx_define.h"
 #include "op_avx_extended.h"
 #include "op_avx_kernels.h"

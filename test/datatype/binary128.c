@@ -1,0 +1,111 @@
+/* Our binary128 arithmetic against the compiler's, bits and exceptions, on operands made to hit
+ * ties, long carries, cancellation and the edges of the quick cases, which random ones all but
+ * miss. Usage: binary128 FLAVOR SEED [CASES] */
+#include <fenv.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "ompi/mca/op/avx/op_avx_built.h"
+#include "ompi/mca/op/avx/op_avx_cpu.h"
+#include "test/harness/reference.h"
+#include "test/harness/values.h"
+
+typedef unsigned __int128 bits_t;
+
+enum { FRACTION_BITS = 112, BIAS = 16383, TOP_EXPONENT = 2 * BIAS + 1 };
+
+static int below(rng_t *rng, int limit) { return (int) (next_random(rng) % (uint64_t) limit); }
+
+/* Flips the bits under a few random places, or makes them random. */
+static bits_t disturbed(rng_t *rng, bits_t fraction)
+{
+    for (int flips = below(rng, 4); flips > 0; flips--) {
+        bits_t low_bits = ((bits_t) 1 << below(rng, FRACTION_BITS + 1)) - 1;
+        bits_t noise = (bits_t) next_random(rng) << 64;
+        noise |= next_random(rng);
+        fraction ^= below(rng, 4) ? low_bits : low_bits & noise;
+    }
+    return fraction;
+}
+
+static int any_exponent(rng_t *rng)
+{
+    static const int centres[] = {
+        BIAS, BIAS, BIAS, 0, BIAS / 2, BIAS - 8000, BIAS + 8000, BIAS + BIAS / 2, TOP_EXPONENT};
+    int centre = centres[below(rng, COUNT_OF(centres))];
+    return centre + below(rng, 5) - 2;
+}
+
+static bits_t number(rng_t *rng, int exponent, bits_t fraction)
+{
+    exponent = exponent < 0 ? 0 : exponent > TOP_EXPONENT ? TOP_EXPONENT : exponent;
+    bits_t sign = (bits_t) below(rng, 2) << 127;
+    return below(rng, 32) ? sign | (bits_t) exponent << FRACTION_BITS | fraction : sign;
+}
+
+static void put_related(rng_t *rng, bits_t *a, bits_t *b)
+{
+    int exponent = any_exponent(rng), style = below(rng, 4), reach = style == 1 ? 2 : 120;
+    bits_t fraction = disturbed(rng, below(rng, 2) ? 0 : ((bits_t) 1 << FRACTION_BITS) - 1);
+    int other = style == 0 ? any_exponent(rng) : exponent + below(rng, 2 * reach + 1) - reach;
+    bits_t other_fraction = disturbed(rng, below(rng, 2) ? 0 : fraction);
+    *a = number(rng, exponent, fraction);
+    *b = number(rng, other, other_fraction);
+}
+
+static bool agrees(const op_avx_table_t *table, int op, op_avx_lane_t lane, const bits_t *a,
+                   const bits_t *b)
+{
+    const format_t *format = &formats[lane];
+    bits_t wanted[2] = {0}, got[2] = {b[0], b[1]};
+    int count = 1;
+    feclearexcept(FE_ALL_EXCEPT);
+    reference_reduce(op, format, a, b, wanted);
+    int wanted_flags = fetestexcept(FE_ALL_EXCEPT);
+    feclearexcept(FE_ALL_EXCEPT);
+    table->reduce[op][lane].two(a, got, &count, NULL, NULL);
+    int flags = fetestexcept(FE_ALL_EXCEPT);
+    bool arithmetic = op == OP_AVX_SUM || op == OP_AVX_PROD;
+    if (first_difference(format, got, wanted, 1) < 0 && (flags == wanted_flags || !arithmetic)) {
+        return true;
+    }
+    printf("FAILED: %s of %s and %s in rounding mode %#x gave %s with exceptions %#x, not %s with "
+           "%#x\n",
+           op_names[op], element_text(format, a), element_text(format, b), (unsigned) fegetround(),
+           element_text(format, got), (unsigned) flags, element_text(format, wanted),
+           (unsigned) wanted_flags);
+    return false;
+}
+
+int main(int argc, char **argv)
+{
+    static const int roundings[] = {FE_TONEAREST, FE_UPWARD, FE_DOWNWARD, FE_TOWARDZERO};
+    const op_avx_table_t *table = NULL;
+    for (int flavor = 0; argc > 2 && flavor < OP_AVX_FLAVOR_COUNT; flavor++) {
+        table = strcmp(argv[1], op_avx_flavor_name(flavor)) == 0 ? op_avx_built[flavor] : table;
+    }
+    if (!table) {
+        puts("FAILED: give a flavor that was built, and a seed");
+        return 1;
+    }
+    rng_t rng = {strtoull(argv[2], NULL, 0)};
+    long cases = argc > 3 ? strtol(argv[3], NULL, 0) : 500000;
+    for (long i = 0; i < cases; i++) {
+        bits_t a[2], b[2];
+        /* By turns the operands are related, and the parts of each, whose products then cancel. */
+        put_related(&rng, &a[0], i % 3 ? &b[0] : &a[1]);
+        put_related(&rng, i % 3 ? &a[1] : &b[0], &b[1]);
+        fesetround(roundings[i % COUNT_OF(roundings)]);
+        if (!agrees(table, OP_AVX_SUM, LANE_F128, a, b)
+            || !agrees(table, OP_AVX_PROD, LANE_F128, a, b)
+            || !agrees(table, OP_AVX_MAX, LANE_F128, a, b)
+            || !agrees(table, OP_AVX_MIN, LANE_F128, a, b)
+            || !agrees(table, OP_AVX_SUM, LANE_COMPLEX_F128, a, b)
+            || !agrees(table, OP_AVX_PROD, LANE_COMPLEX_F128, a, b)) {
+            return 1;
+        }
+    }
+    printf("binary128 %s: %ld cases\n", op_avx_flavor_name(table->flavor), cases);
+    return cases <= 0;
+}
