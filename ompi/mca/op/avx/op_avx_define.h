@@ -8,10 +8,7 @@
 
 INLINE vec apply(vec combine(vec, vec), const char *a, const char *b, size_t bytes)
 {
-    vec x = load_vec(a, bytes), y = load_vec(b, bytes);
-    PIN(x);
-    PIN(y);
-    return combine(x, y);
+    return combine(load_vec(a, bytes), load_vec(b, bytes));
 }
 
 /* The ways to step: each has the rest of a shape_t, and a body. */

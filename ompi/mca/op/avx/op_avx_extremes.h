@@ -13,12 +13,14 @@
 #define FLOAT_EXTREMES(bits)                                                         \
     INLINE vec max_f##bits(vec a, vec b)                                             \
     {                                                                                \
+        PIN_BOTH(a, b);                                                              \
         vec nan = (vec) (~(vu##bits){0} >> 1);                                       \
         vec high = _mm512_mask_max_epi##bits(nan, ordered_f##bits(a, b), a, b);      \
         return select_by_sign##bits(high, min_u##bits(a, b), high);                  \
     }                                                                                \
     INLINE vec min_f##bits(vec a, vec b)                                             \
     {                                                                                \
+        PIN_BOTH(a, b);                                                              \
         vec low = _mm512_mask_max_epu##bits(~(vec){0}, ordered_f##bits(a, b), a, b); \
         return select_by_sign##bits(low, low, min_i##bits(a, b));                    \
     }
@@ -31,16 +33,26 @@ FLOAT_EXTREMES(64)
 /* All ones is a quiet NaN. */
 INLINE vec max_f32(vec a, vec b)
 {
+    PIN_BOTH(a, b);
     return select32(max_i32(a, b), min_u32(a, b), max_i32(a, b)) | unordered_f32(a, b);
 }
 INLINE vec min_f32(vec a, vec b)
 {
+    PIN_BOTH(a, b);
     return select32(max_u32(a, b), max_u32(a, b), min_i32(a, b)) | unordered_f32(a, b);
 }
 
 INLINE vec above_f64(vec a, vec b) { return less_i64(b, a) ^ (a & b); }
-INLINE vec max_f64(vec a, vec b) { return select64(above_f64(a, b), a, b) | unordered_f64(a, b); }
-INLINE vec min_f64(vec a, vec b) { return select64(above_f64(a, b), b, a) | unordered_f64(a, b); }
+INLINE vec max_f64(vec a, vec b)
+{
+    PIN_BOTH(a, b);
+    return select64(above_f64(a, b), a, b) | unordered_f64(a, b);
+}
+INLINE vec min_f64(vec a, vec b)
+{
+    PIN_BOTH(a, b);
+    return select64(above_f64(a, b), b, a) | unordered_f64(a, b);
+}
 
 #endif
 

@@ -17,6 +17,7 @@ INLINE vec prod_8(vec a, vec b)
     vu16 ones = ~(vu16){0};
     PIN(ones);
     vu16 low_bytes = ones >> 8;
+    PIN_BOTH(a, b);
     vu16 even = (vu16) a * (vu16) b;
     vu16 odd = ((vu16) a >> 8) * ((vu16) b & ~low_bytes);
     return (vec) ((even & low_bytes) | odd);
@@ -24,7 +25,11 @@ INLINE vec prod_8(vec a, vec b)
 
 INLINE vec prod_16(vec a, vec b) { return (vec) ((vu16) a * (vu16) b); }
 INLINE vec prod_32(vec a, vec b) { return (vec) ((vu32) a * (vu32) b); }
-INLINE vec prod_64(vec a, vec b) { return (vec) ((vu64) a * (vu64) b); }
+INLINE vec prod_64(vec a, vec b)
+{
+    PIN_BOTH(a, b);
+    return (vec) ((vu64) a * (vu64) b);
+}
 
 #define EXTREMES_BY_INSTRUCTION(lane)                                      \
     INLINE vec max_##lane(vec a, vec b) { return MM(max_ep##lane)(a, b); } \
@@ -33,9 +38,14 @@ INLINE vec prod_64(vec a, vec b) { return (vec) ((vu64) a * (vu64) b); }
 #define EXTREMES_BY_SELECTION(lane, select)                     \
     INLINE vec max_##lane(vec a, vec b)                         \
     {                                                           \
+        PIN_BOTH(a, b);                                         \
         return select((vec) ((v##lane) a > (v##lane) b), a, b); \
     }                                                           \
-    INLINE vec min_##lane(vec a, vec b) { return select((vec) ((v##lane) a > (v##lane) b), b, a); }
+    INLINE vec min_##lane(vec a, vec b)                         \
+    {                                                           \
+        PIN_BOTH(a, b);                                         \
+        return select((vec) ((v##lane) a > (v##lane) b), b, a); \
+    }
 
 #ifdef __AVX__
 #define EXTREMES(lane) EXTREMES_BY_INSTRUCTION(lane)

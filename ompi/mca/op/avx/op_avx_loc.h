@@ -99,9 +99,17 @@ INLINE vec loc_f64_f64(vec a, vec b, bool larger)
     return select_by_f64(a, b, wins_tie, larger);
 }
 
-#define MAXLOC_AND_MINLOC(pair)                                               \
-    INLINE vec maxloc_##pair(vec a, vec b) { return loc_##pair(a, b, true); } \
-    INLINE vec minloc_##pair(vec a, vec b) { return loc_##pair(a, b, false); }
+#define MAXLOC_AND_MINLOC(pair)            \
+    INLINE vec maxloc_##pair(vec a, vec b) \
+    {                                      \
+        PIN_BOTH(a, b);                    \
+        return loc_##pair(a, b, true);     \
+    }                                      \
+    INLINE vec minloc_##pair(vec a, vec b) \
+    {                                      \
+        PIN_BOTH(a, b);                    \
+        return loc_##pair(a, b, false);    \
+    }
 
 MAXLOC_AND_MINLOC(i16_i32)
 MAXLOC_AND_MINLOC(i32_i32)

@@ -113,7 +113,7 @@ INLINE void sweep_long(shape_t shape, operands_t io, size_t end, size_t ahead)
 {
     size_t at = 0;
     /* Narrower steps and wider elements are not limited by memory. */
-    if (shape.width > 16 && shape.size <= 16 && UNLIKELY(end >= ALIGN_BYTES)) {
+    if (shape.width > 16 && shape.size <= 16 && end >= ALIGN_BYTES) {
         at = sweep_to_boundary(shape, io);
         if (end + shape.padding >= PREFETCH_BYTES) {
             at = sweep_unrolled(shape, io, at, end - ahead, ahead);

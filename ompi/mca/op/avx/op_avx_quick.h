@@ -15,8 +15,7 @@ enum { RANGE_MIN = 4, RANGE_MAX = 5 };
     INLINE void name(operands_t io, size_t at, size_t bytes)                                      \
     {                                                                                             \
         vec a = load_vec(io.a + at, bytes), b = load_vec(io.b + at, bytes);                       \
-        PIN(a);                                                                                   \
-        PIN(b);                                                                                   \
+        PIN_BOTH(a, b);                                                                           \
         vf##bits winner = _mm512_mask_range_##suffix((vf##bits) ~(vec){0}, ordered_f##bits(a, b), \
                                                      (vf##bits) a, (vf##bits) b, which);          \
         store_vec(io.out + at, (vec) winner, bytes);                                              \
@@ -61,8 +60,7 @@ INLINE size_t sweep_as_floats(operands_t io, size_t start, size_t end, size_t si
 #pragma GCC unroll 8
         for (size_t i = 0; i < QUICK_BYTES; i += VEC_BYTES) {
             vec a = load_vec(kept + at + i, VEC_BYTES), b = load_vec(other + at + i, VEC_BYTES);
-            PIN(a);
-            PIN(b);
+            PIN_BOTH(a, b);
             vec winner = better_or_second(a, b, size, larger);
             store_vec(io.out + at + i, winner, VEC_BYTES);
             /* The top 32 bits of -0 are the least integer. */
@@ -72,8 +70,7 @@ INLINE size_t sweep_as_floats(operands_t io, size_t start, size_t end, size_t si
                     size == sizeof(float) ? unordered_f32(a, previous) : unordered_f64(a, previous);
             }
             previous = a;
-            PIN(least_bits);
-            PIN(nans);
+            PIN_BOTH(least_bits, nans); /* or gcc gathers them in a tree that spills */
         }
         at += QUICK_BYTES;
     } while (at != stop);

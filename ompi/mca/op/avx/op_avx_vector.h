@@ -60,12 +60,19 @@ typedef long long fvec __attribute__((vector_size(FVEC_BYTES)));
 typedef float ff32 __attribute__((vector_size(FVEC_BYTES)));
 typedef double ff64 __attribute__((vector_size(FVEC_BYTES)));
 
-/* Keeps a loaded value in its register. gcc would load it again for each use. */
+/* Keeps a value in its register. A combine pins the operands that it uses several times, which gcc
+ * would load again for each use; an operand that is used once is better left in memory. */
 #ifdef __AVX__
 #define PIN(v) __asm__("" : "+v"(v))
 #else
 #define PIN(v) ((void) 0)
 #endif
+
+#define PIN_BOTH(a, b) \
+    do {               \
+        PIN(a);        \
+        PIN(b);        \
+    } while (0)
 
 /* Loads and stores touch exactly `bytes` bytes, at any alignment. A short load zeroes the other
  * lanes, so that they raise no exception. Except on AVX-512, `bytes` must be a constant. */
