@@ -7,6 +7,7 @@ from pathlib import Path
 from statistics import geometric_mean
 from typing import Dict, Iterable, NamedTuple
 
+from floors import FLOORS, Floor, Row
 from mpis import OURS, STOCK
 
 
@@ -20,7 +21,6 @@ class Key(NamedTuple):
 
 
 Times = Dict[str, Dict[Key, float]]  # nanoseconds, by MPI
-Row = Dict[str, str]  # of avxplus bench --csv
 
 
 def table(title: str, header: list[str], rows: Iterable[list[str]]) -> str:
@@ -91,79 +91,22 @@ def collective_table(labels: dict[str, str], times: Times, call: str) -> str:
     )
 
 
-def is_scalar(row: Row) -> bool:
-    return "long_double" in row["format"] or "f128" in row["format"]
-
-
-def is_float_extreme(row: Row) -> bool:
-    return row["op"] in ("MAX", "MIN") and row["format"] in ("f32", "f64")
-
-
-def is_one_instruction(row: Row) -> bool:
-    integer = re.fullmatch(r"[iu]\d+", row["format"])
-    return (
-        row["op"] in ("SUM", "BAND", "BOR", "BXOR")
-        or row["op"] == "PROD"
-        and row["format"] in ("f32", "f64")
-        or row["op"] in ("MAX", "MIN")
-        and bool(integer)
-        and "64" not in row["format"]
-    )
-
-
 def floor_table(kernels: list[Row]) -> str:
-    def line(name: str, rows: list[Row], against: str, floor: float) -> list[str]:
-        ratios = sorted(
-            ((float(row[against]) / float(row["avxplus_ns"]), row) for row in rows),
-            key=lambda pair: pair[0],
-        )
-        ratio, worst = ratios[0]
+    def line(floor: Floor) -> list[str]:
+        rows = sorted(filter(floor.covers, kernels), key=floor.ratio)
+        worst = rows[0]
+        under = sum(round(floor.ratio(row), 2) < floor.least for row in rows)
         return [
-            name,
-            f"{ratios[len(ratios) // 2][0]:.2f}",
-            f"{ratio:.2f} ({worst['op']} {worst['type']}, {worst['size']})",
-            f"{sum(round(ratio, 2) < floor for ratio, _ in ratios)} of {len(ratios)} under {floor}",
+            floor.name,
+            f"{floor.ratio(rows[len(rows) // 2]):.2f}",
+            f"{floor.ratio(worst):.2f} ({worst['op']} {worst['type']}, {worst['size']})",
+            f"{under} of {len(rows)} under {floor.least}",
         ]
 
-    def in_l1(row: Row) -> bool:
-        return int(row["bytes"]) <= 8192
-
-    vector = [row for row in kernels if not is_scalar(row)]
     return table(
         "Worst cases, as a ratio of speeds",
         ["Kernels", "Median", "Worst", "Rows"],
-        [
-            line(
-                "One instruction, 8 KiB and up, against the limit",
-                [row for row in vector if is_one_instruction(row) and int(row["bytes"]) >= 8192],
-                "limit_ns",
-                0.9,
-            ),
-            line(
-                "Vector, 256 MiB, against the limit",
-                [row for row in vector if row["size"] == "256M"],
-                "limit_ns",
-                0.85,
-            ),
-            line(
-                "Float MAX and MIN in L1, against stock",
-                [row for row in vector if is_float_extreme(row) and in_l1(row)],
-                "stock_ns",
-                0.8,
-            ),
-            line(
-                "Every other vector row, against stock",
-                [row for row in vector if not (is_float_extreme(row) and in_l1(row))],
-                "stock_ns",
-                0.95,
-            ),
-            line(
-                "long double, against stock",
-                [row for row in kernels if "long_double" in row["format"]],
-                "stock_ns",
-                0.95,
-            ),
-        ],
+        (line(floor) for floor in FLOORS if any(map(floor.covers, kernels))),
     )
 
 
