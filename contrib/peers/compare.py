@@ -48,9 +48,7 @@ def bench(ranks: int, *options: str) -> list[Row]:
 
 def is_suspect(row: Row) -> bool:
     """Whether it is under a floor of the report, or nearly so."""
-    return any(
-        floor.covers(row) and floor.ratio(row) < floor.least + 0.02 for floor in FLOORS
-    )
+    return any(floor.covers(row) and floor.ratio(row) < floor.least + 0.02 for floor in FLOORS)
 
 
 def bench_kernels(*options: str) -> list[Row]:
@@ -62,8 +60,8 @@ def bench_kernels(*options: str) -> list[Row]:
         suspects.setdefault((row["op"], row["type"], row["offset"]), []).append(row)
     for _ in range(MORE_PROCESSES):
         for (op, type_, offset), slow in suspects.items():
-            sizes = ",".join(row["size"] for row in slow)
-            again = bench(1, "--full", "--op", op, "--type", type_, "--offset", offset, "--size", sizes)
+            filters = ["--op", op, "--type", type_, "--offset", offset]
+            again = bench(1, "--full", *filters, "--size", ",".join(row["size"] for row in slow))
             for row, new in zip(slow, again):
                 for time in ("stock_ns", "avxplus_ns", "limit_ns"):
                     row[time] = row[time] and min(row[time], new[time], key=float)

@@ -20,8 +20,12 @@ static const uint64_t leading_one = 1ULL << EXPONENT_SHIFT, sign_bit = 1ULL << 6
 #define BY_THE_COMPILER(name, operator)                                       \
     static __attribute__((noinline, cold)) words_t name(words_t x, words_t y) \
     {                                                                         \
-        f128_t result = ELEMENT(f128_t, &x) operator ELEMENT(f128_t, &y);     \
-        return words_of((const char *) &result, sizeof result);               \
+        union {                                                               \
+            words_t words;                                                    \
+            f128_t value;                                                     \
+        } p = {x}, q = {y};                                                   \
+        p.value = p.value operator q.value;                                   \
+        return p.words;                                                       \
     }
 
 BY_THE_COMPILER(unusual_sum, +)
