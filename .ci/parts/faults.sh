@@ -38,7 +38,7 @@ plant_in_kernels() {
     plant "a saturating add" $op/op_avx_integer.h "return (vec) ((vu8) a + (vu8) b);" \
         "return (vec) (((vu8) a + (vu8) b) | (vu8) ((vu8) a + (vu8) b < (vu8) a));" "${avx2[@]}" --op sum
     plant "a signed compare" $op/op_avx_functions.c "max_u##bits," "max_i##bits," "${avx2[@]}" --op max
-    plant "swapped operands" $op/op_avx_loc.h "(~b_wins & a_wins_tie), a, b)" "(~b_wins & a_wins_tie), b, a)" "${avx2[@]}" --op maxloc
+    plant "swapped operands" $op/op_avx_loc.h "select64(a_is_first, a, b)" "select64(a_is_first, b, a)" "${avx2[@]}" --op maxloc
     plant "a MAX that drops NaNs" $op/op_avx_extremes.h "select64(above_f64(a, b), a, b) | unordered_f64(a, b)" \
         "select64(above_f64(a, b), a, b)" "${avx2[@]}" --op max
     plant "a quick pass blind to NaNs" $op/op_avx_quick.h "if (i / VEC_BYTES % 2) {" "if (i / VEC_BYTES % 4 == 1) {" "${avx2[@]}" --op max

@@ -28,15 +28,16 @@ INLINE vec loc_i16_i32(vec a, vec b, bool larger)
     return select_by_key(a, b, key_i16_i32(a), key_i16_i32(b), larger);
 }
 
-/* a or b. Mask registers blend faster than they combine; with vectors for masks it is the reverse.
- */
-INLINE vec decide(mask64 a_wins, mask64 b_wins, mask64 a_wins_tie, vec a, vec b)
+/* The other pairs are first put in order of index. Then one comparison of values is enough: the
+ * second pair wins only if it is strictly better. */
+typedef struct {
+    vec first, second;
+} ranked_t;
+
+INLINE ranked_t rank(mask64 a_is_first, vec a, vec b)
 {
-#if VEC_BYTES == 64
-    return select64(a_wins, a, select64(b_wins, b, select64(a_wins_tie, a, b)));
-#else
-    return select64(a_wins | (~b_wins & a_wins_tie), a, b);
-#endif
+    vec first = select64(a_is_first, a, b);
+    return (ranked_t){first, a ^ b ^ first};
 }
 
 INLINE vec value64(vec pair) { return SHUFFLE32(pair, 0, 1, 0, 1); }
@@ -49,44 +50,44 @@ INLINE mask64 index_lower(vec a, vec b)
 
 INLINE vec loc_i64_i32(vec a, vec b, bool larger)
 {
-    vec low = value64(larger ? b : a), high = value64(larger ? a : b);
-    return decide(less_i64(low, high), less_i64(high, low), index_lower(a, b), a, b);
+    ranked_t r = rank(index_lower(a, b), a, b);
+    vec x = value64(r.first), y = value64(r.second);
+    return select64(larger ? less_i64(x, y) : less_i64(y, x), r.second, r.first);
 }
 
-INLINE vec select_by_f32(vec a, vec b, vec tie_winner, bool larger)
+INLINE vec select_by_f32(ranked_t r, bool larger)
 {
-    vec x = SHUFFLE32(a, 0, 0, 2, 2), y = SHUFFLE32(b, 0, 0, 2, 2);
-    return select32(beats_f32(x, y, larger), a, select32(beats_f32(y, x, larger), b, tie_winner));
+    vec x = SHUFFLE32(r.first, 0, 0, 2, 2), y = SHUFFLE32(r.second, 0, 0, 2, 2);
+    return select32(beats_f32(y, x, larger), r.second, r.first);
 }
 
-INLINE vec select_by_f64(vec a, vec b, mask64 wins_tie, bool larger)
+INLINE vec select_by_f64(ranked_t r, bool larger)
 {
-    vec x = value64(a), y = value64(b);
-    return decide(beats_f64(x, y, larger), beats_f64(y, x, larger), wins_tie, a, b);
+    return select64(beats_f64(value64(r.second), value64(r.first), larger), r.second, r.first);
 }
 
 /* Read as one integer, such a pair is its index above its value. */
 INLINE vec loc_f32_i32(vec a, vec b, bool larger)
 {
-    return select_by_f32(a, b, min_i64(a, b), larger);
+    return select_by_f32((ranked_t){min_i64(a, b), max_i64(a, b)}, larger);
 }
 
 INLINE vec loc_f64_i32(vec a, vec b, bool larger)
 {
-    return select_by_f64(a, b, index_lower(a, b), larger);
+    return select_by_f64(rank(index_lower(a, b), a, b), larger);
 }
 
 /* Negative float indices order in reverse of their bits; flipping those bits undoes that. */
 INLINE vec loc_f32_f32(vec a, vec b, bool larger)
 {
     vec flip = (vec) ((vi32) (a & b) >> 31) & 0x7fffffff00000000;
-    return select_by_f32(a, b, select64(less_i64(a ^ flip, b ^ flip), a, b), larger);
+    return select_by_f32(rank(less_i64(a ^ flip, b ^ flip), a, b), larger);
 }
 
 INLINE vec loc_f64_f64(vec a, vec b, bool larger)
 {
 #if VEC_BYTES == 64
-    vec flip = (vec) ((vi64) (a & b) < 0) & INT64_MAX;
+    vec flip = (vec) ((vi64) (a & b) >> 63) & INT64_MAX;
     vec i = SHUFFLE32(a ^ flip, 2, 3, 2, 3), j = SHUFFLE32(b ^ flip, 2, 3, 2, 3);
     /* i <= j if b's value has its sign set, or else i < j. */
     vu64 b_is_negative = (vu64) value64(b) >> 63;
@@ -96,7 +97,7 @@ INLINE vec loc_f64_f64(vec a, vec b, bool larger)
     vec i = SHUFFLE32(a, 2, 3, 2, 3), j = SHUFFLE32(b, 2, 3, 2, 3);
     mask64 wins_tie = select64((vec) (i == j), value64(b), less_i64(i, j) ^ (i & j));
 #endif
-    return select_by_f64(a, b, wins_tie, larger);
+    return select_by_f64(rank(wins_tie, a, b), larger);
 }
 
 #define MAXLOC_AND_MINLOC(pair)            \
