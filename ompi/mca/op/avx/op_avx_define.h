@@ -67,7 +67,7 @@ INLINE void store_with_gap_after(char *out, vec pairs, size_t bytes)
            (form) == 2 && THIS_FLAVOR != OP_AVX_FLAVOR_SCALAR);
 #endif
 
-#define DEFINE_NAMED_KERNEL(name, combine, STEP, size, ahead)                                  \
+#define DEFINE_NAMED_KERNEL(name, combine, STEP, size, heavy)                                  \
     INLINE void name##_step(operands_t io, size_t at, size_t bytes)                            \
     {                                                                                          \
         const char *a = io.a + at, *b = io.b + at;                                             \
@@ -78,7 +78,7 @@ INLINE void store_with_gap_after(char *out, vec pairs, size_t bytes)
     static __attribute__((noinline)) void name##_long(const void *a, const void *b, void *out, \
                                                       size_t bytes)                            \
     {                                                                                          \
-        sweep_long(name##_shape, (operands_t){a, b, out, 0}, bytes, ahead);                    \
+        sweep_long(name##_shape, (operands_t){a, b, out, 0}, bytes, heavy);                    \
     }                                                                                          \
     DECLARE_TWIN(name)                                                                         \
     op_avx_reduce2_fn FLAVORED(op_avx_##name##_2);                                             \
@@ -94,9 +94,8 @@ INLINE void store_with_gap_after(char *out, vec pairs, size_t bytes)
     }
 
 #define IS_HEAVY(op) ((op) == OP_AVX_MAXLOC || (op) == OP_AVX_MINLOC)
-#define DEFINE_KERNEL(op, lane, combine, STEP, size)      \
-    DEFINE_NAMED_KERNEL(op##_##lane, combine, STEP, size, \
-                        IS_HEAVY(OP_AVX_##op) ? HEAVY_AHEAD : LIGHT_AHEAD)
+#define DEFINE_KERNEL(op, lane, combine, STEP, size) \
+    DEFINE_NAMED_KERNEL(op##_##lane, combine, STEP, size, IS_HEAVY(OP_AVX_##op))
 
 /* These sweep over the wide side's bytes; the narrow side moves in proportion. */
 #define DEFINE_WIDENED_AVERAGE(lane, steps, size, wide_lane, wide_size, wide_count, finish_width) \

@@ -34,9 +34,7 @@ enum {
     UNROLL_BYTES = 256,
     ALIGN_BYTES = 1024,
     PREFETCH_BYTES = 1 << 20,
-    /* How far ahead. On Zen 3, the long way costs light kernels a tenth of their speed. */
-    HEAVY_AHEAD = 1024,
-    LIGHT_AHEAD = VEC_BYTES == 64 ? HEAVY_AHEAD : 256,
+    BEYOND_CACHE_BYTES = 8 << 20,
     CACHE_LINE = 64
 };
 
@@ -109,13 +107,21 @@ INLINE size_t sweep_unrolled(shape_t shape, operands_t io, size_t at, size_t end
     return at;
 }
 
-INLINE void sweep_long(shape_t shape, operands_t io, size_t end, size_t ahead)
+/* The long way gains in the last-level cache, but disturbs the CPU's own prefetching from DRAM.
+ * That costs light kernels a tenth of their speed on Zen 3, and heavy ones a quarter on Zen 5. */
+INLINE size_t prefetch_distance(size_t end, bool heavy)
+{
+    return (VEC_BYTES == 64 ? end < BEYOND_CACHE_BYTES : heavy) ? 1024 : 256;
+}
+
+INLINE void sweep_long(shape_t shape, operands_t io, size_t end, bool heavy)
 {
     size_t at = 0;
     /* Narrower steps and wider elements are not limited by memory. */
     if (shape.width > 16 && shape.size <= 16 && end >= ALIGN_BYTES) {
         at = sweep_to_boundary(shape, io);
         if (end + shape.padding >= PREFETCH_BYTES) {
+            size_t ahead = prefetch_distance(end, heavy);
             at = sweep_unrolled(shape, io, at, end - ahead, ahead);
         } else if (shape.quick) {
             at = shape.quick(io, at, end);
