@@ -34,6 +34,8 @@ plant_in_kernels() {
     local op=ompi/mca/op/avx avx2=(bin/kernels --flavor avx2 --quick)
     untouched="scalar avx avx2" plant "an unmasked AVX-512 tail" $op/op_avx_vector.h "_mm512_maskz_loadu_epi8(first_bytes(bytes), from)" \
         "_mm512_loadu_si512(from)" avx512_kernels --op bxor
+    untouched="scalar avx avx2" plant "AVX-512 stores that fill the padding" $op/op_avx_gaps.h "0x7777" "0xffff" avx512_kernels --op minloc
+    untouched="scalar avx avx2" plant "a range instruction that drops NaNs" $op/op_avx_quick.h "ordered_f##bits(a, b)," "-1," avx512_kernels --op max
     local untouched="scalar avx avx512"
     plant "a saturating add" $op/op_avx_integer.h "return (vec) ((vu8) a + (vu8) b);" \
         "return (vec) (((vu8) a + (vu8) b) | (vu8) ((vu8) a + (vu8) b < (vu8) a));" "${avx2[@]}" --op sum
@@ -48,7 +50,7 @@ plant_in_kernels() {
     plant "a quick pass under denormals-are-zero" $op/op_avx_quick.h "denormals_are_zero() ? at" "false ? at" "${avx2[@]}" --op min
     plant "a binary128 product that forgets its last bits" $op/op_avx_binary128.h "(lowest.low != 0)" "0" bin/binary128 avx2 1
     plant "a binary128 difference that forgets to borrow" $op/op_avx_binary128.h "low), sum.rest != 0)" "low), 0)" bin/binary128 avx2 1
-    plant "overwritten padding" $op/op_avx_define.h "lone_last_pair ? pairs" "lone_last_pair || bytes > 0 ? pairs" "${avx2[@]}" --op minloc
+    plant "overwritten padding" $op/op_avx_gaps.h "lone_last_pair ? pairs" "lone_last_pair || bytes > 0 ? pairs" "${avx2[@]}" --op minloc
     plant "a truncating bfloat16" $op/op_avx_half.h "drop_bits_rounding((vu32) v, 16)" "((vu32) v >> 16)" "${avx2[@]}" --type bf16
     plant "a reciprocal for a division" $op/op_avx_average.h "(ff64) sums / (double) n" "(ff64) sums * (1.0 / n)" "${avx2[@]}" --op avg
 }

@@ -3,6 +3,7 @@
 #ifndef OP_AVX_DEFINE_H
 #define OP_AVX_DEFINE_H
 
+#include "op_avx_gaps.h"
 #include "op_avx_loop.h"
 #include "op_avx_quick.h"
 
@@ -26,18 +27,6 @@ INLINE vec apply(vec combine(vec, vec), const char *a, const char *b, size_t byt
 
 #define ONE_SHAPE(size, combine) size, size, 0, NULL
 #define ONE_STEP(combine) ((void) bytes, combine(a, b, out))
-
-/* These write the output's own padding back. */
-INLINE void store_with_gap_inside(char *out, vec pairs, size_t bytes)
-{
-    store_vec(out, with_second_shorts(pairs, load_vec(out, bytes)), bytes);
-}
-
-INLINE void store_with_gap_after(char *out, vec pairs, size_t bytes)
-{
-    bool lone_last_pair = __builtin_constant_p(bytes) && bytes == 12;
-    store_vec(out, lone_last_pair ? pairs : with_fourth_lanes(pairs, load_vec(out, bytes)), bytes);
-}
 
 #define GAP_INSIDE_SHAPE VEC_SHAPE
 #define GAP_INSIDE_STEP(combine) store_with_gap_inside(out, apply(combine, a, b, bytes), bytes)

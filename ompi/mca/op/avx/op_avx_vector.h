@@ -211,25 +211,4 @@ INLINE vec repeat128(uint64_t low, uint64_t high)
 
 INLINE vec select_bits(vec mask, vec set, vec clear) { return (set & mask) | (clear & ~mask); }
 
-/* Takes the second 16-bit lane of every 8 bytes from `source`. A blend, unlike the bit operations,
- * shows valgrind that the rest of `source` has no say. */
-INLINE vec with_second_shorts(vec v, vec source)
-{
-#if defined(__AVX__) && VEC_BYTES < 64
-    return MM(blend_epi16)(v, source, 0x22);
-#else
-    return select_bits((vec){0} + 0xffff0000, source, v);
-#endif
-}
-
-/* Takes the last 32-bit lane of every 16 bytes from `source`. */
-INLINE vec with_fourth_lanes(vec v, vec source)
-{
-#if VEC_BYTES == 32
-    return _mm256_blend_epi32(v, source, 0x88);
-#else
-    return select_bits(repeat128(UINT64_MAX, UINT32_MAX), v, source);
-#endif
-}
-
 #endif

@@ -1,0 +1,59 @@
+/* Stores for pairs whose padding must keep its value: the second 16 bits of every 8 bytes (a gap
+ * inside), or the last 32 bits of every 16 (a gap after). */
+#ifndef OP_AVX_GAPS_H
+#define OP_AVX_GAPS_H
+
+#include "op_avx_vector.h"
+
+#if VEC_BYTES == 64
+
+INLINE void store_with_gap_inside(char *out, vec pairs, size_t bytes)
+{
+    if (IS_CONSTANT(bytes, 16)) {
+        _mm_mask_storeu_epi16(out, 0xdd, _mm512_castsi512_si128(pairs));
+    } else {
+        _mm512_mask_storeu_epi16(out, (__mmask32) (0xdddddddd & first_bytes(bytes / 2)), pairs);
+    }
+}
+
+INLINE void store_with_gap_after(char *out, vec pairs, size_t bytes)
+{
+    if (IS_CONSTANT(bytes, 16)) {
+        _mm_mask_storeu_epi32(out, 0x7, _mm512_castsi512_si128(pairs));
+    } else {
+        _mm512_mask_storeu_epi32(out, (__mmask16) (0x7777 & first_bytes(bytes / 4)), pairs);
+    }
+}
+
+#else
+
+/* These write the output's own padding back. A blend, unlike the bit operations, shows valgrind
+ * that the rest of the old output has no say. */
+INLINE void store_with_gap_inside(char *out, vec pairs, size_t bytes)
+{
+    vec old = load_vec(out, bytes);
+#ifdef __AVX__
+    store_vec(out, MM(blend_epi16)(pairs, old, 0x22), bytes);
+#else
+    store_vec(out, select_bits((vec){0} + 0xffff0000, old, pairs), bytes);
+#endif
+}
+
+INLINE vec with_fourth_lanes(vec v, vec source)
+{
+#if VEC_BYTES == 32
+    return _mm256_blend_epi32(v, source, 0x88);
+#else
+    return select_bits(repeat128(UINT64_MAX, UINT32_MAX), v, source);
+#endif
+}
+
+INLINE void store_with_gap_after(char *out, vec pairs, size_t bytes)
+{
+    bool lone_last_pair = __builtin_constant_p(bytes) && bytes == 12;
+    store_vec(out, lone_last_pair ? pairs : with_fourth_lanes(pairs, load_vec(out, bytes)), bytes);
+}
+
+#endif
+
+#endif
