@@ -94,13 +94,22 @@ INLINE words_t rounded(unrounded_t x)
     return plus(result, (ELEMENT(uint64_t, &model) ^ result.low) & 1);
 }
 
+/* A zero's high word is a double's zero, so the CPU can pick the sign for the rounding mode. */
+INLINE words_t add_zeros(words_t x, words_t y)
+{
+    double sum = ELEMENT(double, &x.high) + ELEMENT(double, &y.high);
+    return (words_t){0, ELEMENT(uint64_t, &sum)};
+}
+
 /* The high word of x is at least as large in magnitude. No bit of y is lost before rounding. */
 INLINE words_t add_smaller(words_t x, words_t y)
 {
     uint64_t gap = exponent_of(x) - exponent_of(y);
     if (UNLIKELY(!is_usual(x) || gap >= 64)) {
-        bool keeps_x = is_zero(y) && (is_usual(x) || (x.high == y.high && is_zero(x)));
-        return keeps_x ? x : unusual_sum(x, y);
+        if (is_zero(x) && is_zero(y)) {
+            return add_zeros(x, y);
+        }
+        return is_zero(y) && is_usual(x) ? x : unusual_sum(x, y);
     }
     words_t small = significand_of(y);
     uint64_t low = small.low >> gap | small.high << 1 << (63 - gap), high = small.high >> gap;
