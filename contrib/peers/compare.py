@@ -18,7 +18,7 @@ from report import Key, Times, write_report
 KERNEL_SIZES = "1e,16e,1K,8K,128K,2M"
 COLLECTIVE_SIZES = "8,64,512,4K,16K,64K,256K,1M,4M,16M,64M"
 SHORT_TO_LONG = ",".join(f"{n}e" for n in range(1, 17)) + ",256,1K,8K,128K,2M"
-MORE_PROCESSES = 3
+MORE_PROCESSES = 4  # with the first, an odd number
 # One type for each vector kernel.
 DISTINCT_TYPES = (
     "int8_t,int16_t,int32_t,int64_t,uint8_t,uint16_t,uint32_t,uint64_t,float,double,"
@@ -46,27 +46,27 @@ def bench(ranks: int, *options: str) -> list[Row]:
     return list(csv.DictReader(io.StringIO(mpis.output_of(command))))
 
 
-def is_suspect(row: Row) -> bool:
-    """Whether it is under a floor of the report, or nearly so."""
-    return any(floor.covers(row) and floor.ratio(row) < floor.least + 0.02 for floor in FLOORS)
+def margin(row: Row) -> float:
+    """How far it is above the nearest floor of the report."""
+    return min(floor.ratio(row) - floor.least for floor in FLOORS if floor.covers(row))
 
 
 def bench_kernels(*options: str) -> list[Row]:
-    """A kernel, ours or stock's, is now and then slow for the whole life of one process. So a row
-    that looks slow is timed in more processes, and every contender keeps its best."""
+    """Now and then a contender is slow for the whole life of a process, or fast for one batch. So
+    a row that is near a floor, or under it, is timed in more processes, and the median counts."""
     rows = bench(1, "--full", "--offset", "0,16", *options)
-    suspects: dict[tuple[str, str, str], list[Row]] = {}
-    for row in filter(is_suspect, rows):
-        suspects.setdefault((row["op"], row["type"], row["offset"]), []).append(row)
+    samples = [[row] for row in rows]
+    suspects: dict[tuple[str, str, str], list[int]] = {}
+    for i, row in enumerate(rows):
+        if margin(row) < 0.02:
+            suspects.setdefault((row["op"], row["type"], row["offset"]), []).append(i)
     for _ in range(MORE_PROCESSES):
-        for (op, type_, offset), slow in suspects.items():
+        for (op, type_, offset), indices in suspects.items():
             filters = ["--op", op, "--type", type_, "--offset", offset]
-            again = bench(1, "--full", *filters, "--size", ",".join(row["size"] for row in slow))
-            for row, new in zip(slow, again):
-                for time in ("stock_ns", "avxplus_ns", "limit_ns"):
-                    row[time] = row[time] and min(row[time], new[time], key=float)
-                row["gain"] = f"{float(row['stock_ns']) / float(row['avxplus_ns']):.3f}"
-    return rows
+            sizes = ",".join(rows[i]["size"] for i in indices)
+            for i, row in zip(indices, bench(1, "--full", *filters, "--size", sizes)):
+                samples[i].append(row)
+    return [sorted(tries, key=margin)[len(tries) // 2] for tries in samples]
 
 
 def main() -> None:
