@@ -36,6 +36,7 @@ plant_in_kernels() {
         "_mm512_loadu_si512(from)" avx512_kernels --op bxor
     untouched="scalar avx avx2" plant "AVX-512 stores that fill the padding" $op/op_avx_gaps.h "0x7777" "0xffff" avx512_kernels --op minloc
     untouched="scalar avx avx2" plant "a range instruction that drops NaNs" $op/op_avx_quick.h "ordered_f##bits(a, b)," "-1," avx512_kernels --op max
+    untouched="scalar avx avx2" plant "a signed compare in short AVX-512 calls" $op/op_avx_narrow.h "max_epu64" "max_epi64" avx512_kernels --op max
     local untouched="scalar avx avx512"
     plant "a saturating add" $op/op_avx_integer.h "return (vec) ((vu8) a + (vu8) b);" \
         "return (vec) (((vu8) a + (vu8) b) | (vu8) ((vu8) a + (vu8) b < (vu8) a));" "${avx2[@]}" --op sum

@@ -5,6 +5,7 @@
 
 #include "op_avx_gaps.h"
 #include "op_avx_loop.h"
+#include "op_avx_narrow.h"
 #include "op_avx_quick.h"
 
 INLINE vec apply(vec combine(vec, vec), const char *a, const char *b, size_t bytes)
@@ -36,27 +37,26 @@ INLINE vec apply(vec combine(vec, vec), const char *a, const char *b, size_t byt
 
 #define TYPE_AND_MODULE struct ompi_datatype_t **type, struct ompi_op_base_module_1_0_0_t *module
 
-/* 512-bit instructions lower the clock of some CPUs for a long while, which a short buffer cannot
- * repay. So that flavor hands short buffers to its AVX2 twin. */
 #if VEC_BYTES == 64
 #define DECLARE_TWIN(name)                    \
     op_avx_reduce2_fn op_avx_##name##_2_avx2; \
     op_avx_reduce3_fn op_avx_##name##_3_avx2;
-#define RUN(name, form, shape, a, b, out, ...)                                      \
-    if ((size_t) *count * (shape).size < SHORT_BYTES) {                             \
-        op_avx_##name##_##form##_avx2(__VA_ARGS__, count, type, module);            \
-    } else {                                                                        \
-        name##_long(a, b, out, ((size_t) *count * (shape).size) - (shape).padding); \
+#define RUN(name, op, lane, form, a, b, out, ...)                                             \
+    if (!reduce_unless_short(op, lane, name##_shape, name##_long, (operands_t){a, b, out, 0}, \
+                             *count, (form) == 2)) {                                          \
+        op_avx_##name##_##form##_avx2(__VA_ARGS__, count, type, module);                      \
     }
 #else
 #define DECLARE_TWIN(name)
-#define RUN(name, form, shape, a, b, out, ...)                     \
-    (void) type, (void) module;                                    \
-    reduce(shape, name##_long, (operands_t){a, b, out, 0}, *count, \
+#define RUN(name, op, lane, form, a, b, out, ...)                         \
+    (void) type, (void) module;                                           \
+    reduce(name##_shape, name##_long, (operands_t){a, b, out, 0}, *count, \
            (form) == 2 && THIS_FLAVOR != OP_AVX_FLAVOR_SCALAR);
 #endif
 
-#define DEFINE_NAMED_KERNEL(name, combine, STEP, size, heavy)                                  \
+#define IS_HEAVY(op) ((op) == OP_AVX_MAXLOC || (op) == OP_AVX_MINLOC)
+
+#define DEFINE_NAMED_KERNEL(name, op, lane, combine, STEP, size)                               \
     INLINE void name##_step(operands_t io, size_t at, size_t bytes)                            \
     {                                                                                          \
         const char *a = io.a + at, *b = io.b + at;                                             \
@@ -67,24 +67,23 @@ INLINE vec apply(vec combine(vec, vec), const char *a, const char *b, size_t byt
     static __attribute__((noinline)) void name##_long(const void *a, const void *b, void *out, \
                                                       size_t bytes)                            \
     {                                                                                          \
-        sweep_long(name##_shape, (operands_t){a, b, out, 0}, bytes, heavy);                    \
+        sweep_long(name##_shape, (operands_t){a, b, out, 0}, bytes, IS_HEAVY(op));             \
     }                                                                                          \
     DECLARE_TWIN(name)                                                                         \
     op_avx_reduce2_fn FLAVORED(op_avx_##name##_2);                                             \
     op_avx_reduce3_fn FLAVORED(op_avx_##name##_3);                                             \
     void FLAVORED(op_avx_##name##_2)(const void *in, void *inout, int *count, TYPE_AND_MODULE) \
     {                                                                                          \
-        RUN(name, 2, name##_shape, in, inout, inout, in, inout)                                \
+        RUN(name, op, lane, 2, in, inout, inout, in, inout)                                    \
     }                                                                                          \
     void FLAVORED(op_avx_##name##_3)(const void *a, const void *b, void *out, int *count,      \
                                      TYPE_AND_MODULE)                                          \
     {                                                                                          \
-        RUN(name, 3, name##_shape, a, b, out, a, b, out)                                       \
+        RUN(name, op, lane, 3, a, b, out, a, b, out)                                           \
     }
 
-#define IS_HEAVY(op) ((op) == OP_AVX_MAXLOC || (op) == OP_AVX_MINLOC)
 #define DEFINE_KERNEL(op, lane, combine, STEP, size) \
-    DEFINE_NAMED_KERNEL(op##_##lane, combine, STEP, size, IS_HEAVY(OP_AVX_##op))
+    DEFINE_NAMED_KERNEL(op##_##lane, OP_AVX_##op, LANE_##lane, combine, STEP, size)
 
 /* These sweep over the wide side's bytes; the narrow side moves in proportion. */
 #define DEFINE_WIDENED_AVERAGE(lane, steps, size, wide_lane, wide_size, wide_count, finish_width) \

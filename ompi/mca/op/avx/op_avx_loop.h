@@ -28,10 +28,8 @@ typedef struct {
 
 enum {
     UNROLL = FVEC_BYTES / 8, /* 2, 4 or 8 steps */
-    /* Below this, the AVX-512 flavor runs 256-bit code. */
-    SHORT_BYTES = 256,
     /* From these sizes on, each trick repays its cost. */
-    UNROLL_BYTES = 256,
+    UNROLL_BYTES = VEC_BYTES == 64 ? 512 : 256,
     ALIGN_BYTES = 1024,
     PREFETCH_BYTES = 1 << 20,
     BEYOND_CACHE_BYTES = 8 << 20,
