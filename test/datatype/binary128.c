@@ -14,6 +14,7 @@
 typedef unsigned __int128 bits_t;
 
 enum { FRACTION_BITS = 112, BIAS = 16383, TOP_EXPONENT = 2 * BIAS + 1 };
+enum { MOST_NUMBERS = 16 }; /* the fewest that every flavor takes in blocks of its own */
 
 static int below(rng_t *rng, int limit) { return (int) (next_random(rng) % (uint64_t) limit); }
 
@@ -32,7 +33,7 @@ static bits_t disturbed(rng_t *rng, bits_t fraction)
 static int any_exponent(rng_t *rng)
 {
     static const int centres[] = {
-        BIAS, BIAS, BIAS, 0, BIAS / 2, BIAS - 8000, BIAS + 8000, BIAS + BIAS / 2, TOP_EXPONENT};
+        BIAS, BIAS, BIAS, 0, BIAS / 2, BIAS - 4096, BIAS + 4096, BIAS + BIAS / 2, TOP_EXPONENT};
     int centre = centres[below(rng, COUNT_OF(centres))];
     return centre + below(rng, 5) - 2;
 }
@@ -54,28 +55,50 @@ static void put_related(rng_t *rng, bits_t *a, bits_t *b)
     *b = number(rng, other, other_fraction);
 }
 
-static bool agrees(const op_avx_table_t *table, int op, op_avx_lane_t lane, const bits_t *a,
-                   const bits_t *b)
+/* The operands go at one place in a buffer of ones, which raise no exception of their own. */
+typedef struct {
+    bits_t a[2], b[2];
+    int numbers, place; /* in real numbers; 0 numbers stands for one element */
+} case_t;
+
+static bool agrees(const op_avx_table_t *table, int op, op_avx_lane_t lane, const case_t *c)
 {
     const format_t *format = &formats[lane];
-    bits_t wanted[2] = {0}, got[2] = {b[0], b[1]};
-    int count = 1;
+    int parts = (int) (format->extent / sizeof(bits_t));
+    int count = c->numbers ? c->numbers / parts : 1, at = c->place / parts * parts;
+    bits_t a[MOST_NUMBERS], got[MOST_NUMBERS], wanted[MOST_NUMBERS] = {0};
+    for (int i = 0; i < MOST_NUMBERS; i++) {
+        a[i] = got[i] = i % parts ? 0 : (bits_t) BIAS << FRACTION_BITS;
+    }
+    memcpy(&a[at], c->a, format->extent);
+    memcpy(&got[at], c->b, format->extent);
+
     feclearexcept(FE_ALL_EXCEPT);
-    reference_reduce(op, format, a, b, wanted);
+    for (int i = 0; i < count * parts; i += parts) {
+        reference_reduce(op, format, &a[i], &got[i], &wanted[i]);
+    }
     int wanted_flags = fetestexcept(FE_ALL_EXCEPT);
     feclearexcept(FE_ALL_EXCEPT);
     table->reduce[op][lane].two(a, got, &count, NULL, NULL);
     int flags = fetestexcept(FE_ALL_EXCEPT);
     bool arithmetic = op == OP_AVX_SUM || op == OP_AVX_PROD;
-    if (first_difference(format, got, wanted, 1) < 0 && (flags == wanted_flags || !arithmetic)) {
+    if (first_difference(format, got, wanted, count) < 0
+        && (flags == wanted_flags || !arithmetic)) {
         return true;
     }
-    printf("FAILED: %s of %s and %s in rounding mode %#x gave %s with exceptions %#x, not %s with "
-           "%#x\n",
-           op_names[op], element_text(format, a), element_text(format, b), (unsigned) fegetround(),
-           element_text(format, got), (unsigned) flags, element_text(format, wanted),
-           (unsigned) wanted_flags);
+    printf("FAILED: %s of %s and %s, element %d of %d, in rounding mode %#x gave %s with "
+           "exceptions %#x, not %s with %#x\n",
+           op_names[op], element_text(format, c->a), element_text(format, c->b), at / parts, count,
+           (unsigned) fegetround(), element_text(format, &got[at]), (unsigned) flags,
+           element_text(format, &wanted[at]), (unsigned) wanted_flags);
     return false;
+}
+
+static bool arithmetic_agrees(const op_avx_table_t *table, const case_t *c)
+{
+    return agrees(table, OP_AVX_SUM, LANE_F128, c) && agrees(table, OP_AVX_PROD, LANE_F128, c)
+           && agrees(table, OP_AVX_SUM, LANE_COMPLEX_F128, c)
+           && agrees(table, OP_AVX_PROD, LANE_COMPLEX_F128, c);
 }
 
 int main(int argc, char **argv)
@@ -92,17 +115,18 @@ int main(int argc, char **argv)
     rng_t rng = {strtoull(argv[2], NULL, 0)};
     long cases = argc > 3 ? strtol(argv[3], NULL, 0) : 500000;
     for (long i = 0; i < cases; i++) {
-        bits_t a[2], b[2];
+        case_t c = {0};
         /* By turns the operands are related, and the parts of each, whose products then cancel. */
-        put_related(&rng, &a[0], i % 3 ? &b[0] : &a[1]);
-        put_related(&rng, i % 3 ? &a[1] : &b[0], &b[1]);
+        put_related(&rng, &c.a[0], i % 3 ? &c.b[0] : &c.a[1]);
+        put_related(&rng, i % 3 ? &c.a[1] : &c.b[0], &c.b[1]);
         fesetround(roundings[i % COUNT_OF(roundings)]);
-        if (!agrees(table, OP_AVX_SUM, LANE_F128, a, b)
-            || !agrees(table, OP_AVX_PROD, LANE_F128, a, b)
-            || !agrees(table, OP_AVX_MAX, LANE_F128, a, b)
-            || !agrees(table, OP_AVX_MIN, LANE_F128, a, b)
-            || !agrees(table, OP_AVX_SUM, LANE_COMPLEX_F128, a, b)
-            || !agrees(table, OP_AVX_PROD, LANE_COMPLEX_F128, a, b)) {
+        if (!arithmetic_agrees(table, &c) || !agrees(table, OP_AVX_MAX, LANE_F128, &c)
+            || !agrees(table, OP_AVX_MIN, LANE_F128, &c)) {
+            return 1;
+        }
+        c.numbers = MOST_NUMBERS;
+        c.place = below(&rng, MOST_NUMBERS);
+        if (!arithmetic_agrees(table, &c)) {
             return 1;
         }
     }

@@ -8,12 +8,7 @@
 
 #if LDBL_MANT_DIG == 64
 
-enum {
-    EXPONENT_SHIFT = 48, /* in the high word */
-    EXPONENT_BIAS = 16383,
-    /* No sum or product of numbers this near to 1 underflows or overflows. */
-    USUAL_EXPONENTS = 8000
-};
+enum { EXPONENT_SHIFT = 48 /* in the high word */, EXPONENT_BIAS = 16383 };
 
 static const uint64_t leading_one = 1ULL << EXPONENT_SHIFT, sign_bit = 1ULL << 63;
 
@@ -31,30 +26,42 @@ static const uint64_t leading_one = 1ULL << EXPONENT_SHIFT, sign_bit = 1ULL << 6
 BY_THE_COMPILER(unusual_sum, +)
 BY_THE_COMPILER(unusual_product, *)
 
-INLINE bool is_usual(words_t x)
+/* The sign and the exponent. */
+INLINE uint64_t head_of(words_t x) { return x.high >> EXPONENT_SHIFT; }
+
+/* None for exponents from -4095 to 4096, where no sum or product underflows or overflows. */
+#define UNUSUAL_BITS(head) (((head) -0x3000) & 0x6000)
+
+INLINE bool is_usual(words_t x) { return !UNUSUAL_BITS(exponent_of(x)); }
+INLINE bool both_usual(words_t x, words_t y)
 {
-    return exponent_of(x) - (EXPONENT_BIAS - USUAL_EXPONENTS) < 2ULL * USUAL_EXPONENTS;
+    return !(UNUSUAL_BITS(head_of(x)) | UNUSUAL_BITS(head_of(y)));
 }
 
-INLINE uint64_t sign_and_exponent(words_t x) { return x.high >> EXPONENT_SHIFT << EXPONENT_SHIFT; }
 INLINE words_t significand_of(words_t x)
 {
     return (words_t){x.low, (x.high << 16 >> 16) | leading_one};
 }
 
-INLINE words_t plus(words_t x, uint64_t low)
+/* From unsigned __int128 or its overflow builtins, gcc makes much longer code than this. */
+INLINE words_t plus(words_t x, words_t y)
 {
-    x.high += __builtin_add_overflow(x.low, low, &x.low);
+    __asm__("addq %2, %0; adcq %3, %1"
+            : "+&r"(x.low), "+r"(x.high)
+            : "re"(y.low), "re"(y.high)
+            : "cc");
     return x;
 }
 
-INLINE words_t minus(words_t x, uint64_t low)
+INLINE words_t minus(words_t x, words_t y)
 {
-    x.high -= __builtin_sub_overflow(x.low, low, &x.low);
+    __asm__("subq %2, %0; sbbq %3, %1"
+            : "+&r"(x.low), "+r"(x.high)
+            : "re"(y.low), "re"(y.high)
+            : "cc");
     return x;
 }
 
-/* With unsigned __int128 instead, gcc moves every product through the stack. */
 INLINE words_t times(uint64_t x, uint64_t y)
 {
     words_t product;
@@ -62,40 +69,43 @@ INLINE words_t times(uint64_t x, uint64_t y)
     return product;
 }
 
-/* A result before rounding. */
-typedef struct {
-    uint64_t head;       /* the sign and the exponent, in their places */
-    words_t significand; /* with its leading one */
-    uint64_t rest;       /* the bits below that */
-} unrounded_t;
-
-/* By 1 to 63 places, keeping the value. */
-INLINE unrounded_t shifted_left(unrounded_t x, unsigned places)
+/* The low word of x shifted right by 0 to 63 places. */
+INLINE uint64_t low_after_shift(words_t x, uint64_t places)
 {
-    words_t s = x.significand;
-    return (unrounded_t){
-        x.head - places * leading_one,
-        {s.low << places | x.rest >> (64 - places), s.high << places | s.low >> (64 - places)},
-        x.rest << places};
+    __asm__("shrdq %%cl, %1, %0" : "+r"(x.low) : "r"(x.high), "c"(places) : "cc");
+    return x.low;
 }
 
-/* The CPU rounds an integer that ends in the same bits, so it applies the caller's rounding mode
- * and raises inexact. A carry out of the fraction rightly runs into the exponent. */
-INLINE words_t rounded(unrounded_t x)
+INLINE words_t word(uint64_t low) { return (words_t){low, 0}; }
+
+/* `rest` has the bits that were cut off. The CPU rounds an integer that ends in the same bits, so
+ * it applies the caller's rounding mode and raises inexact. A carry rightly runs into the exponent.
+ */
+INLINE words_t rounded(words_t x, uint64_t rest)
 {
-    words_t result = {x.significand.low, x.head + x.significand.high - leading_one};
-    if (x.rest == 0) {
-        return result;
+    if (rest == 0) {
+        return x;
     }
-    int64_t ending =
-        (int64_t) (1ULL << 62 | (result.low & 1) << 10 | x.rest >> 54 | (x.rest << 10 != 0));
-    int64_t sign = (int64_t) x.head >> 63;
+    int64_t ending = (int64_t) (1ULL << 62 | (x.low & 1) << 10 | rest >> 54 | (rest << 10 != 0));
+    int64_t sign = (int64_t) x.high >> 63;
     double model = (double) ((ending ^ sign) - sign);
-    return plus(result, (ELEMENT(uint64_t, &model) ^ result.low) & 1);
+    return plus(x, word((ELEMENT(uint64_t, &model) ^ x.low) & 1));
 }
 
-/* A zero's high word is a double's zero, so the CPU can pick the sign for the rounding mode. */
-INLINE words_t add_zeros(words_t x, words_t y)
+/* For a significand s of at least 1, and under 4. */
+INLINE words_t packed(uint64_t head, words_t s, uint64_t rest)
+{
+    if (UNLIKELY(s.high >> (EXPONENT_SHIFT + 1))) {
+        rest = s.low << 63 | rest >> 1 | (rest & 1);
+        s = (words_t){s.high << 63 | s.low >> 1, s.high >> 1};
+        head++;
+    }
+    return rounded((words_t){s.low, ((head - 1) << EXPONENT_SHIFT) + s.high}, rest);
+}
+
+/* Where two numbers add up to zero, so do their high words as doubles, with the right sign for the
+ * rounding mode. */
+INLINE words_t zero_sum(words_t x, words_t y)
 {
     double sum = ELEMENT(double, &x.high) + ELEMENT(double, &y.high);
     return (words_t){0, ELEMENT(uint64_t, &sum)};
@@ -107,35 +117,36 @@ INLINE words_t add_smaller(words_t x, words_t y)
     uint64_t gap = exponent_of(x) - exponent_of(y);
     if (UNLIKELY(!is_usual(x) || gap >= 64)) {
         if (is_zero(x) && is_zero(y)) {
-            return add_zeros(x, y);
+            return zero_sum(x, y);
         }
         return is_zero(y) && is_usual(x) ? x : unusual_sum(x, y);
     }
-    words_t small = significand_of(y);
-    uint64_t low = small.low >> gap | small.high << 1 << (63 - gap), high = small.high >> gap;
-    unrounded_t sum = {sign_and_exponent(x), significand_of(x), small.low << 1 << (63 - gap)};
-    if (!((x.high ^ y.high) & sign_bit)) {
-        words_t s = plus(sum.significand, low);
-        s.high += high;
-        sum.significand = s;
-        if (s.high >= 2 * leading_one) {
-            sum = (unrounded_t){sum.head + leading_one,
-                                {s.low >> 1 | s.high << 63, s.high >> 1},
-                                sum.rest >> 1 | s.low << 63};
-        }
-        return rounded(sum);
+    words_t small = significand_of(y), sum;
+    uint64_t rest = low_after_shift((words_t){0, small.low}, gap);
+    small = (words_t){low_after_shift(small, gap), small.high >> gap};
+    if ((x.high ^ y.high) & sign_bit) {
+        sum = minus(minus(x, small), word(rest != 0));
+        rest = -rest;
+    } else {
+        sum = plus(x, small);
     }
-    sum.significand = minus(minus(sum.significand, low), sum.rest != 0);
-    sum.significand.high -= high;
-    sum.rest = -sum.rest;
-    if (UNLIKELY((int64_t) sum.significand.high <= 0)) {
-        return unusual_sum(x, y);
+    uint64_t head = head_of(x);
+    if (LIKELY(head_of(sum) == head)) {
+        return rounded(sum, rest);
     }
-    if (sum.significand.high < leading_one) {
-        sum = shifted_left(sum, (unsigned) __builtin_clzll(sum.significand.high)
-                                    - (63 - EXPONENT_SHIFT));
+    /* The fraction ran into the exponent. Without that, it is the significand. */
+    sum.high -= (head - 1) << EXPONENT_SHIFT;
+    if (UNLIKELY((int64_t) sum.high <= 0)) {
+        return (sum.high | sum.low | rest) == 0 ? zero_sum(x, y) : unusual_sum(x, y);
     }
-    return rounded(sum);
+    if (sum.high < leading_one) {
+        unsigned places = (unsigned) __builtin_clzll(sum.high) - (63 - EXPONENT_SHIFT);
+        sum = (words_t){low_after_shift((words_t){rest, sum.low}, 64 - places),
+                        low_after_shift(sum, 64 - places)};
+        rest <<= places;
+        head -= places;
+    }
+    return packed(head, sum, rest);
 }
 
 INLINE words_t add128(words_t x, words_t y)
@@ -144,22 +155,31 @@ INLINE words_t add128(words_t x, words_t y)
     return add_smaller(swap ? y : x, swap ? x : y);
 }
 
+INLINE words_t multiply_usual(words_t x, words_t y)
+{
+    /* With x's fraction f at the top, the upper half of f q lines up with q. */
+    words_t f = {x.low << 16, x.high << 16 | x.low >> 48}, q = significand_of(y);
+    words_t lowest = times(f.low, q.low);
+    words_t first = plus(times(f.high, q.low), word(lowest.high));
+    words_t second = plus(times(f.low, q.high), word(first.low));
+    words_t upper = plus(plus(times(f.high, q.high), word(first.high)), word(second.high));
+    /* The signs add up to their exclusive or. */
+    return packed(head_of(x) + head_of(y) - EXPONENT_BIAS, plus(upper, q),
+                  second.low | (lowest.low != 0));
+}
+
+INLINE words_t zero_product(words_t x, words_t y)
+{
+    return (words_t){0, (x.high ^ y.high) & sign_bit};
+}
+
 INLINE words_t multiply128(words_t x, words_t y)
 {
-    if (UNLIKELY(!is_usual(x) || !is_usual(y))) {
-        bool zero = is_finite(x) && is_finite(y) && (is_zero(x) || is_zero(y));
-        return zero ? (words_t){0, (x.high ^ y.high) & sign_bit} : unusual_product(x, y);
+    if (LIKELY(both_usual(x, y))) {
+        return multiply_usual(x, y);
     }
-    /* With one factor moved to the top, the product's upper half is the significand. */
-    words_t p = {x.low << 15, x.high << 15 | x.low >> 49 | sign_bit}, q = significand_of(y);
-    words_t lowest = times(p.low, q.low);
-    words_t first = plus(times(p.high, q.low), lowest.high);
-    words_t second = plus(times(p.low, q.high), first.low);
-    /* The signs add up to their exclusive or. */
-    unrounded_t product = {
-        sign_and_exponent(x) + sign_and_exponent(y) - (EXPONENT_BIAS - 1) * leading_one,
-        plus(plus(times(p.high, q.high), first.high), second.high), second.low | (lowest.low != 0)};
-    return rounded(product.significand.high < leading_one ? shifted_left(product, 1) : product);
+    bool zero = is_finite(x) && is_finite(y) && (is_zero(x) || is_zero(y));
+    return zero ? zero_product(x, y) : unusual_product(x, y);
 }
 
 INLINE words_t load_part(const char *from, size_t part)
@@ -190,7 +210,7 @@ INLINE void sum_complex_f128(const char *a, const char *b, char *out)
 }
 
 /* Where both parts come out as NaNs, C may recover infinities (Annex G). */
-static __attribute__((noinline)) void prod_complex_f128(const char *a, const char *b, char *out)
+static __attribute__((noinline)) void multiply_complex(const char *a, const char *b, char *out)
 {
     words_t imaginaries = multiply128(load_part(a, 1), load_part(b, 1));
     imaginaries.high ^= sign_bit;
@@ -203,6 +223,18 @@ static __attribute__((noinline)) void prod_complex_f128(const char *a, const cha
                add128(multiply128(load_part(a, 0), load_part(b, 1)),
                       multiply128(load_part(a, 1), load_part(b, 0))));
     store_part(out, 0, real);
+}
+
+/* Two real numbers need one product of the four. */
+INLINE void prod_complex_f128(const char *a, const char *b, char *out)
+{
+    words_t x = load_part(a, 0), y = load_part(b, 0), ix = load_part(a, 1), iy = load_part(b, 1);
+    if (is_zero(ix) && is_zero(iy) && both_usual(x, y)) {
+        store_part(out, 1, zero_sum(zero_product(x, iy), zero_product(ix, y)));
+        store_part(out, 0, multiply_usual(x, y));
+    } else {
+        multiply_complex(a, b, out);
+    }
 }
 
 #else

@@ -3,6 +3,7 @@
 #ifndef OP_AVX_DEFINE_H
 #define OP_AVX_DEFINE_H
 
+#include "op_avx_blocks.h"
 #include "op_avx_gaps.h"
 #include "op_avx_loop.h"
 #include "op_avx_narrow.h"
@@ -28,6 +29,9 @@ INLINE vec apply(vec combine(vec, vec), const char *a, const char *b, size_t byt
 
 #define ONE_SHAPE(size, combine) size, size, 0, NULL
 #define ONE_STEP(combine) ((void) bytes, combine(a, b, out))
+
+#define BLOCK_SHAPE(size, combine) size, size, 0, BLOCK_PASS_OF(combine)
+#define BLOCK_STEP ONE_STEP
 
 #define GAP_INSIDE_SHAPE VEC_SHAPE
 #define GAP_INSIDE_STEP(combine) store_with_gap_inside(out, apply(combine, a, b, bytes), bytes)

@@ -115,6 +115,10 @@ INLINE size_t prefetch_distance(size_t end, bool heavy)
 INLINE void sweep_long(shape_t shape, operands_t io, size_t end, bool heavy)
 {
     size_t at = 0;
+    /* Where a step is one element, the quick pass is the only vector code. */
+    if (shape.quick && shape.width == shape.size) {
+        at = shape.quick(io, at, end);
+    }
     /* Narrower steps and wider elements are not limited by memory. */
     if (shape.width > 16 && shape.size <= 16 && end >= ALIGN_BYTES) {
         at = sweep_to_boundary(shape, io);

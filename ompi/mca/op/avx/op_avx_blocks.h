@@ -1,0 +1,216 @@
+/* Quick passes for sums and products in binary128. They work on a block of numbers at once, without
+ * branches, and leave to op_avx_binary128.h each block that has an unusual number. */
+#ifndef OP_AVX_BLOCKS_H
+#define OP_AVX_BLOCKS_H
+
+#include "op_avx_binary128.h"
+#include "op_avx_compare.h"
+#include "op_avx_loop.h"
+
+#if VEC_BYTES >= 32 && LDBL_MANT_DIG == 64
+
+#define ONES(count) ((1ULL << (count)) - 1)
+#define IS(comparison) ((vu64) (comparison)) /* all ones where it is true */
+#define DOUBLE_POWER(exponent) ((1023ULL + (exponent)) << 52)
+
+#if VEC_BYTES == 64
+INLINE bool any_set(vu64 v) { return _mm512_test_epi64_mask((vec) v, (vec) v) != 0; }
+#define PICK_LANES(v, a, b, c, d) ((vu64) _mm512_permutex_epi64((vec) (v), _MM_SHUFFLE(d, c, b, a)))
+#else
+INLINE bool any_set(vu64 v) { return !_mm256_testz_si256((vec) v, (vec) v); }
+#define PICK_LANES(v, a, b, c, d) \
+    ((vu64) _mm256_permute4x64_epi64((vec) (v), _MM_SHUFFLE(d, c, b, a)))
+#endif
+
+/* Unlike C's shifts, these give 0 for 64 places or more. */
+INLINE vu64 left_by(vu64 v, vu64 places) { return (vu64) MM(sllv_epi64)((vec) v, (vec) places); }
+INLINE vu64 right_by(vu64 v, vu64 places) { return (vu64) MM(srlv_epi64)((vec) v, (vec) places); }
+
+INLINE vu64 times_limbs(vu64 x, vu64 y) { return (vu64) MM(mul_epu32)((vec) x, (vec) y); }
+INLINE vu64 add_as_doubles(vu64 x, vu64 y) { return (vu64) ((vf64) x + (vf64) y); }
+
+/* The words of several numbers. Of every four lanes of complex data, two are real parts and the
+ * next two imaginary ones. */
+typedef struct {
+    vu64 low, high;
+} block_t;
+
+enum { BLOCK_BYTES = sizeof(block_t) };
+
+INLINE block_t load_block(const char *from)
+{
+    vec first = load_vec(from, VEC_BYTES), second = load_vec(from + VEC_BYTES, VEC_BYTES);
+    return (block_t){(vu64) MM(unpacklo_epi64)(first, second),
+                     (vu64) MM(unpackhi_epi64)(first, second)};
+}
+
+INLINE void store_block(char *to, block_t x)
+{
+    store_vec(to, MM(unpacklo_epi64)((vec) x.low, (vec) x.high), VEC_BYTES);
+    store_vec(to + VEC_BYTES, MM(unpackhi_epi64)((vec) x.low, (vec) x.high), VEC_BYTES);
+}
+
+INLINE block_t select_block(mask64 mask, block_t set, block_t clear)
+{
+    return (block_t){(vu64) select64(mask, (vec) set.low, (vec) clear.low),
+                     (vu64) select64(mask, (vec) set.high, (vec) clear.high)};
+}
+
+INLINE vu64 zeros_of(block_t x) { return IS(((x.high & ~sign_bit) | x.low) == 0); }
+INLINE vu64 exponents_of(block_t x) { return x.high << 1 >> (EXPONENT_SHIFT + 1); }
+
+/* Significands are worked on as two limbs, which leaves room for carries. The low one has 60 bits.
+ * The last four of those lie below the format's precision, and the very last stands for all that
+ * follow. The leading one of an operand is bit 56 of the high limb. */
+typedef struct {
+    vu64 low, high;
+} limbs_t;
+
+enum { LIMB = 60, LEADING = 56 };
+
+INLINE vu64 sticky(vu64 lost) { return IS(lost == 0) + 1; }
+
+INLINE limbs_t limbs_of(block_t x)
+{
+    vu64 leading = ~IS(exponents_of(x) == 0) & (1ULL << LEADING);
+    return (limbs_t){x.low << 4 & ONES(LIMB),
+                     ((x.high << 8 | x.low >> 56) & ONES(LEADING)) | leading};
+}
+
+INLINE limbs_t limbs_shifted_right(limbs_t x, vu64 places)
+{
+    vu64 further = (vu64) MM(subs_epu16)((vec) places, (vec) ((vu64){0} + LIMB));
+    vu64 first = places - further;
+    vu64 low = (right_by(x.low, first) | left_by(x.high, LIMB - first)) & ONES(LIMB);
+    vu64 kept = right_by(low, further);
+    vu64 lost = left_by(x.low, 64 - first) | (left_by(kept, further) ^ low);
+    return (limbs_t){kept | sticky(lost), right_by(x.high, first)};
+}
+
+/* `places` brings the leading one to bit 57, and `exponents` are those for one place. The CPU
+ * rounds the last six bits in a double, so it applies the caller's rounding mode and raises
+ * inexact. */
+INLINE block_t rounded_block(vu64 signs, vu64 exponents, limbs_t x, vu64 places)
+{
+    vu64 high = left_by(x.high, places) | right_by(x.low, LIMB - places);
+    vu64 low = left_by(x.low, places);
+    vu64 ending = add_as_doubles(signs | DOUBLE_POWER(47) | (low & 63), signs | DOUBLE_POWER(52));
+    low = (low >> 5 & (ONES(55) - 1)) + (ending & 3);
+    high += low >> 55;
+    return (block_t){(low & ONES(55)) | high << 55,
+                     signs + ((exponents - places) << EXPONENT_SHIFT) + (high >> 9)};
+}
+
+/* These return false, having raised no wrong exception, for a block that they cannot do. */
+INLINE bool add_blocks(block_t a, block_t b, block_t *out)
+{
+    mask64 swap = less_i64((vec) (a.high & ~sign_bit), (vec) (b.high & ~sign_bit));
+    block_t x = select_block(swap, b, a), y = select_block(swap, a, b);
+    vu64 exponents = exponents_of(x), subtract = IS((vi64) (x.high ^ y.high) < 0);
+    limbs_t sum = limbs_of(x);
+    limbs_t small = limbs_shifted_right(limbs_of(y), exponents - exponents_of(y));
+    sum.low += (small.low ^ subtract >> (64 - LIMB)) - subtract;
+    sum.high += (small.high ^ subtract) + (sum.low >> LIMB);
+    sum.low &= ONES(LIMB);
+
+    vu64 zeros = IS((sum.low | sum.high) == 0), cancelled = IS((vi64) sum.high < 64) & ~zeros;
+    if (UNLIKELY(
+            any_set((UNUSUAL_BITS(exponents_of(x)) & ~(zeros & IS(exponents == 0))) | cancelled))) {
+        return false;
+    }
+    /* The exponent of a double tells where the leading one is. */
+    vu64 top = (vu64) ((vf64) (sum.high >> 6 | DOUBLE_POWER(52)) - 0x1p52);
+    *out = rounded_block(x.high & sign_bit, exponents, sum, (DOUBLE_POWER(51) >> 52) - (top >> 52));
+    /* As in zero_sum. */
+    out->high = (out->high & ~zeros) | add_as_doubles(x.high & zeros, y.high & zeros);
+    return true;
+}
+
+/* For products, a significand is four digits of 28 bits, with the leading one in the last. */
+enum { DIGIT = 28 };
+
+INLINE vu64 digit_of(block_t x, int place)
+{
+    vu64 bits = place < 2    ? x.low >> (place * DIGIT)
+                : place == 2 ? x.low >> 56 | x.high << 8
+                             : x.high >> 20;
+    return (bits & ONES(DIGIT)) | (place == 3 ? 1ULL << DIGIT : 0);
+}
+
+INLINE limbs_t multiply_significands(block_t x, block_t y)
+{
+    vu64 columns[7] = {0}, lost = {0};
+#pragma GCC unroll 16
+    for (int i = 0; i < 16; i++) {
+        columns[i / 4 + i % 4] += times_limbs(digit_of(x, i / 4), digit_of(y, i % 4));
+    }
+#pragma GCC unroll 3
+    for (int i = 0; i < 3; i++) {
+        columns[i + 1] += columns[i] >> DIGIT;
+        lost |= columns[i];
+    }
+    lost = (lost & ONES(DIGIT)) | (columns[3] & ONES(DIGIT - 4));
+    vu64 low = (columns[3] >> (DIGIT - 4)) + (columns[4] << 4) + ((columns[5] & ONES(DIGIT)) << 32);
+    return (limbs_t){(low & ONES(LIMB)) | sticky(lost),
+                     columns[6] + (columns[5] >> DIGIT) + (low >> LIMB)};
+}
+
+/* A zero is multiplied as if it were a power of two, which is exact. */
+INLINE bool multiply_blocks(block_t x, block_t y, block_t *out)
+{
+    if (UNLIKELY(any_set((UNUSUAL_BITS(exponents_of(x)) & ~zeros_of(x))
+                         | (UNUSUAL_BITS(exponents_of(y)) & ~zeros_of(y))))) {
+        return false;
+    }
+    vu64 signs = (x.high ^ y.high) & sign_bit, zeros = zeros_of(x) | zeros_of(y);
+    limbs_t significands = multiply_significands(x, y);
+    block_t product = rounded_block(signs, exponents_of(x) + exponents_of(y) - EXPONENT_BIAS,
+                                    significands, 1 - (significands.high >> (LEADING + 1)));
+    *out = (block_t){product.low & ~zeros, (product.high & ~zeros) | signs};
+    return true;
+}
+
+#define PICK_PARTS(x, ...) \
+    ((block_t){PICK_LANES((x).low, __VA_ARGS__), PICK_LANES((x).high, __VA_ARGS__)})
+
+/* x times the real part of y, plus ix times its imaginary part. Real numbers go quicker singly. */
+INLINE bool multiply_complex_blocks(block_t x, block_t y, block_t *out)
+{
+    vu64 real_lanes = PICK_LANES(repeat128(UINT64_MAX, 0), 0, 0, 1, 1);
+    block_t straight, crossed;
+    if (!any_set((x.high | y.high) << 1 & ~real_lanes)
+        || !multiply_blocks(x, PICK_PARTS(y, 0, 1, 0, 1), &straight)
+        || !multiply_blocks(PICK_PARTS(x, 2, 3, 0, 1), PICK_PARTS(y, 2, 3, 2, 3), &crossed)) {
+        return false;
+    }
+    crossed.high ^= real_lanes & sign_bit;
+    return add_blocks(straight, crossed, out);
+}
+
+#define BLOCK_PASS(combine, combine_blocks, size)                                                \
+    INLINE size_t quick_##combine(operands_t io, size_t at, size_t end)                          \
+    {                                                                                            \
+        for (; at + BLOCK_BYTES <= end; at += BLOCK_BYTES) {                                     \
+            block_t result;                                                                      \
+            if (LIKELY(combine_blocks(load_block(io.a + at), load_block(io.b + at), &result))) { \
+                store_block(io.out + at, result);                                                \
+                continue;                                                                        \
+            }                                                                                    \
+            for (size_t i = at; i < at + BLOCK_BYTES; i += (size)) {                             \
+                combine(io.a + i, io.b + i, io.out + i);                                         \
+            }                                                                                    \
+        }                                                                                        \
+        return at;                                                                               \
+    }
+
+BLOCK_PASS(sum_f128, add_blocks, sizeof(f128_t))
+BLOCK_PASS(prod_f128, multiply_blocks, sizeof(f128_t))
+BLOCK_PASS(sum_complex_f128, add_blocks, sizeof(complex_f128_t))
+BLOCK_PASS(prod_complex_f128, multiply_complex_blocks, sizeof(complex_f128_t))
+
+#define BLOCK_PASS_OF(combine) quick_##combine
+#else
+#define BLOCK_PASS_OF(combine) NULL
+#endif
+
+#endif
