@@ -6,7 +6,7 @@ TEST_LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/config/tap-driv
 check_PROGRAMS = \
     bin/binary128 bin/collectives bin/cpu_decoder bin/device bin/extensions bin/huge bin/kernels \
     bin/known_faults bin/reduce_local bin/stress
-EXTRA_PROGRAMS = bin/kernels_static
+EXTRA_PROGRAMS = bin/binary128_static bin/kernels_static
 LDADD = harness/libharness.la
 AM_CFLAGS += -frounding-math
 
@@ -15,6 +15,9 @@ sweep = datatype/sweep.c datatype/sweep.h
 
 bin_binary128_SOURCES = datatype/binary128.c
 bin_binary128_LDADD = $(bin_kernels_LDADD)
+bin_binary128_static_SOURCES = $(bin_binary128_SOURCES)
+bin_binary128_static_LDADD = $(bin_kernels_LDADD)
+bin_binary128_static_LDFLAGS = -all-static
 bin_cpu_decoder_SOURCES = datatype/cpu_decoder.c
 bin_cpu_decoder_LDADD = $(op_avx)/libop_avx_cpu.la
 bin_huge_SOURCES = datatype/huge.c

@@ -50,7 +50,9 @@ plant_in_kernels() {
         "*kept = io.a, *other = io.b" "${avx2[@]}" --op max
     plant "a quick pass under denormals-are-zero" $op/op_avx_quick.h "denormals_are_zero() ? at" "false ? at" "${avx2[@]}" --op min
     plant "a binary128 product that forgets its last bits" $op/op_avx_binary128.h "(lowest.low != 0)" "0" bin/binary128 avx2 1
-    plant "a binary128 difference that forgets to borrow" $op/op_avx_binary128.h "low), sum.rest != 0)" "low), 0)" bin/binary128 avx2 1
+    plant "a binary128 difference that forgets to borrow" $op/op_avx_binary128.h "word(rest != 0)" "word(0)" bin/binary128 avx2 1
+    plant "a block sum that forgets its last bits" $op/op_avx_blocks.h "kept | sticky(lost)" "kept" bin/binary128 avx2 1
+    plant "a block product that forgets its last bits" $op/op_avx_blocks.h "ONES(LIMB)) | sticky(lost)" "ONES(LIMB))" bin/binary128 avx2 1
     plant "overwritten padding" $op/op_avx_gaps.h "lone_last_pair ? pairs" "lone_last_pair || bytes > 0 ? pairs" "${avx2[@]}" --op minloc
     plant "a truncating bfloat16" $op/op_avx_half.h "drop_bits_rounding((vu32) v, 16)" "((vu32) v >> 16)" "${avx2[@]}" --type bf16
     plant "a reciprocal for a division" $op/op_avx_average.h "(ff64) sums / (double) n" "(ff64) sums * (1.0 / n)" "${avx2[@]}" --op avg
