@@ -68,6 +68,27 @@ void timing_fill(const workload_t *w)
     }
 }
 
+void timing_fill_random(const workload_t *w)
+{
+    rng_t rng = {0};
+    for (int i = 0; i < w->count; i++) {
+        char *element = w->in + (size_t) i * w->type->format->extent;
+        put_tame(w, &rng, element);
+        if (w->type->group != LOGICAL) {
+            put_ill_conditioned(w->type->format, &rng, element);
+        }
+    }
+}
+
+void timing_pair_anew(const workload_t *w)
+{
+    static rng_t rng;
+    size_t extent = w->type->format->extent, bytes = (size_t) w->count * extent;
+    size_t shift = next_random(&rng) % (size_t) w->count * extent;
+    memcpy(w->out, w->in + shift, bytes - shift);
+    memcpy(w->out + bytes - shift, w->in, shift);
+}
+
 static double now(void)
 {
     struct timespec time;

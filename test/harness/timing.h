@@ -24,6 +24,11 @@ char *timing_buffer(size_t bytes);
 /* Data that stays normal however often the op is applied to it. */
 void timing_fill(const workload_t *workload);
 
+/* Random data with all its digits, which is good for one call. timing_pair_anew then fills the
+ * output with the same values in another place, so that no branch on them can be learned. */
+void timing_fill_random(const workload_t *workload);
+void timing_pair_anew(const workload_t *workload);
+
 /* Seconds per call. With a communicator it is collective, and gives the slowest rank's time. */
 double time_calls(const workload_t *workload, long calls);
 

@@ -25,6 +25,7 @@ static const char help[] =
     "  --offset LIST  0 for aligned buffers, 16 for malloc's (the default), or 0,16\n"
     "  --flavor LIST  kernels to time, or \"all\"; the default is the flavor in use\n"
     "  --full         more sizes, up to 256 MiB, and longer timing; takes many minutes\n"
+    "  --random       kernels on random operands, not on small integers; for 64K and up\n"
     "  --csv          print CSV with times in nanoseconds\n";
 
 table_entry_t entry_in_force(MPI_Op op, MPI_Datatype type)
@@ -85,21 +86,28 @@ static void exchange(contender_t *contender)
 #endif
 }
 
+/* Repeating MAX or LOR soon changes nothing, which lets scalar code skip most of its memory
+ * traffic. Where the cache keeps nothing anyway, each call can have fresh data. */
+static void refresh_data(const contender_t *contender)
+{
+    const workload_t *w = &contender->workload;
+    if (contender->random) {
+        timing_pair_anew(w);
+    } else if ((size_t) w->count * w->type->format->extent > (64 << 20)) {
+        timing_fill(w);
+    }
+}
+
 void race(contender_t *contenders, int count, double batch_seconds, int rounds)
 {
     for (int round = 0; round < rounds; round++) {
         for (contender_t *c = contenders; c < contenders + count; c++) {
             exchange(c);
             if (c->calls == 0) {
-                c->calls = calls_to_fill(&c->workload, batch_seconds);
+                c->calls = c->random ? 1 : calls_to_fill(&c->workload, batch_seconds);
                 c->seconds = INFINITY;
             }
-            /* Repeating MAX or LOR soon changes nothing, which lets scalar code skip most of its
-             * memory traffic. Where the cache keeps nothing anyway, each call can have fresh data.
-             */
-            if ((size_t) c->workload.count * c->workload.type->format->extent > (64 << 20)) {
-                timing_fill(&c->workload);
-            }
+            refresh_data(c);
             c->seconds = fmin(c->seconds, time_calls(&c->workload, c->calls));
             exchange(c);
         }
@@ -150,12 +158,26 @@ static void require_known(const char *list, known_fn *known, const char *what)
     }
 }
 
-static const char *default_sizes(bool collectives, bool thorough)
+/* A single call on less is too short for the clock. */
+static void require_long_sizes(const size_spec_t *sizes, int count)
 {
-    if (collectives) {
-        return thorough ? "8,64,512,4K,16K,64K,256K,1M,4M,16M,64M" : "8,512,16K,256K,4M";
+    for (int i = 0; i < count; i++) {
+        if (sizes[i].number < (64 << 10)) {
+            usage_error("bench", "--random needs sizes of 64K or more, not \"%s\"",
+                        size_name(sizes[i]).text);
+        }
     }
-    return thorough ? "1e,2e,3e,4e,7e,8e,15e,16e,256,1K,8K,128K,2M,256M" : "1e,16e,8K,128K,2M";
+}
+
+static const char *default_sizes(bool collectives, const bench_options_t *o)
+{
+    if (o->random) {
+        return o->thorough ? "128K,2M" : "128K";
+    }
+    if (collectives) {
+        return o->thorough ? "8,64,512,4K,16K,64K,256K,1M,4M,16M,64M" : "8,512,16K,256K,4M";
+    }
+    return o->thorough ? "1e,2e,3e,4e,7e,8e,15e,16e,256,1K,8K,128K,2M,256M" : "1e,16e,8K,128K,2M";
 }
 
 int bench_main(int argc, char **argv)
@@ -169,12 +191,16 @@ int bench_main(int argc, char **argv)
                                {"offset", &offsets, NULL},
                                {"flavor", &o.flavors, NULL},
                                {"full", NULL, &o.thorough},
+                               {"random", NULL, &o.random},
                                {"csv", NULL, &o.csv},
                                {0}},
                   help);
     if (sizes && !parse_sizes(sizes, o.sizes)) {
         usage_error("bench", "--size needs a list such as 1e,64,8K,2M, each under 2G, not \"%s\"",
                     sizes);
+    }
+    if (sizes && o.random) {
+        require_long_sizes(o.sizes, parse_sizes(sizes, o.sizes));
     }
     if (strcmp(offsets, "0") != 0 && strcmp(offsets, "16") != 0 && strcmp(offsets, "0,16") != 0) {
         usage_error("bench", "--offset needs 0, 16 or 0,16, not \"%s\"", offsets);
@@ -194,10 +220,14 @@ int bench_main(int argc, char **argv)
         MPI_Finalize();
         return 1;
     }
+    if (o.random && ranks > 1) {
+        MPI_Finalize();
+        usage_error("bench", "--random is for the kernels; run it on one rank");
+    }
     require_known(o.ops, is_op, "a predefined op");
     require_known(o.types, is_type, "a type of this Open MPI");
     require_known(o.flavors, is_usable_flavor, "a flavor that runs here");
-    o.size_count = parse_sizes(sizes ? sizes : default_sizes(ranks > 1, o.thorough), o.sizes);
+    o.size_count = parse_sizes(sizes ? sizes : default_sizes(ranks > 1, &o), o.sizes);
     int rows = ranks > 1 ? bench_collectives(&o) : bench_kernels(&o);
     MPI_Finalize();
     if (rows == 0) {

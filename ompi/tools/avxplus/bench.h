@@ -12,7 +12,7 @@ typedef struct {
     int size_count;
     size_t offsets[2];
     int offset_count;
-    bool csv, thorough;
+    bool csv, thorough, random;
 } bench_options_t;
 
 /* One entry of the dispatch table. */
@@ -29,6 +29,7 @@ typedef struct {
     workload_t workload;
     table_entry_t entry; /* of the workload's op, or of MPI_SUM for an extension */
     bool bypass_layers;  /* MPI_Reduce_local skips coll/mpix, as it would without us */
+    bool random;         /* each batch is one call, on new pairs of random operands */
     long calls;
     double seconds; /* per call, in the best batch */
 } contender_t;

@@ -89,10 +89,13 @@ static void measure(bench_t *b, int op, const mpi_type_t *type, int size, size_t
                                                          : direct};
     }
     size_t bytes = (size_t) w.count * type->format->extent;
-    timing_fill(&w);
     int count = FIRST_FLAVOR + b->table_count, rounds = bytes > (32 << 20)  ? 2
                                                         : bytes > (1 << 20) ? 5
                                                                             : 15;
+    (b->options->random ? timing_fill_random : timing_fill)(&w);
+    for (int i = 0; i < count; i++) {
+        c[i].random = b->options->random;
+    }
     int most_heats = !b->options->thorough ? 4 : bytes > (32 << 20) ? 8 : 40;
     for (int heat = 0; heat == 0 || (heat < most_heats && looks_slow(&w, c, count)); heat++) {
         race(c, count, 50e-6, rounds);
