@@ -49,7 +49,8 @@ INLINE bool order_as_words(words_t x, words_t y)
  * answer. */
 INLINE bool is_above(words_t x, words_t y)
 {
-    bool above = x.high != y.high ? (int64_t) x.high > (int64_t) y.high : x.low > y.low;
+    /* Finite numbers leave room for the carry. */
+    bool above = (int64_t) (x.high + (x.low > y.low)) > (int64_t) y.high;
     return above != ((int64_t) (x.high & y.high) < 0);
 }
 
@@ -80,10 +81,8 @@ INLINE void divide_f128(const char *sum, int n, char *out)
 INLINE void move_bytes(char *out, const char *winner, size_t bytes)
 {
     char held[sizeof(long double) + sizeof(f128_t)];
-    if (winner != out) {
-        memcpy(held, winner, bytes);
-        memcpy(out, held, bytes);
-    }
+    memcpy(held, winner, bytes);
+    memcpy(out, held, bytes);
 }
 
 INLINE bool is_negative(const char *value, size_t bytes)
@@ -152,8 +151,10 @@ INLINE const char *loc_winner_long_double(const char *a, const char *b, bool lar
 
 INLINE void move_long_double_pair(char *out, const char *winner)
 {
-    move_bytes(out, winner, LONG_DOUBLE_BYTES);
-    move_bytes(out + sizeof(long double), winner + sizeof(long double), sizeof(int32_t));
+    if (winner != out) {
+        move_bytes(out, winner, LONG_DOUBLE_BYTES);
+        move_bytes(out + sizeof(long double), winner + sizeof(long double), sizeof(int32_t));
+    }
 }
 
 INLINE void maxloc_long_double_i32(const char *a, const char *b, char *out)
