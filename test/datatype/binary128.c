@@ -94,9 +94,10 @@ static bool agrees(const op_avx_table_t *table, int op, op_avx_lane_t lane, cons
     return false;
 }
 
-static bool arithmetic_agrees(const op_avx_table_t *table, const case_t *c)
+static bool every_op_agrees(const op_avx_table_t *table, const case_t *c)
 {
     return agrees(table, OP_AVX_SUM, LANE_F128, c) && agrees(table, OP_AVX_PROD, LANE_F128, c)
+           && agrees(table, OP_AVX_MAX, LANE_F128, c) && agrees(table, OP_AVX_MIN, LANE_F128, c)
            && agrees(table, OP_AVX_SUM, LANE_COMPLEX_F128, c)
            && agrees(table, OP_AVX_PROD, LANE_COMPLEX_F128, c);
 }
@@ -120,13 +121,12 @@ int main(int argc, char **argv)
         put_related(&rng, &c.a[0], i % 3 ? &c.b[0] : &c.a[1]);
         put_related(&rng, i % 3 ? &c.a[1] : &c.b[0], &c.b[1]);
         fesetround(roundings[i % COUNT_OF(roundings)]);
-        if (!arithmetic_agrees(table, &c) || !agrees(table, OP_AVX_MAX, LANE_F128, &c)
-            || !agrees(table, OP_AVX_MIN, LANE_F128, &c)) {
+        if (!every_op_agrees(table, &c)) {
             return 1;
         }
         c.numbers = MOST_NUMBERS;
         c.place = below(&rng, MOST_NUMBERS);
-        if (!arithmetic_agrees(table, &c)) {
+        if (!every_op_agrees(table, &c)) {
             return 1;
         }
     }

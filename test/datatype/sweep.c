@@ -408,8 +408,7 @@ bool sweep(const subject_t *subject, sweep_options_t *options)
     run_lengths(&run, SWEPT_BYTES);
     run.stage = "alignments";
     run_alignments(&run);
-    if (options->long_buffers && subject->op != OP_AVG
-        && (format->first ? format->first : format)->extent <= 8) {
+    if (options->long_buffers && subject->op != OP_AVG) {
         run_prefetching(&run);
     }
     fill_pool(&run, "special values", pairs < room ? pairs : room, fill_special_pairs);

@@ -1,5 +1,5 @@
-/* Quick passes for sums and products in binary128. They work on a block of numbers at once, without
- * branches, and leave to op_avx_binary128.h each block that has an unusual number. */
+/* Quick passes for binary128, and for MAX and MIN of long doubles. They work on a block of numbers
+ * at once, without branches, and leave each block with an unusual number to the scalar combine. */
 #ifndef OP_AVX_BLOCKS_H
 #define OP_AVX_BLOCKS_H
 
@@ -187,26 +187,55 @@ INLINE bool multiply_complex_blocks(block_t x, block_t y, block_t *out)
     return add_blocks(straight, crossed, out);
 }
 
-#define BLOCK_PASS(combine, combine_blocks, size)                                                \
-    INLINE size_t quick_##combine(operands_t io, size_t at, size_t end)                          \
-    {                                                                                            \
-        for (; at + BLOCK_BYTES <= end; at += BLOCK_BYTES) {                                     \
-            block_t result;                                                                      \
-            if (LIKELY(combine_blocks(load_block(io.a + at), load_block(io.b + at), &result))) { \
-                store_block(io.out + at, result);                                                \
-                continue;                                                                        \
-            }                                                                                    \
-            for (size_t i = at; i < at + BLOCK_BYTES; i += (size)) {                             \
-                combine(io.a + i, io.b + i, io.out + i);                                         \
-            }                                                                                    \
-        }                                                                                        \
-        return at;                                                                               \
+/* As in is_above. A long double has `padding` bits at the top, where *out keeps its own. */
+INLINE bool pick_blocks(block_t a, block_t b, block_t *out, bool larger, int padding)
+{
+    block_t x = {a.low, a.high << padding}, y = {b.low, b.high << padding};
+    if (UNLIKELY(any_set(((exponents_of(x) + 1) | (exponents_of(y) + 1)) >> 15))) {
+        return false;
+    }
+    vu64 above = IS((vi64) (x.high - IS(x.low > y.low)) > (vi64) y.high) ^ (x.high & y.high);
+    block_t winner = select_block(less_i64((vec) above, (vec){0}), larger ? a : b, larger ? b : a);
+    uint64_t used = UINT64_MAX >> padding;
+    *out = (block_t){winner.low, (winner.high & used) | (out->high & ~used)};
+    return true;
+}
+
+INLINE size_t bytes_before_blocks(operands_t io, size_t end)
+{
+    return end >= PREFETCH_BYTES ? -(uintptr_t) io.out % VEC_BYTES : 0;
+}
+
+/* One scalar loop serves the head, the refused blocks and the tail, because its code is long. */
+#define BLOCK_PASS(combine, size, combine_blocks, ...)                                    \
+    INLINE size_t quick_##combine(operands_t io, size_t at, size_t end)                   \
+    {                                                                                     \
+        for (size_t stop = at + bytes_before_blocks(io, end);; stop = at + BLOCK_BYTES) { \
+            for (; at < stop; at += (size)) {                                             \
+                if (at == end) {                                                          \
+                    return end;                                                           \
+                }                                                                         \
+                combine(io.a + at, io.b + at, io.out + at);                               \
+            }                                                                             \
+            for (; at + BLOCK_BYTES <= end; at += BLOCK_BYTES) {                          \
+                block_t a = load_block(io.a + at), b = load_block(io.b + at),             \
+                        result = load_block(io.out + at);                                 \
+                if (UNLIKELY(!combine_blocks(a, b, &result, ##__VA_ARGS__))) {            \
+                    break;                                                                \
+                }                                                                         \
+                store_block(io.out + at, result);                                         \
+            }                                                                             \
+        }                                                                                 \
     }
 
-BLOCK_PASS(sum_f128, add_blocks, sizeof(f128_t))
-BLOCK_PASS(prod_f128, multiply_blocks, sizeof(f128_t))
-BLOCK_PASS(sum_complex_f128, add_blocks, sizeof(complex_f128_t))
-BLOCK_PASS(prod_complex_f128, multiply_complex_blocks, sizeof(complex_f128_t))
+BLOCK_PASS(sum_f128, sizeof(f128_t), add_blocks)
+BLOCK_PASS(prod_f128, sizeof(f128_t), multiply_blocks)
+BLOCK_PASS(sum_complex_f128, sizeof(complex_f128_t), add_blocks)
+BLOCK_PASS(prod_complex_f128, sizeof(complex_f128_t), multiply_complex_blocks)
+BLOCK_PASS(max_f128, sizeof(f128_t), pick_blocks, true, 0)
+BLOCK_PASS(min_f128, sizeof(f128_t), pick_blocks, false, 0)
+BLOCK_PASS(max_long_double, sizeof(long double), pick_blocks, true, 48)
+BLOCK_PASS(min_long_double, sizeof(long double), pick_blocks, false, 48)
 
 #define BLOCK_PASS_OF(combine) quick_##combine
 #else

@@ -49,8 +49,8 @@
     FLOATS(X, F16, f16, sum_f16, HALF, HALF, HALF, 2)                                             \
     FLOATS(X, F32, f32, sum_f32, FVEC, QUICK, VEC, 4)                                             \
     FLOATS(X, F64, f64, sum_f64, FVEC, QUICK, VEC, 8)                                             \
-    FLOATS(X, F128, f128, sum_complex_f128, BLOCK, ONE, BLOCK, sizeof(f128_t))                    \
-    FLOATS(X, LONG_DOUBLE, long_double, sum_complex_long_double, ONE, ONE, ONE,                      \
+    FLOATS(X, F128, f128, sum_complex_f128, BLOCK, BLOCK, BLOCK, sizeof(f128_t))                  \
+    FLOATS(X, LONG_DOUBLE, long_double, sum_complex_long_double, ONE, BLOCK, ONE,                 \
            sizeof(long double))                                                                   \
     PAIRS(X, I16_I32, i16_i32, GAP_INSIDE, 8)                                                     \
     PAIRS(X, I32_I32, i32_i32, VEC, 8)                                                            \

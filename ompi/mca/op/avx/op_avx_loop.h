@@ -33,6 +33,8 @@ enum {
     ALIGN_BYTES = 1024,
     PREFETCH_BYTES = 1 << 20,
     BEYOND_CACHE_BYTES = 8 << 20,
+    NEAR_AHEAD = 256,
+    FAR_AHEAD = 1024,
     CACHE_LINE = 64
 };
 
@@ -109,17 +111,18 @@ INLINE size_t sweep_unrolled(shape_t shape, operands_t io, size_t at, size_t end
  * That costs light kernels a tenth of their speed on Zen 3, and heavy ones a quarter on Zen 5. */
 INLINE size_t prefetch_distance(size_t end, bool heavy)
 {
-    return (VEC_BYTES == 64 ? end < BEYOND_CACHE_BYTES : heavy) ? 1024 : 256;
+    return (VEC_BYTES == 64 ? end < BEYOND_CACHE_BYTES : heavy) ? FAR_AHEAD : NEAR_AHEAD;
 }
 
 INLINE void sweep_long(shape_t shape, operands_t io, size_t end, bool heavy)
 {
     size_t at = 0;
-    /* Where a step is one element, the quick pass is the only vector code. */
+    /* Where a step is one element, the quick pass is the only vector code, and takes it all. */
     if (shape.quick && shape.width == shape.size) {
-        at = shape.quick(io, at, end);
+        shape.quick(io, at, end);
+        return;
     }
-    /* Narrower steps and wider elements are not limited by memory. */
+    /* Narrower steps and wider elements gain nothing from aligned stores. */
     if (shape.width > 16 && shape.size <= 16 && end >= ALIGN_BYTES) {
         at = sweep_to_boundary(shape, io);
         if (end + shape.padding >= PREFETCH_BYTES) {
@@ -128,6 +131,8 @@ INLINE void sweep_long(shape_t shape, operands_t io, size_t end, bool heavy)
         } else if (shape.quick) {
             at = shape.quick(io, at, end);
         }
+    } else if (heavy && shape.size > 16 && end >= PREFETCH_BYTES) {
+        at = sweep_unrolled(shape, io, at, end - NEAR_AHEAD, NEAR_AHEAD);
     }
     sweep(shape, io, sweep_unrolled(shape, io, at, end, 0), end);
 }
