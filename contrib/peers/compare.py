@@ -19,11 +19,12 @@ KERNEL_SIZES = "1e,16e,1K,8K,128K,2M"
 COLLECTIVE_SIZES = "8,64,512,4K,16K,64K,256K,1M,4M,16M,64M"
 SHORT_TO_LONG = ",".join(f"{n}e" for n in range(1, 17)) + ",256,1K,8K,128K,2M"
 MORE_PROCESSES = 4  # with the first, an odd number
-# One type for each vector kernel.
+# One type for each kernel.
 DISTINCT_TYPES = (
     "int8_t,int16_t,int32_t,int64_t,uint8_t,uint16_t,uint32_t,uint64_t,float,double,"
     "c_float_complex,c_double_complex,short_int,2int,long_int,float_int,double_int,"
-    "2real,2double_precision"
+    "2real,2double_precision,"
+    "long_double,c_long_double_complex,long_double_int,real16,complex32"
 )
 
 

@@ -22,6 +22,10 @@ def is_vector(row: Row) -> bool:
     return "long_double" not in row["format"] and "f128" not in row["format"]
 
 
+def is_arithmetic(row: Row) -> bool:
+    return row["op"] in ("SUM", "PROD")
+
+
 def is_float_extreme_in_l1(row: Row) -> bool:
     extreme = row["op"] in ("MAX", "MIN") and row["format"] in ("f32", "f64")
     return extreme and int(row["bytes"]) <= 8192
@@ -49,6 +53,18 @@ FLOORS = [
     Floor(
         "Vector, 256 MiB, against the limit",
         lambda row: is_vector(row) and row["size"] == "256M",
+        "limit_ns",
+        0.85,
+    ),
+    Floor(
+        "long double and binary128 extremes, 256 MiB, against the limit",
+        lambda row: not is_vector(row) and not is_arithmetic(row) and row["size"] == "256M",
+        "limit_ns",
+        0.85,
+    ),
+    Floor(
+        "long double and binary128 SUM and PROD, 256 MiB, against the limit",
+        lambda row: not is_vector(row) and is_arithmetic(row) and row["size"] == "256M",
         "limit_ns",
         0.85,
     ),
