@@ -51,6 +51,13 @@ INLINE void sweep_narrow(op_avx_op_t op, op_avx_lane_t lane, operands_t io, size
     }
 }
 
+/* These call C for a NaN. Inline, that would cost every short call a stack frame. */
+INLINE bool calls_out(op_avx_op_t op, op_avx_lane_t lane)
+{
+    return op == OP_AVX_PROD
+           && (lane == LANE_COMPLEX_F16 || lane == LANE_COMPLEX_F32 || lane == LANE_COMPLEX_F64);
+}
+
 /* Like reduce, but returns false to leave the call to the twin. */
 INLINE bool reduce_unless_short(op_avx_op_t op, op_avx_lane_t lane, shape_t shape,
                                 long_fn *long_path, operands_t io, int count, bool shortcuts)
@@ -61,7 +68,8 @@ INLINE bool reduce_unless_short(op_avx_op_t op, op_avx_lane_t lane, shape_t shap
             return false;
         }
         sweep_narrow(op, lane, io, bytes);
-    } else if (shortcuts && shape.width > shape.size && LIKELY(bytes < UNROLL_BYTES)) {
+    } else if (shortcuts && shape.width > shape.size && !calls_out(op, lane)
+               && LIKELY(bytes < UNROLL_BYTES)) {
         sweep(shape, io, 0, bytes - shape.padding);
     } else {
         long_path(io.a, io.b, io.out, bytes - shape.padding);
