@@ -134,7 +134,7 @@ INLINE vu64 digit_of(block_t x, int place)
     vu64 bits = place < 2    ? x.low >> (place * DIGIT)
                 : place == 2 ? x.low >> 56 | x.high << 8
                              : x.high >> 20;
-    return (bits & ONES(DIGIT)) | (place == 3 ? 1ULL << DIGIT : 0);
+    return (bits & ONES(DIGIT)) | (uint64_t) (place == 3) << DIGIT;
 }
 
 INLINE limbs_t multiply_significands(block_t x, block_t y)
