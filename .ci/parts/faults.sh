@@ -51,8 +51,8 @@ plant_in_kernels() {
     plant "a quick pass under denormals-are-zero" $op/op_avx_quick.h "denormals_are_zero() ? at" "false ? at" "${avx2[@]}" --op min
     plant "a binary128 product that forgets its last bits" $op/op_avx_binary128.h "(lowest.low != 0)" "0" bin/binary128 avx2 1
     plant "a binary128 difference that forgets to borrow" $op/op_avx_binary128.h "word(rest != 0)" "word(0)" bin/binary128 avx2 1
-    plant "a block sum that forgets its last bits" $op/op_avx_blocks.h "kept | sticky(lost)" "kept" bin/binary128 avx2 1
-    plant "a block product that forgets its last bits" $op/op_avx_blocks.h "ONES(LIMB)) | sticky(lost)" "ONES(LIMB))" bin/binary128 avx2 1
+    plant "a block sum that forgets its last bits" $op/op_avx_blocks.h "kept | sticky(lost)" "kept | sticky(lost & 0)" bin/binary128 avx2 1
+    plant "a block product that forgets its last bits" $op/op_avx_blocks.h "ONES(LIMB)) | sticky(lost)" "ONES(LIMB)) | sticky(lost & 0)" bin/binary128 avx2 1
     plant "a block MAX blind to the low word" $op/op_avx_blocks.h "x.high - IS(x.low > y.low)" "x.high" bin/binary128 avx2 1
     plant "overwritten padding" $op/op_avx_gaps.h "lone_last_pair ? pairs" "lone_last_pair || bytes > 0 ? pairs" "${avx2[@]}" --op minloc
     plant "a truncating bfloat16" $op/op_avx_half.h "drop_bits_rounding((vu32) v, 16)" "((vu32) v >> 16)" "${avx2[@]}" --type bf16
