@@ -11,9 +11,9 @@ LDADD = harness/libharness.la
 AM_CFLAGS += -frounding-math
 
 op_avx = $(top_builddir)/ompi/mca/op/avx
-sweep = datatype/sweep.c datatype/sweep.h
+sweep = datatype/console.h datatype/sweep.c datatype/sweep.h
 
-bin_binary128_SOURCES = datatype/binary128.c
+bin_binary128_SOURCES = datatype/binary128.c datatype/console.h
 bin_binary128_LDADD = $(bin_kernels_LDADD)
 bin_binary128_static_SOURCES = $(bin_binary128_SOURCES)
 bin_binary128_static_LDADD = $(bin_kernels_LDADD)

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "console.h"
 #include "ompi/mca/op/avx/op_avx_built.h"
 #include "ompi/mca/op/avx/op_avx_cpu.h"
 #include "test/harness/reference.h"
@@ -106,6 +107,7 @@ int main(int argc, char **argv)
 {
     static const int roundings[] = {FE_TONEAREST, FE_UPWARD, FE_DOWNWARD, FE_TOWARDZERO};
     const op_avx_table_t *table = NULL;
+    atexit(flush_output);
     for (int flavor = 0; argc > 2 && flavor < OP_AVX_FLAVOR_COUNT; flavor++) {
         table = strcmp(argv[1], op_avx_flavor_name(flavor)) == 0 ? op_avx_built[flavor] : table;
     }

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "console.h"
 #include "ompi/mca/op/avx/op_avx_built.h"
 #include "ompi/mca/op/avx/op_avx_cpu.h"
 #include "sweep.h"

@@ -7,8 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <termios.h>
 #include <unistd.h>
+
+#include "console.h"
 
 #ifdef __x86_64__
 #include <xmmintrin.h>
@@ -61,12 +62,6 @@ char *guarded_arena(void)
         exit(2);
     }
     return start + page;
-}
-
-void flush_output(void)
-{
-    fflush(stdout);
-    tcdrain(STDOUT_FILENO);
 }
 
 static void report(const run_t *run, const char *problem)

@@ -33,9 +33,6 @@ sweep_options_t sweep_parse_options(int argc, char **argv);
 /* Prints the first failure and a command that repeats it; so does a crash. */
 bool sweep(const subject_t *subject, sweep_options_t *options);
 
-/* Also waits for a serial console, because an emulated machine stops when we exit. */
-void flush_output(void);
-
 /* Memory between two inaccessible pages. */
 enum { ARENA_BYTES = (1 << 20) + (1 << 16) };
 char *guarded_arena(void);
