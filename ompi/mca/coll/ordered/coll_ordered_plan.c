@@ -198,19 +198,18 @@ static void plan_broadcast(planner_t *p, char *buffer)
     }
 }
 
-static int tag_for(const avxplus_call_t *call, ompi_communicator_t *comm)
+/* libnbc uses an intercommunicator's tags on its local communicator too, so we must do the same. */
+static int tag_for(const avxplus_call_t *call)
 {
     return call->mode == AVXPLUS_BLOCKING ? MCA_COLL_BASE_TAG_REDUCE
-                                          : ompi_coll_base_nbc_reserve_tags(comm, 1);
+                                          : ompi_coll_base_nbc_reserve_tags(call->comm, 1);
 }
 
 /* Each group reduces to its rank 0, which sends the result across. */
 static void plan_across(planner_t *p, const avxplus_call_t *call, char *result)
 {
-    coll_ordered_step_t across = {.action = STEP_EXCHANGE,
-                                  .to = result,
-                                  .comm = call->comm,
-                                  .tag = tag_for(call, call->comm)};
+    coll_ordered_step_t across = {
+        .action = STEP_EXCHANGE, .to = result, .comm = call->comm, .tag = p->tag};
     if (!avxplus_has_input(call)) {
         across.to_count = call->root == MPI_ROOT ? p->count : 0;
         add(p, across);
@@ -235,8 +234,8 @@ static void plan_across(planner_t *p, const avxplus_call_t *call, char *result)
 static void plan_call(planner_t *p, const avxplus_call_t *call, char *third, char *fourth)
 {
     char *whole = avxplus_scatters(call) ? third : call->rbuf;
+    p->tag = tag_for(call);
     if (avxplus_has_input(call)) {
-        p->tag = tag_for(call, p->comm);
         copy(p, avxplus_input(call), p->sum, p->count);
     }
     if (OMPI_COMM_IS_INTER(call->comm)) {
