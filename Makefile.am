@@ -4,12 +4,12 @@ SUBDIRS = ompi/mca/op/avx
 if AVXPLUS_BUILD_COLL
 SUBDIRS += ompi/mca/coll/fused ompi/mca/coll/mpix ompi/mca/coll/ordered
 endif
-SUBDIRS += ompi/mpiext/reduce test/harness ompi/tools/avxplus test
+SUBDIRS += ompi/mpiext/reduce ompi/avxplus/verify ompi/tools/avxplus test
 
 noinst_HEADERS = \
     config/include/ompi/mpi/fortran/base/fint_2_int.h \
-    ompi/avxplus/call.h ompi/avxplus/component.h ompi/avxplus/extensions.h ompi/avxplus/host.h \
-    ompi/avxplus/host_check.h ompi/avxplus/layer.h ompi/avxplus/message.h ompi/avxplus/request.h ompi/avxplus/service.h \
+    ompi/avxplus/call.h ompi/avxplus/host/component.h ompi/avxplus/host/extensions.h ompi/avxplus/host/host.h \
+    ompi/avxplus/host/host_check.h ompi/avxplus/layer.h ompi/avxplus/host/message.h ompi/avxplus/request.h ompi/avxplus/host/service.h \
     ompi/avxplus/tree.h
 
 dist_man_MANS = man/avxplus.1 man/mpix_reduce.3

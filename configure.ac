@@ -71,7 +71,7 @@ AC_CONFIG_FILES([
     ompi/mpiext/reduce/Makefile
     ompi/tools/avxplus/Makefile
     test/Makefile
-    test/harness/Makefile
+    ompi/avxplus/verify/Makefile
     test/settings.sh
 ])
 AC_OUTPUT

@@ -7,7 +7,8 @@ check_PROGRAMS = \
     bin/binary128 bin/collectives bin/cpu_decoder bin/device bin/extensions bin/huge bin/kernels \
     bin/known_faults bin/reduce_local bin/stress
 EXTRA_PROGRAMS = bin/binary128_static bin/kernels_static
-LDADD = harness/libharness.la
+verify = $(top_builddir)/ompi/avxplus/verify
+LDADD = $(verify)/libharness.la
 AM_CFLAGS += -frounding-math
 
 op_avx = $(top_builddir)/ompi/mca/op/avx
@@ -22,14 +23,14 @@ bin_cpu_decoder_SOURCES = datatype/cpu_decoder.c
 bin_cpu_decoder_LDADD = $(op_avx)/libop_avx_cpu.la
 bin_huge_SOURCES = datatype/huge.c
 bin_kernels_SOURCES = datatype/kernels.c $(sweep)
-bin_kernels_LDADD = harness/libreference.la $(op_avx)/libop_avx_kernels.la $(op_avx)/libop_avx_cpu.la
+bin_kernels_LDADD = $(verify)/libreference.la $(op_avx)/libop_avx_kernels.la $(op_avx)/libop_avx_cpu.la
 bin_kernels_static_SOURCES = $(bin_kernels_SOURCES)
 bin_kernels_static_LDADD = $(bin_kernels_LDADD)
 bin_kernels_static_LDFLAGS = -all-static
 bin_known_faults_SOURCES = datatype/known_faults.c
 bin_reduce_local_SOURCES = datatype/reduce_local.c $(sweep)
 
-bin_collectives_SOURCES = coll/collectives.c coll/properties.h
+bin_collectives_SOURCES = coll/collectives.c
 bin_extensions_SOURCES = coll/extensions.c coll/expect.h
 # These two stand in for functions that the components call.
 bin_device_SOURCES = coll/device.c
@@ -51,3 +52,6 @@ clean-local:
 	rm -rf stage stage.log $(EXTRA_PROGRAMS)
 
 EXTRA_DIST = $(TESTS) sanitized.test tap.sh coll/client.F90 coll/client.py coll/two-hosts.test datatype/huge.test datatype/in-bochs
+
+include library/Makefile.inc
+include sim/Makefile.inc

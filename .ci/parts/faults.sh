@@ -32,31 +32,31 @@ avx512_kernels() {
 
 plant_in_kernels() {
     local op=ompi/mca/op/avx avx2=(bin/kernels --flavor avx2 --quick)
-    untouched="scalar avx avx2" plant "an unmasked AVX-512 tail" $op/op_avx_vector.h "_mm512_maskz_loadu_epi8(first_bytes(bytes), from)" \
+    untouched="scalar avx avx2" plant "an unmasked AVX-512 tail" $op/isa/vector.h "_mm512_maskz_loadu_epi8(first_bytes(bytes), from)" \
         "_mm512_loadu_si512(from)" avx512_kernels --op bxor
-    untouched="scalar avx avx2" plant "AVX-512 stores that fill the padding" $op/op_avx_gaps.h "0x7777" "0xffff" avx512_kernels --op minloc
-    untouched="scalar avx avx2" plant "a range instruction that drops NaNs" $op/op_avx_quick.h "ordered_f##bits(a, b)," "-1," avx512_kernels --op max
-    untouched="scalar avx avx2" plant "a signed compare in short AVX-512 calls" $op/op_avx_narrow.h "max_epu64" "max_epi64" avx512_kernels --op max
+    untouched="scalar avx avx2" plant "AVX-512 stores that fill the padding" $op/isa/gaps.h "0x7777" "0xffff" avx512_kernels --op minloc
+    untouched="scalar avx avx2" plant "a range instruction that drops NaNs" $op/kernels/quick.h "ordered_f##bits(a, b)," "-1," avx512_kernels --op max
+    untouched="scalar avx avx2" plant "a signed compare in short AVX-512 calls" $op/kernels/narrow.h "max_epu64" "max_epi64" avx512_kernels --op max
     local untouched="scalar avx avx512"
-    plant "a saturating add" $op/op_avx_integer.h "return (vec) ((vu8) a + (vu8) b);" \
+    plant "a saturating add" $op/kernels/integer.h "return (vec) ((vu8) a + (vu8) b);" \
         "return (vec) (((vu8) a + (vu8) b) | (vu8) ((vu8) a + (vu8) b < (vu8) a));" "${avx2[@]}" --op sum
     plant "a signed compare" $op/op_avx_functions.c "max_u##bits," "max_i##bits," "${avx2[@]}" --op max
-    plant "swapped operands" $op/op_avx_loc.h "select64(a_is_first, a, b)" "select64(a_is_first, b, a)" "${avx2[@]}" --op maxloc
-    plant "a MAX that drops NaNs" $op/op_avx_extremes.h "select64(above_f64(a, b), a, b) | unordered_f64(a, b)" \
+    plant "swapped operands" $op/kernels/loc.h "select64(a_is_first, a, b)" "select64(a_is_first, b, a)" "${avx2[@]}" --op maxloc
+    plant "a MAX that drops NaNs" $op/kernels/extremes.h "select64(above_f64(a, b), a, b) | unordered_f64(a, b)" \
         "select64(above_f64(a, b), a, b)" "${avx2[@]}" --op max
-    plant "a quick pass blind to NaNs" $op/op_avx_quick.h "if (i / VEC_BYTES % 2) {" "if (i / VEC_BYTES % 4 == 1) {" "${avx2[@]}" --op max
-    plant "a quick pass blind to -0" $op/op_avx_quick.h "larger ? winner : a)" "winner)" "${avx2[@]}" --op min
-    plant "a quick pass that overwrites a NaN" $op/op_avx_quick.h "*kept = io.a == io.out ? io.b : io.a, *other = io.a == io.out ? io.a : io.b" \
+    plant "a quick pass blind to NaNs" $op/kernels/quick.h "if (i / VEC_BYTES % 2) {" "if (i / VEC_BYTES % 4 == 1) {" "${avx2[@]}" --op max
+    plant "a quick pass blind to -0" $op/kernels/quick.h "larger ? winner : a)" "winner)" "${avx2[@]}" --op min
+    plant "a quick pass that overwrites a NaN" $op/kernels/quick.h "*kept = io.a == io.out ? io.b : io.a, *other = io.a == io.out ? io.a : io.b" \
         "*kept = io.a, *other = io.b" "${avx2[@]}" --op max
-    plant "a quick pass under denormals-are-zero" $op/op_avx_quick.h "denormals_are_zero() ? at" "false ? at" "${avx2[@]}" --op min
-    plant "a binary128 product that forgets its last bits" $op/op_avx_binary128.h "(lowest.low != 0)" "0" bin/binary128 avx2 1
-    plant "a binary128 difference that forgets to borrow" $op/op_avx_binary128.h "word(rest != 0)" "word(0)" bin/binary128 avx2 1
-    plant "a block sum that forgets its last bits" $op/op_avx_blocks.h "kept | sticky(lost)" "kept | sticky(lost & 0)" bin/binary128 avx2 1
-    plant "a block product that forgets its last bits" $op/op_avx_blocks.h "ONES(LIMB)) | sticky(lost)" "ONES(LIMB)) | sticky(lost & 0)" bin/binary128 avx2 1
-    plant "a block MAX blind to the low word" $op/op_avx_blocks.h "x.high - IS(x.low > y.low)" "x.high" bin/binary128 avx2 1
-    plant "overwritten padding" $op/op_avx_gaps.h "lone_last_pair ? pairs" "lone_last_pair || bytes > 0 ? pairs" "${avx2[@]}" --op minloc
-    plant "a truncating bfloat16" $op/op_avx_half.h "drop_bits_rounding((vu32) v, 16)" "((vu32) v >> 16)" "${avx2[@]}" --type bf16
-    plant "a reciprocal for a division" $op/op_avx_average.h "(ff64) sums / (double) n" "(ff64) sums * (1.0 / n)" "${avx2[@]}" --op avg
+    plant "a quick pass under denormals-are-zero" $op/kernels/quick.h "denormals_are_zero() ? at" "false ? at" "${avx2[@]}" --op min
+    plant "a binary128 product that forgets its last bits" $op/kernels/extended/binary128.h "(lowest.low != 0)" "0" bin/binary128 avx2 1
+    plant "a binary128 difference that forgets to borrow" $op/kernels/extended/binary128.h "word(rest != 0)" "word(0)" bin/binary128 avx2 1
+    plant "a block sum that forgets its last bits" $op/kernels/extended/blocks.h "kept | sticky(lost)" "kept | sticky(lost & 0)" bin/binary128 avx2 1
+    plant "a block product that forgets its last bits" $op/kernels/extended/blocks.h "ONES(LIMB)) | sticky(lost)" "ONES(LIMB)) | sticky(lost & 0)" bin/binary128 avx2 1
+    plant "a block MAX blind to the low word" $op/kernels/extended/blocks.h "x.high - IS(x.low > y.low)" "x.high" bin/binary128 avx2 1
+    plant "overwritten padding" $op/isa/gaps.h "lone_last_pair ? pairs" "lone_last_pair || bytes > 0 ? pairs" "${avx2[@]}" --op minloc
+    plant "a truncating bfloat16" $op/kernels/half.h "drop_bits_rounding((vu32) v, 16)" "((vu32) v >> 16)" "${avx2[@]}" --type bf16
+    plant "a reciprocal for a division" $op/kernels/average.h "(ff64) sums / (double) n" "(ff64) sums * (1.0 / n)" "${avx2[@]}" --op avg
 }
 
 plant_in_the_rest() {

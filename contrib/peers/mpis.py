@@ -11,7 +11,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 TOOL = str(ROOT / "build/prefix/bin/avxplus")
 SOURCES = [ROOT / "contrib/peers/peer_bench.c"] + [
-    ROOT / f"test/harness/{name}.c"
+    ROOT / f"ompi/avxplus/verify/{name}.c"
     for name in ("timing", "catalog", "format", "reference", "values")
 ]
 OURS, STOCK = "avxplus", "stock"

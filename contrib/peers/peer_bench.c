@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "test/harness/timing.h"
+#include "ompi/avxplus/verify/timing.h"
 
 enum { BATCHES = 7, MALLOC_OFFSET = 16 };
 

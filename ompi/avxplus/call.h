@@ -3,7 +3,7 @@
 #define AVXPLUS_CALL_H
 
 #define AVXPLUS_COLL
-#include "ompi/avxplus/host.h"
+#include "ompi/avxplus/host/host.h"
 
 #include "ompi/communicator/communicator.h"
 #include "ompi/datatype/ompi_datatype.h"

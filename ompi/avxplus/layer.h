@@ -6,8 +6,8 @@
 
 #include <strings.h>
 
-#include "ompi/avxplus/message.h"
-#include "ompi/avxplus/service.h"
+#include "ompi/avxplus/host/message.h"
+#include "ompi/avxplus/host/service.h"
 #include "ompi/mca/coll/base/base.h"
 #include "ompi/mca/coll/base/coll_base_util.h"
 

@@ -1,12 +1,12 @@
 /* Runs the collective harness. docs/testing.md lists the options. */
-#include "test/harness/campaign.h"
+#include "ompi/avxplus/verify/campaign.h"
 
 #include <getopt.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "properties.h"
+#include "ompi/avxplus/verify/properties.h"
 
 enum { MAX_THREADS = 8 };
 

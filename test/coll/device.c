@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 
 #include "ompi/mpiext/reduce/mpix_reduce.h"
-#include "properties.h"
+#include "ompi/avxplus/verify/properties.h"
 
 enum { COUNT = 1024 };
 

@@ -2,7 +2,7 @@
 #ifndef COLL_EXPECT_H
 #define COLL_EXPECT_H
 
-#include "test/harness/probe.h"
+#include "ompi/avxplus/verify/probe.h"
 
 #include <stdio.h>
 

@@ -4,9 +4,9 @@
 #include <sys/resource.h>
 
 #include "ompi/mpiext/reduce/mpix_reduce.h"
-#include "properties.h"
-#include "test/harness/reference.h"
-#include "test/harness/trial.h"
+#include "ompi/avxplus/verify/properties.h"
+#include "ompi/avxplus/verify/reference.h"
+#include "ompi/avxplus/verify/trial.h"
 
 static void return_errors(void)
 {

@@ -9,8 +9,8 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include "test/harness/trial.h"
-#include "test/harness/values.h"
+#include "ompi/avxplus/verify/trial.h"
+#include "ompi/avxplus/verify/values.h"
 
 enum { MAX_COUNT = 1 << 17, LARGE_COUNT = 4096 };
 

@@ -9,8 +9,8 @@
 #include "console.h"
 #include "ompi/mca/op/avx/op_avx_built.h"
 #include "ompi/mca/op/avx/op_avx_cpu.h"
-#include "test/harness/reference.h"
-#include "test/harness/values.h"
+#include "ompi/avxplus/verify/reference.h"
+#include "ompi/avxplus/verify/values.h"
 
 typedef unsigned __int128 bits_t;
 

@@ -9,7 +9,7 @@
 #include "ompi/mca/op/avx/op_avx_built.h"
 #include "ompi/mca/op/avx/op_avx_cpu.h"
 #include "sweep.h"
-#include "test/harness/reference.h"
+#include "ompi/avxplus/verify/reference.h"
 
 static void run_kernel(const subject_t *subject, bool two_buffers, const void *a, const void *b,
                        void *out, int count)

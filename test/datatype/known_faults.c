@@ -1,11 +1,11 @@
 /* Inputs that stock Open MPI gets wrong, through MPI_Allreduce on two ranks.
  * Usage: known_faults FLAVOR */
-#include "test/harness/probe.h"
+#include "ompi/avxplus/verify/probe.h"
 
 #include <math.h>
 #include <stdio.h>
 
-#include "test/harness/reference.h"
+#include "ompi/avxplus/verify/reference.h"
 
 enum { MAX_COUNT = 35 };
 

@@ -1,5 +1,5 @@
 /* What the Fortran and Python modules bind to. */
-#include "ompi/avxplus/host_check.h"
+#include "ompi/avxplus/host/host_check.h"
 
 #include "mpix_reduce.h"
 #include "ompi/mca/hook/base/base.h"

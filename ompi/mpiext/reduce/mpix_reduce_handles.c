@@ -1,6 +1,6 @@
 /* The MPIX ops and types. To the host they are a user's; coll/mpix knows them by their names. */
-#include "ompi/avxplus/extensions.h"
-#include "ompi/avxplus/host_check.h"
+#include "ompi/avxplus/host/extensions.h"
+#include "ompi/avxplus/host/host_check.h"
 
 #include <pthread.h>
 

@@ -1,5 +1,5 @@
 /* MPIX_Op_identity. It works whether or not the components are loaded. */
-#include "ompi/avxplus/host_check.h"
+#include "ompi/avxplus/host/host_check.h"
 #include "ompi/mca/op/avx/op_avx_types.h"
 
 #pragma GCC visibility push(default)

@@ -6,4 +6,4 @@ avxplus_SOURCES = \
 avxplus_CPPFLAGS = $(AM_CPPFLAGS) -DAVXPLUS_BINDIR='"$(bindir)"' -DAVXPLUS_COMPONENT_DIR='"$(ompilibdir)"'
 # Without copy relocations, the tool starts quietly on any Open MPI.
 avxplus_CFLAGS = $(AM_CFLAGS) -fPIC
-avxplus_LDADD = $(top_builddir)/test/harness/libharness.la
+avxplus_LDADD = $(top_builddir)/ompi/avxplus/verify/libharness.la

@@ -4,7 +4,7 @@
 
 #include "tool.h"
 
-#include "test/harness/timing.h"
+#include "ompi/avxplus/verify/timing.h"
 
 typedef struct {
     const char *ops, *types, *flavors;

@@ -4,9 +4,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "test/coll/properties.h"
-#include "test/harness/campaign.h"
-#include "test/harness/trial.h"
+#include "ompi/avxplus/verify/properties.h"
+#include "ompi/avxplus/verify/campaign.h"
+#include "ompi/avxplus/verify/trial.h"
 
 static const char help[] =
     "Usage: mpirun -n N avxplus check [--seed NUMBER]\n"

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "ompi/avxplus/host_check.h"
+#include "ompi/avxplus/host/host_check.h"
 #include "ompi/mca/op/avx/op_avx_cpu.h"
 
 static const char help[] =

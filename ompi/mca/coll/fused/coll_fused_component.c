@@ -1,7 +1,7 @@
 /* Parameters, and which communicators get the fast path. */
 #include "coll_fused.h"
 
-#include "ompi/avxplus/component.h"
+#include "ompi/avxplus/host/component.h"
 
 OMPI_DECLSPEC extern mca_coll_base_component_t mca_coll_fused_component;
 

@@ -349,8 +349,8 @@ static int serve_any(coll_fused_module_t *module, const avxplus_call_t *call)
         return serve_from_device(module, call);
     }
     if (OPAL_UNLIKELY(module->super.service->observer)) {
-        module->super.service->observer(AVXPLUS_PATH_FUSED, call->op, call->type,
-                                        avxplus_total_count(call));
+        avxplus_observe(module->super.service, AVXPLUS_PATH_FUSED, call->op, call->type,
+                        avxplus_total_count(call));
     }
 
     size_t step_bytes = whole ? WHOLE_STEP_BYTES : job.ring->capacity / pieces / 64 * 64;

@@ -1,7 +1,7 @@
 /* Parameters and info keys. */
 #include "coll_mpix.h"
 
-#include "ompi/avxplus/component.h"
+#include "ompi/avxplus/host/component.h"
 #include "ompi/runtime/mpiruntime.h"
 
 OMPI_DECLSPEC extern mca_coll_base_component_t mca_coll_mpix_component;

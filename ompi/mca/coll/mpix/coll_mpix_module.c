@@ -1,7 +1,7 @@
 /* Decides what each call needs, and refuses what cannot be done. */
 #include "coll_mpix.h"
 
-#include "ompi/avxplus/extensions.h"
+#include "ompi/avxplus/host/extensions.h"
 #include "ompi/errhandler/errhandler.h"
 #include "ompi/mca/coll/base/coll_base_functions.h"
 

@@ -1,7 +1,7 @@
 /* Parameters, and which communicators are deterministic. */
 #include "coll_ordered.h"
 
-#include "ompi/avxplus/component.h"
+#include "ompi/avxplus/host/component.h"
 #include "ompi/runtime/mpiruntime.h"
 
 OMPI_DECLSPEC extern mca_coll_base_component_t mca_coll_ordered_component;

@@ -1,10 +1,10 @@
 # Serves both the plug-in build and a build inside Open MPI's source tree.
 
 kernel_sources = \
-    op_avx_functions.c op_avx_kernels.h op_avx_vector.h op_avx_compare.h op_avx_resize.h \
-    op_avx_loop.h op_avx_integer.h op_avx_float.h op_avx_extremes.h op_avx_half.h \
-    op_avx_quick.h op_avx_loc.h op_avx_extended.h op_avx_binary128.h op_avx_average.h \
-    op_avx_blocks.h op_avx_gaps.h op_avx_narrow.h op_avx_define.h
+    op_avx_functions.c op_avx_kernels.h isa/compare.h isa/gaps.h isa/resize.h isa/vector.h \
+    kernels/average.h kernels/define.h kernels/extremes.h kernels/float.h kernels/half.h \
+    kernels/integer.h kernels/loc.h kernels/loop.h kernels/narrow.h kernels/quick.h \
+    kernels/extended/binary128.h kernels/extended/blocks.h kernels/extended/elements.h
 glue_sources = \
     op_avx.h op_avx_built.h op_avx_component.c op_avx_module.c op_avx_report.c op_avx_select.c op_avx_stock.c
 

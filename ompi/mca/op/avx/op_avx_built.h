@@ -2,7 +2,7 @@
 #ifndef OP_AVX_BUILT_H
 #define OP_AVX_BUILT_H
 
-#include "ompi/avxplus/host.h"
+#include "ompi/avxplus/host/host.h"
 
 #include "op_avx_kernels.h"
 

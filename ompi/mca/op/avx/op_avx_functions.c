@@ -1,10 +1,10 @@
 /* The list of kernels and their table. Compiled once per flavor. */
-#include "op_avx_average.h"
-#include "op_avx_binary128.h"
-#include "op_avx_define.h"
-#include "op_avx_extended.h"
+#include "ompi/mca/op/avx/kernels/average.h"
+#include "ompi/mca/op/avx/kernels/extended/binary128.h"
+#include "ompi/mca/op/avx/kernels/define.h"
+#include "ompi/mca/op/avx/kernels/extended/elements.h"
 #include "op_avx_kernels.h"
-#include "op_avx_loc.h"
+#include "ompi/mca/op/avx/kernels/loc.h"
 
 /* X(op, lane kind, combine, how it steps, bytes per element). ALSO gives the kernel of the first
  * lane kind to the second too. */

@@ -49,11 +49,12 @@ static row_t *row_for(const row_key_t *key)
     return row;
 }
 
-static void record(avxplus_path_t path, const ompi_op_t *op, const ompi_datatype_t *type,
-                   size_t count)
+static void record(const avxplus_event_t *event)
 {
-    size_t bytes = count * type->super.size;
-    row_key_t key = {.path = path};
+    const ompi_op_t *op = event->op;
+    const ompi_datatype_t *type = event->type;
+    size_t bytes = event->count * type->super.size;
+    row_key_t key = {.path = event->path};
     memcpy(key.op, op->o_name, strnlen(op->o_name, sizeof key.op - 1));
     memcpy(key.type, type->name, strnlen(type->name, sizeof key.type - 1));
     while (bytes > size_classes[key.size_class].up_to) {

@@ -2,7 +2,7 @@
 #ifndef OP_AVX_TYPES_H
 #define OP_AVX_TYPES_H
 
-#include "ompi/avxplus/host.h"
+#include "ompi/avxplus/host/host.h"
 
 #include "ompi/datatype/ompi_datatype.h"
 #include "ompi/datatype/ompi_datatype_internal.h"

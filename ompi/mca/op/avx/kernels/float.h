@@ -2,7 +2,7 @@
 #ifndef OP_AVX_FLOAT_H
 #define OP_AVX_FLOAT_H
 
-#include "op_avx_compare.h"
+#include "ompi/mca/op/avx/isa/compare.h"
 
 INLINE fvec sum_f32(fvec a, fvec b) { return (fvec) ((ff32) a + (ff32) b); }
 INLINE fvec sum_f64(fvec a, fvec b) { return (fvec) ((ff64) a + (ff64) b); }

@@ -3,7 +3,7 @@
 #ifndef AVXPLUS_EXTENSIONS_H
 #define AVXPLUS_EXTENSIONS_H
 
-#include "ompi/avxplus/host.h"
+#include "ompi/avxplus/host/host.h"
 
 #include <string.h>
 

@@ -6,7 +6,7 @@
 #ifndef OP_AVX_LOC_H
 #define OP_AVX_LOC_H
 
-#include "op_avx_integer.h"
+#include "ompi/mca/op/avx/kernels/integer.h"
 
 /* The keys hold the value above the index. Flipping the index's bits makes one comparison order
  * by value and then by lower index. */

@@ -5,7 +5,7 @@
 
 #include <float.h>
 
-#include "op_avx_vector.h"
+#include "ompi/mca/op/avx/isa/vector.h"
 
 #if LDBL_MANT_DIG == 64
 #define LONG_DOUBLE_BYTES 10 /* the rest is padding */

@@ -3,7 +3,7 @@
 #ifndef OP_AVX_GAPS_H
 #define OP_AVX_GAPS_H
 
-#include "op_avx_vector.h"
+#include "ompi/mca/op/avx/isa/vector.h"
 
 #if VEC_BYTES == 64
 

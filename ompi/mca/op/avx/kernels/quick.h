@@ -1,10 +1,10 @@
 /* Quick passes for MAX and MIN of floats and doubles. They compare as floats, which takes fewer
- * instructions than op_avx_extremes.h does, and leave to its combines what that can get wrong. */
+ * instructions than kernels/extremes.h does, and leave to its combines what that can get wrong. */
 #ifndef OP_AVX_QUICK_H
 #define OP_AVX_QUICK_H
 
-#include "op_avx_integer.h"
-#include "op_avx_loop.h"
+#include "ompi/mca/op/avx/kernels/integer.h"
+#include "ompi/mca/op/avx/kernels/loop.h"
 
 #if VEC_BYTES == 64
 

@@ -3,9 +3,9 @@
 #ifndef OP_AVX_HALF_H
 #define OP_AVX_HALF_H
 
-#include "op_avx_extremes.h"
-#include "op_avx_float.h"
-#include "op_avx_resize.h"
+#include "ompi/mca/op/avx/kernels/extremes.h"
+#include "ompi/mca/op/avx/kernels/float.h"
+#include "ompi/mca/op/avx/isa/resize.h"
 
 INLINE vu32 drop_bits_rounding(vu32 v, int bits)
 {

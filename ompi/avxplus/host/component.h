@@ -2,7 +2,7 @@
 #ifndef AVXPLUS_COMPONENT_H
 #define AVXPLUS_COMPONENT_H
 
-#include "ompi/avxplus/host_check.h"
+#include "ompi/avxplus/host/host_check.h"
 
 #include <dlfcn.h>
 

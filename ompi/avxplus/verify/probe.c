@@ -1,6 +1,6 @@
 #include "probe.h"
 
-#include "ompi/avxplus/host_check.h"
+#include "ompi/avxplus/host/host_check.h"
 #include "ompi/mca/op/avx/op_avx_cpu.h"
 #include "ompi/mca/op/avx/op_avx_types.h"
 
@@ -51,12 +51,11 @@ bool probe_has_coll(const char *component)
     return false;
 }
 
-static void note_path(avxplus_path_t path, const ompi_op_t *op, const ompi_datatype_t *type,
-                      size_t count)
+static void note_path(const avxplus_event_t *event)
 {
-    paths |= 1U << path;
+    paths |= 1U << event->path;
     if (next_observer) {
-        next_observer(path, op, type, count);
+        next_observer(event);
     }
 }
 

@@ -5,7 +5,7 @@
 #ifndef OP_AVX_AVERAGE_H
 #define OP_AVX_AVERAGE_H
 
-#include "op_avx_half.h"
+#include "ompi/mca/op/avx/kernels/half.h"
 
 INLINE vec widen_u8(vec v) { return extend16(extend8(v)); }
 INLINE vec widen_u16(vec v) { return extend32(extend16(v)); }

@@ -4,7 +4,7 @@
 #ifndef OP_AVX_NARROW_H
 #define OP_AVX_NARROW_H
 
-#include "op_avx_loop.h"
+#include "ompi/mca/op/avx/kernels/loop.h"
 
 #if VEC_BYTES == 64
 

@@ -3,11 +3,11 @@
 #ifndef OP_AVX_DEFINE_H
 #define OP_AVX_DEFINE_H
 
-#include "op_avx_blocks.h"
-#include "op_avx_gaps.h"
-#include "op_avx_loop.h"
-#include "op_avx_narrow.h"
-#include "op_avx_quick.h"
+#include "ompi/mca/op/avx/kernels/extended/blocks.h"
+#include "ompi/mca/op/avx/isa/gaps.h"
+#include "ompi/mca/op/avx/kernels/loop.h"
+#include "ompi/mca/op/avx/kernels/narrow.h"
+#include "ompi/mca/op/avx/kernels/quick.h"
 
 INLINE vec apply(vec combine(vec, vec), const char *a, const char *b, size_t bytes)
 {

@@ -2,7 +2,7 @@
 #ifndef OP_AVX_EXTREMES_H
 #define OP_AVX_EXTREMES_H
 
-#include "op_avx_integer.h"
+#include "ompi/mca/op/avx/kernels/integer.h"
 
 /* Floats order as their bits do as signed integers, but in reverse when both are negative. That
  * gives -0 < +0. The max instruction would not, would trap on a quiet NaN, and would lose

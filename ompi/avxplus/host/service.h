@@ -3,7 +3,7 @@
 #ifndef AVXPLUS_SERVICE_H
 #define AVXPLUS_SERVICE_H
 
-#include "ompi/avxplus/host.h"
+#include "ompi/avxplus/host/host.h"
 
 #include <string.h>
 
@@ -13,7 +13,7 @@
 #include "opal/mca/base/base.h"
 
 /* Kept in the component's reserved bytes. Change the number when the structure below changes. */
-#define AVXPLUS_SERVICE_TAG "avxplus service 1"
+#define AVXPLUS_SERVICE_TAG "avxplus service 2"
 
 /* Who did the work of a call. */
 typedef enum {
@@ -31,8 +31,39 @@ static inline const char *avxplus_path_name(avxplus_path_t path)
     return names[path];
 }
 
-typedef void avxplus_observer_fn(avxplus_path_t path, const ompi_op_t *op,
-                                 const ompi_datatype_t *type, size_t count);
+/* One call of a kernel, or one collective call. The engine tells of a non-blocking call when it
+ * completes, from whichever thread completes it. */
+typedef struct {
+    avxplus_path_t path;
+    const ompi_op_t *op;
+    const ompi_datatype_t *type;
+    size_t count;
+    const struct ompi_communicator_t *comm; /* NULL for a kernel */
+    /* The rest is for AVXPLUS_PATH_FUSED. */
+    int nodes;
+    int levels;  /* of groups on this node: 1 if its ranks all read each other */
+    bool direct; /* peers read this rank's input or output where it lies */
+} avxplus_event_t;
+
+typedef void avxplus_observer_fn(const avxplus_event_t *event);
+
+/* One rank's part of the memory that MPIX_Alloc_shared makes. */
+typedef struct {
+    uintptr_t address; /* in its owner's process */
+    size_t bytes;
+    char *here; /* the same memory in this process */
+} avxplus_share_t;
+
+/* What the collective engine offers to the library and the tool. */
+typedef struct {
+    /* The component that takes a communicator's reductions away from us; NULL if none does. */
+    const char *(*rival)(struct ompi_communicator_t *comm);
+    /* Takes a share for each rank of a communicator whose ranks are on one node, and copies them.
+     * No rank may use the memory until this has succeeded on all. False if out of memory. */
+    bool (*share)(struct ompi_communicator_t *node, const avxplus_share_t *shares);
+    /* By the address of this rank's share. */
+    void (*unshare)(const void *address);
+} avxplus_engine_t;
 
 typedef struct {
     ompi_op_base_component_t super;
@@ -49,6 +80,8 @@ typedef struct {
                           const ompi_op_t *op);
     /* Told of every reduction, unless it is NULL. */
     avxplus_observer_fn *observer;
+    /* NULL while no coll component of ours runs. */
+    const avxplus_engine_t *engine;
 } avxplus_service_t;
 
 /* NULL if the op component is absent or off. */
@@ -68,7 +101,7 @@ static inline void avxplus_observe(const avxplus_service_t *service, avxplus_pat
                                    const ompi_op_t *op, const ompi_datatype_t *type, size_t count)
 {
     if (OPAL_UNLIKELY(service && service->observer)) {
-        service->observer(path, op, type, count);
+        service->observer(&(avxplus_event_t){.path = path, .op = op, .type = type, .count = count});
     }
 }
 

@@ -3,8 +3,8 @@
 #ifndef OP_AVX_LOOP_H
 #define OP_AVX_LOOP_H
 
-#include "op_avx_kernels.h"
-#include "op_avx_vector.h"
+#include "ompi/mca/op/avx/op_avx_kernels.h"
+#include "ompi/mca/op/avx/isa/vector.h"
 
 typedef struct {
     const char *a, *b;

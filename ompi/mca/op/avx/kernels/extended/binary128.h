@@ -4,7 +4,7 @@
 #ifndef OP_AVX_BINARY128_H
 #define OP_AVX_BINARY128_H
 
-#include "op_avx_extended.h"
+#include "ompi/mca/op/avx/kernels/extended/elements.h"
 
 #if LDBL_MANT_DIG == 64
 

@@ -3,9 +3,9 @@
 #ifndef OP_AVX_BLOCKS_H
 #define OP_AVX_BLOCKS_H
 
-#include "op_avx_binary128.h"
-#include "op_avx_compare.h"
-#include "op_avx_loop.h"
+#include "ompi/mca/op/avx/kernels/extended/binary128.h"
+#include "ompi/mca/op/avx/isa/compare.h"
+#include "ompi/mca/op/avx/kernels/loop.h"
 
 #if VEC_BYTES >= 32 && LDBL_MANT_DIG == 64
 

@@ -2,7 +2,7 @@
 #ifndef AVXPLUS_MESSAGE_H
 #define AVXPLUS_MESSAGE_H
 
-#include "ompi/avxplus/host.h"
+#include "ompi/avxplus/host/host.h"
 
 #include <errno.h>
 #include <fcntl.h>

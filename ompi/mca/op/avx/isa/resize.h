@@ -3,7 +3,7 @@
 #ifndef OP_AVX_RESIZE_H
 #define OP_AVX_RESIZE_H
 
-#include "op_avx_vector.h"
+#include "ompi/mca/op/avx/isa/vector.h"
 
 #if VEC_BYTES == 64
 #define LOW_HALF(v) _mm512_castsi512_si256(v)

@@ -6,7 +6,7 @@
 #ifndef OP_AVX_COMPARE_H
 #define OP_AVX_COMPARE_H
 
-#include "op_avx_vector.h"
+#include "ompi/mca/op/avx/isa/vector.h"
 
 #if VEC_BYTES == 64
 

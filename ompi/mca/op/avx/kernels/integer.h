@@ -3,7 +3,7 @@
 #ifndef OP_AVX_INTEGER_H
 #define OP_AVX_INTEGER_H
 
-#include "op_avx_compare.h"
+#include "ompi/mca/op/avx/isa/compare.h"
 
 INLINE vec sum_8(vec a, vec b) { return (vec) ((vu8) a + (vu8) b); }
 INLINE vec sum_16(vec a, vec b) { return (vec) ((vu16) a + (vu16) b); }

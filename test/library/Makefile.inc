@@ -1,0 +1,1 @@
+# Tests of libmpix_reduce: exact sums, shared buffers and the Python module.
