@@ -4,20 +4,52 @@
 . contrib/packages.sh
 allow_mpirun_as_root
 passed=0 failed=0 skipped=0
+aside=()
 
-# step NAME COMMAND...: the command runs under set -e. If it runs test scripts, each of their tests counts.
+# count NAME STATUS SECONDS LOG: if the step ran test scripts, each of their tests counts.
+count() {
+    passed=$((passed + $(grep -c '^PASS: ' "$4")))
+    failed=$((failed + $(grep -cE '^(FAIL|ERROR): ' "$4")))
+    skipped=$((skipped + $(grep -c '^SKIP: ' "$4")))
+    if [[ $2 == 0 ]]; then passed=$((passed + 1)); else failed=$((failed + 1)); fi
+    echo "-- $1: $([[ $2 == 0 ]] && echo passed || echo FAILED) in $3 s"
+    rm -f "$4"
+}
+
+# step NAME COMMAND...: the command runs under set -e.
 step() {
-    local log status start=$SECONDS
+    local log start=$SECONDS
     say "$1"
     log=$(mktemp)
     (set -e; "${@:2}") 2>&1 </dev/null | tee "$log"
-    status=${PIPESTATUS[0]}
-    passed=$((passed + $(grep -c '^PASS: ' "$log")))
-    failed=$((failed + $(grep -cE '^(FAIL|ERROR): ' "$log")))
-    skipped=$((skipped + $(grep -c '^SKIP: ' "$log")))
-    rm -f "$log"
-    if ((status == 0)); then passed=$((passed + 1)); else failed=$((failed + 1)); fi
-    echo "-- $1: $( ((status == 0)) && echo passed || echo FAILED) in $((SECONDS - start)) s"
+    count "$1" "${PIPESTATUS[0]}" $((SECONDS - start)) "$log"
+}
+
+# As step, in the background; await_steps shows its output. It runs at low priority, or every yield
+# of a test's waiting rank would hand it a whole time slice.
+step_aside() {
+    local log start=$SECONDS
+    log=$(mktemp)
+    aside+=("$log $1")
+    (
+        renice -n 19 -p $BASHPID >/dev/null
+        (set -e; "${@:2}") >"$log" 2>&1 </dev/null
+        echo "$? $((SECONDS - start))" >"$log.end"
+    ) &
+}
+
+await_steps() {
+    local entry log name status seconds
+    wait
+    for entry in "${aside[@]}"; do
+        read -r log name <<<"$entry"
+        read -r status seconds <"$log.end" || status=lost seconds=0
+        say "$name"
+        cat "$log"
+        count "$name" "$status" "$seconds" "$log"
+        rm -f "$log.end"
+    done
+    aside=()
 }
 
 # build_in FOLDER [CONFIGURE OPTION]...: a fresh build of this checkout, test programs included.
@@ -38,7 +70,7 @@ build_in() {
 run_tests() {
     local only=()
     (($# == 1)) || only=("TESTS=${*:2}")
-    make -s -C "$1/test" check "${only[@]}" || { show_failures "$1"; false; }
+    make -s -C "$1/test" -j "$(nproc)" check "${only[@]}" || { show_failures "$1"; false; }
 }
 
 show_failures() { grep -h -B 30 '^not ok' "$1/test/test-suite.log" | sed 's/^/    /'; }

@@ -51,7 +51,7 @@ install-stage:
 clean-local:
 	rm -rf stage stage.log $(EXTRA_PROGRAMS)
 
-EXTRA_DIST = $(TESTS) sanitized.test tap.sh coll/client.F90 coll/client.py coll/two-hosts.test datatype/huge.test datatype/in-bochs
+EXTRA_DIST = $(TESTS) sanitized.test tap.sh hosts.sh coll/client.F90 coll/client.py coll/two-hosts.test datatype/huge.test datatype/in-bochs
 
 include library/Makefile.inc
 include sim/Makefile.inc

@@ -1,4 +1,5 @@
-# Sourced by every test script, from the test folder of the build. The scripts print TAP.
+# Sourced by every test script, from the test folder of the build. The scripts print TAP, and
+# must end with `finish`.
 # shellcheck shell=bash disable=SC2034,SC2154
 set -uo pipefail
 # shellcheck source=/dev/null
@@ -12,21 +13,58 @@ seed=${AVXPLUS_TEST_SEED:-1}
 scratch=$(mktemp -d)
 output=$scratch/output
 tests=0
-trap 'echo "1..$tests"; rm -rf "$scratch"' EXIT
+aside=()
+trap 'rm -rf "$scratch"' EXIT
 
 # Jobs stay on this machine, and the user's own settings stay out of them.
 unset "${!OMPI_MCA_@}"
 if [[ $ompi_version == 4* ]]; then shared_memory=vader; else shared_memory=sm; fi
-export HOME=$scratch OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 \
+export HOME=$scratch TMPDIR=$scratch OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 \
     OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,$shared_memory OMPI_MCA_btl_tcp_if_include=lo \
     OMPI_MCA_odls_base_sigkill_timeout=0
 
-# check NAME COMMAND...: one test. Its output goes to the log.
+# Scripts run side by side, so a rank that waits must not keep its core.
+export OMPI_MCA_mpi_yield_when_idle=1
+binding=(--bind-to none)
+
+# report NAME STATUS LOG
+report() {
+    tr -d '\0' <"$3" | awk '{ print "  " $0 }'
+    if [[ $2 == 0 ]]; then echo "ok $((++tests)) - $1"; else echo "not ok $((++tests)) - $1"; fi
+}
+
+# check NAME COMMAND...: one test. Its output goes to the log. To run only some tests of a script,
+# set AVXPLUS_TEST_ONLY to a pattern for their names.
+is_chosen() { [[ $1 =~ ${AVXPLUS_TEST_ONLY:-.} ]]; }
 check() {
-    local verdict=ok
-    "${@:2}" >"$scratch/log" 2>&1 </dev/null || verdict="not ok"
-    tr -d '\0' <"$scratch/log" | awk '{ print "  " $0 }'
-    echo "$verdict $((++tests)) - $1"
+    is_chosen "$1" || return 0
+    local start=$SECONDS status=0
+    "${@:2}" >"$scratch/log" 2>&1 </dev/null || status=$?
+    echo "took $((SECONDS - start)) s" >>"$scratch/log"
+    report "$1" $status "$scratch/log"
+}
+
+# As check, in the background, for a command that only computes; `finish` reports it. It runs at low
+# priority, or every yield of a waiting rank would hand it a whole time slice.
+check_aside() {
+    is_chosen "$1" || return 0
+    local file=$scratch/aside.${#aside[@]}
+    aside+=("$1")
+    (
+        renice -n 19 -p $BASHPID >/dev/null
+        output=$file.output "${@:2}" >"$file.log" 2>&1 </dev/null
+        echo $? >"$file.status"
+    ) &
+}
+
+# Prints the plan. A script that exits before this has none, and so fails.
+finish() {
+    local i
+    wait
+    for i in "${!aside[@]}"; do
+        report "${aside[i]}" "$(cat "$scratch/aside.$i.status")" "$scratch/aside.$i.log"
+    done
+    echo "1..$tests"
 }
 
 skip() { echo "ok $((++tests)) - $1 # SKIP $2"; }
@@ -38,7 +76,7 @@ lacking() { command -v "$1" >/dev/null || echo "$1 is not installed"; }
 no_coll=$([[ $have_coll == yes ]] || echo "the coll components are not built")
 fused=$have_coll
 
-launch() { timeout -k 5 "${AVXPLUS_TEST_TIMEOUT:-600}" "$MPIRUN" --oversubscribe "$@"; }
+launch() { timeout -k 5 "${AVXPLUS_TEST_TIMEOUT:-300}" "$MPIRUN" --oversubscribe "${binding[@]}" "$@"; }
 
 # job RANKS [NAME=VALUE]... PROGRAM...: with avxplus loaded, and those MCA parameters.
 job() {

@@ -29,6 +29,7 @@ static options_t parse_options(int argc, char **argv)
     options_t o = {.campaign = {.counts = "0,1,5,67,700", .seed = 1, .check_paths = true}};
     campaign_t *c = &o.campaign;
     const char *seed = "1", *one_in = "1", *threads = "0", *fused = "yes";
+    bool values_only = false;
     const struct {
         const char *name, **text;
         bool *flag;
@@ -48,6 +49,7 @@ static options_t parse_options(int argc, char **argv)
         {"deterministic", &o.deterministic, NULL},
         {"identity", NULL, &c->identity},
         {"inter", NULL, &o.inter},
+        {"values-only", NULL, &values_only},
         {"trace", NULL, &c->trace},
     };
     struct option names[COUNT_OF(table) + 1] = {{0}};
@@ -67,7 +69,8 @@ static options_t parse_options(int argc, char **argv)
     c->seed = strtoull(seed, NULL, 0);
     c->one_in = (int) strtol(one_in, NULL, 0);
     c->fused = strcmp(fused, "yes") == 0;
-    c->check_paths = strcmp(fused, "maybe") != 0;
+    c->fused_is_optional = strcmp(fused, "maybe") == 0;
+    c->check_paths = !values_only;
     c->order_matters = o.deterministic != NULL;
     c->ordered = o.deterministic && strcmp(o.deterministic, "off") != 0;
     o.threads = (int) strtol(threads, NULL, 0) % (MAX_THREADS + 1);
@@ -138,7 +141,7 @@ int main(int argc, char **argv)
     MPI_Init_thread(&argc, &argv, wanted, &provided);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
-    if (provided < wanted || !has_flavor(o.flavors, rank)) {
+    if (provided < wanted || (o.campaign.check_paths && !has_flavor(o.flavors, rank))) {
         printf("FAILED: rank %d lacks its thread level, or our kernels in the flavor named\n",
                rank);
         MPI_Abort(MPI_COMM_WORLD, 1);

@@ -68,14 +68,15 @@ static const char *check_path(const state_t *s, unsigned paths)
         return "coll/mpix did not serve it";
     }
     bool alone = !t->inter && t->size == 1;
-    bool fused =
-        campaign->fused && s->collective->fusable && t->form == BLOCKING && !t->inter && !alone;
-    bool ordered =
-        campaign->ordered && !fused && !local && !alone && !is_integer(t->pattern.type->format);
+    bool wanted = campaign->fused_is_optional ? paths >> AVXPLUS_PATH_FUSED & 1 : campaign->fused;
+    bool fused = !campaign->fused_is_optional && wanted && s->collective->fusable
+                 && t->form == BLOCKING && !t->inter && !alone;
+    bool ordered = campaign->ordered && !fused && !(campaign->fused_is_optional && wanted) && !local
+                   && !alone && !is_integer(t->pattern.type->format);
     if (fused && (!(paths >> AVXPLUS_PATH_FUSED & 1) || paths >> AVXPLUS_PATH_ORDERED & 1)) {
         return "coll/fused did not serve it";
     }
-    if (!campaign->fused && paths >> AVXPLUS_PATH_FUSED & 1) {
+    if (!wanted && paths >> AVXPLUS_PATH_FUSED & 1) {
         return "coll/fused served it";
     }
     return ordered && !(paths >> AVXPLUS_PATH_ORDERED & 1) ? "coll/ordered did not serve it" : NULL;

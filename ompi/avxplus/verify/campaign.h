@@ -14,7 +14,7 @@ typedef struct {
     bool identity;      /* the communicator has mpix_initialize_to_identity */
     /* The path that calls which coll/fused can serve must take, and whether coll/ordered must serve
      * the others. Checked only if check_paths is set. */
-    bool check_paths, fused, ordered;
+    bool check_paths, fused, fused_is_optional, ordered;
     bool trace; /* prints each call's path */
 } campaign_t;
 

@@ -4,10 +4,10 @@
 #include <mpi-ext.h>
 #include <string.h>
 
-#if MPI_VERSION >= 4 || OMPI_MAJOR_VERSION >= 5
-#define PERSISTENT_FORM(name) MPI_##name##_init
-#else
+#ifdef OMPI_HAVE_MPI_EXT_PCOLLREQ
 #define PERSISTENT_FORM(name) MPIX_##name##_init
+#else
+#define PERSISTENT_FORM(name) MPI_##name##_init
 #endif
 
 #define CALL(t, name, nonblocking_name, in_place, ...)                                \

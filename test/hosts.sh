@@ -1,0 +1,59 @@
+# Sourced after tap.sh: hosts that are network namespaces on one bridge. Needs root.
+# shellcheck shell=bash disable=SC2154
+hosts=()
+switch=avxswitch$$
+
+remove_hosts() {
+    local namespace
+    for namespace in "${hosts[@]}" "$switch"; do ip netns delete "$namespace"; done
+    rm -rf "$scratch"
+}
+
+# With IPv6 off and no spanning tree, a wire carries only what the job sends.
+add_host() {
+    local host=avx$1n$$
+    ip netns add "$host" && hosts+=("$host") &&
+        ip link add wire netns "$host" type veth peer name "port$1" netns "$switch" &&
+        ip -n "$switch" link set "port$1" addrgenmode none && ip -n "$host" link set wire addrgenmode none &&
+        ip -n "$switch" link set "port$1" master switch up && ip -n "$host" address add "10.231.0.$1/24" dev wire &&
+        ip -n "$host" link set wire up && ip -n "$host" link set lo up
+}
+
+# make_hosts COUNT: fills the array `hosts`. Exits if it cannot, which fails the script.
+make_hosts() {
+    local i
+    trap remove_hosts EXIT
+    ip netns add "$switch" && ip -n "$switch" link add switch type bridge &&
+        ip -n "$switch" link set switch addrgenmode none && ip -n "$switch" link set switch up || exit
+    for ((i = 1; i <= $1; i++)); do add_host $i || exit; done
+
+    # Stands in for ssh. Each host needs a name of its own too.
+    cat >"$scratch/remote" <<END
+#!/bin/sh
+case " ${hosts[*]} " in *" \$1 "*) host=\$1 ;; *) exit 1 ;; esac
+shift
+exec ip netns exec \$host unshare --uts sh -c "hostname \$host; \$*"
+END
+    chmod +x "$scratch/remote"
+    export OMPI_MCA_btl=self,$shared_memory,tcp OMPI_MCA_btl_tcp_if_include=wire \
+        OMPI_MCA_plm_rsh_agent=$scratch/remote PRTE_MCA_plm_ssh_agent=$scratch/remote
+}
+
+# across 5+1+3 [NAME=VALUE]... PROGRAM...: as job, with that many ranks on each host. Ranks are placed in
+# blocks, or dealt round-robin if the variable `placement` is "node".
+across() {
+    local counts slots=() i
+    IFS=+ read -r -a counts <<<"$1"
+    for i in "${!counts[@]}"; do slots+=("${hosts[i]}:${counts[i]}"); done
+    (
+        # shellcheck disable=SC2317
+        launch() {
+            "$scratch/remote" "${hosts[0]}" "timeout -k 5 ${AVXPLUS_TEST_TIMEOUT:-300} $MPIRUN --bind-to none \
+                --map-by ${placement:-slot} --host $(IFS=,; echo "${slots[*]}") ${*@Q}"
+        }
+        job $(($1)) "${@:2}"
+    )
+}
+
+# The packets that a host has sent so far; the first host is number 0.
+packets_sent() { ip netns exec "${hosts[$1]}" cat /sys/class/net/wire/statistics/tx_packets; }
