@@ -3,10 +3,12 @@ module mpix_reduce
   use, intrinsic :: iso_c_binding, only: c_int
   implicit none
   private
-  public :: MPIX_AVG, MPIX_SUM_WIDE, MPIX_FLOAT16, MPIX_BFLOAT16, MPIX_Op_identity
+  public :: MPIX_AVG, MPIX_SUM_WIDE, MPIX_MAX, MPIX_MIN, MPIX_FLOAT16, MPIX_BFLOAT16, MPIX_Op_identity
 
   integer(c_int), protected, bind(C, name="mpix_reduce_avg_f") :: MPIX_AVG
   integer(c_int), protected, bind(C, name="mpix_reduce_sum_wide_f") :: MPIX_SUM_WIDE
+  integer(c_int), protected, bind(C, name="mpix_reduce_max_f") :: MPIX_MAX
+  integer(c_int), protected, bind(C, name="mpix_reduce_min_f") :: MPIX_MIN
   integer(c_int), protected, bind(C, name="mpix_reduce_float16_f") :: MPIX_FLOAT16
   integer(c_int), protected, bind(C, name="mpix_reduce_bfloat16_f") :: MPIX_BFLOAT16
 

@@ -13,6 +13,8 @@ extern "C" {
  * must not be freed. */
 #define MPIX_AVG (mpix_reduce_avg())
 #define MPIX_SUM_WIDE (mpix_reduce_sum_wide())
+#define MPIX_MAX (mpix_reduce_max())
+#define MPIX_MIN (mpix_reduce_min())
 #define MPIX_FLOAT16 (mpix_reduce_float16())
 #define MPIX_BFLOAT16 (mpix_reduce_bfloat16())
 
@@ -22,6 +24,8 @@ int MPIX_Op_identity(void *buf, int count, MPI_Datatype type, MPI_Op op);
 
 MPI_Op mpix_reduce_avg(void);
 MPI_Op mpix_reduce_sum_wide(void);
+MPI_Op mpix_reduce_max(void);
+MPI_Op mpix_reduce_min(void);
 MPI_Datatype mpix_reduce_float16(void);
 MPI_Datatype mpix_reduce_bfloat16(void);
 

@@ -13,8 +13,8 @@ import numpy as np
 from mpi4py import MPI
 from numpy.typing import NDArray
 
-__all__ = ["MPIX_AVG", "MPIX_SUM_WIDE", "MPIX_FLOAT16", "MPIX_BFLOAT16", "MPIX_Op_identity",
-           "buffer"]
+__all__ = ["MPIX_AVG", "MPIX_SUM_WIDE", "MPIX_MAX", "MPIX_MIN", "MPIX_FLOAT16", "MPIX_BFLOAT16",
+           "MPIX_Op_identity", "buffer"]
 
 
 def _load_library() -> ctypes.CDLL:
@@ -36,6 +36,8 @@ def _handle(name: str) -> int:
 
 MPIX_AVG: MPI.Op = MPI.Op.f2py(_handle("avg"))
 MPIX_SUM_WIDE: MPI.Op = MPI.Op.f2py(_handle("sum_wide"))
+MPIX_MAX: MPI.Op = MPI.Op.f2py(_handle("max"))
+MPIX_MIN: MPI.Op = MPI.Op.f2py(_handle("min"))
 MPIX_FLOAT16: MPI.Datatype = MPI.Datatype.f2py(_handle("float16"))
 MPIX_BFLOAT16: MPI.Datatype = MPI.Datatype.f2py(_handle("bfloat16"))
 

@@ -4,10 +4,12 @@ module mpix_reduce_f08
   use mpi_f08, only: MPI_Datatype, MPI_Op
   implicit none
   private
-  public :: MPIX_AVG, MPIX_SUM_WIDE, MPIX_FLOAT16, MPIX_BFLOAT16, MPIX_Op_identity
+  public :: MPIX_AVG, MPIX_SUM_WIDE, MPIX_MAX, MPIX_MIN, MPIX_FLOAT16, MPIX_BFLOAT16, MPIX_Op_identity
 
   type(MPI_Op), protected, bind(C, name="mpix_reduce_avg_f") :: MPIX_AVG
   type(MPI_Op), protected, bind(C, name="mpix_reduce_sum_wide_f") :: MPIX_SUM_WIDE
+  type(MPI_Op), protected, bind(C, name="mpix_reduce_max_f") :: MPIX_MAX
+  type(MPI_Op), protected, bind(C, name="mpix_reduce_min_f") :: MPIX_MIN
   type(MPI_Datatype), protected, bind(C, name="mpix_reduce_float16_f") :: MPIX_FLOAT16
   type(MPI_Datatype), protected, bind(C, name="mpix_reduce_bfloat16_f") :: MPIX_BFLOAT16
 

@@ -7,7 +7,8 @@
 
 #pragma GCC visibility push(default)
 /* Zero is MPI_OP_NULL and MPI_DATATYPE_NULL. */
-MPI_Fint mpix_reduce_avg_f, mpix_reduce_sum_wide_f, mpix_reduce_float16_f, mpix_reduce_bfloat16_f;
+MPI_Fint mpix_reduce_avg_f, mpix_reduce_sum_wide_f, mpix_reduce_max_f, mpix_reduce_min_f;
+MPI_Fint mpix_reduce_float16_f, mpix_reduce_bfloat16_f;
 void mpix_op_identity_f(void *buf, const MPI_Fint *count, const MPI_Fint *type, const MPI_Fint *op,
                         MPI_Fint *error);
 #pragma GCC visibility pop
@@ -16,6 +17,8 @@ static void set_handles(void)
 {
     mpix_reduce_avg_f = PMPI_Op_c2f(MPIX_AVG);
     mpix_reduce_sum_wide_f = PMPI_Op_c2f(MPIX_SUM_WIDE);
+    mpix_reduce_max_f = PMPI_Op_c2f(MPIX_MAX);
+    mpix_reduce_min_f = PMPI_Op_c2f(MPIX_MIN);
     mpix_reduce_float16_f = PMPI_Type_c2f(MPIX_FLOAT16);
     mpix_reduce_bfloat16_f = PMPI_Type_c2f(MPIX_BFLOAT16);
 }

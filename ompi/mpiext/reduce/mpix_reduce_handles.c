@@ -9,18 +9,17 @@
 #pragma GCC visibility pop
 
 static pthread_once_t made = PTHREAD_ONCE_INIT;
-static MPI_Op average, wide_sum;
+static MPI_Op average, wide_sum, maximum, minimum;
 static MPI_Datatype float16, bfloat16;
 
 /* Only a layer that does not know the op ever calls its function. */
 static void stop_the_job(void *in, void *inout, int *count, MPI_Datatype *type)
 {
-    fputs("avxplus: MPIX_AVG and MPIX_SUM_WIDE need the coll/mpix component, which is not loaded "
-          "or is\n"
-          "outranked by another. Load it with \"mpirun ... avxplus run ./program\"; \"avxplus "
-          "info\"\n"
-          "says what a plain mpirun loads.\n",
-          stderr);
+    fputs(
+        "avxplus: MPIX_AVG, MPIX_SUM_WIDE, MPIX_MAX and MPIX_MIN need the coll/mpix component,\n"
+        "which is not loaded or is outranked by another. Load it with\n"
+        "\"mpirun ... avxplus run ./program\"; \"avxplus info\" says what a plain mpirun loads.\n",
+        stderr);
     PMPI_Abort(MPI_COMM_WORLD, MPI_ERR_OP);
 }
 
@@ -46,32 +45,16 @@ static MPI_Datatype make_type(const char *name)
     return type;
 }
 
-static int free_handles(MPI_Comm comm, int key, void *value, void *state)
-{
-    PMPI_Op_free(&average);
-    PMPI_Op_free(&wide_sum);
-    PMPI_Type_free(&float16);
-    PMPI_Type_free(&bfloat16);
-    return MPI_SUCCESS;
-}
-
+/* They are never freed. MPI_Finalize runs the delete callbacks of the program's attributes, which
+ * may use them, and no callback of ours can be sure to come last. */
 static void make_handles(void)
 {
     average = make_op(AVXPLUS_AVG_NAME);
     wide_sum = make_op(AVXPLUS_SUM_WIDE_NAME);
+    maximum = make_op(AVXPLUS_MAX_NAME);
+    minimum = make_op(AVXPLUS_MIN_NAME);
     float16 = make_type(AVXPLUS_FLOAT16_NAME);
     bfloat16 = make_type(AVXPLUS_BFLOAT16_NAME);
-
-    /* MPI_Finalize deletes this attribute. A program that uses only sessions has no MPI_COMM_SELF.
-     */
-    int has_self = 0, key;
-    PMPI_Initialized(&has_self);
-    if (has_self
-        && PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, free_handles, &key, NULL)
-               == MPI_SUCCESS) {
-        PMPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
-        PMPI_Comm_free_keyval(&key);
-    }
 }
 
 #define DEFINE_ACCESSOR(type, name, handle) \
@@ -83,5 +66,7 @@ static void make_handles(void)
 
 DEFINE_ACCESSOR(MPI_Op, mpix_reduce_avg, average)
 DEFINE_ACCESSOR(MPI_Op, mpix_reduce_sum_wide, wide_sum)
+DEFINE_ACCESSOR(MPI_Op, mpix_reduce_max, maximum)
+DEFINE_ACCESSOR(MPI_Op, mpix_reduce_min, minimum)
 DEFINE_ACCESSOR(MPI_Datatype, mpix_reduce_float16, float16)
 DEFINE_ACCESSOR(MPI_Datatype, mpix_reduce_bfloat16, bfloat16)

@@ -75,14 +75,29 @@ static void put(char *to, op_avx_lane_t lane, constant_t constant)
     }
 }
 
+/* The predefined op that an MPIX op is on real numbers; OP_AVX_OP_COUNT for any other op. */
+static op_avx_op_t meaning_on_reals(const ompi_op_t *op)
+{
+    return avxplus_is_wide_sum(op) ? OP_AVX_SUM
+           : avxplus_is_max(op)    ? OP_AVX_MAX
+           : avxplus_is_min(op)    ? OP_AVX_MIN
+                                   : OP_AVX_OP_COUNT;
+}
+
 bool op_avx_fill_identity(void *buffer, size_t count, const ompi_datatype_t *type,
                           const ompi_op_t *op)
 {
+    if (avxplus_is_exact_sum(op) && avxplus_is_exact_type(type)) {
+        if (count > 0) {
+            memset(buffer, 0, count * type->super.size);
+        }
+        return true;
+    }
     op_avx_lane_t lane = op_avx_lane_of(type);
     op_avx_op_t which = op_avx_op_of(op);
     int slot = op_avx_slot_of(type);
-    if (avxplus_is_wide_sum(op) && (lane == LANE_F16 || lane == LANE_BF16)) {
-        which = OP_AVX_SUM;
+    if (meaning_on_reals(op) != OP_AVX_OP_COUNT && lane >= LANE_BF16 && lane <= LANE_F128) {
+        which = meaning_on_reals(op);
     } else if (which == OP_AVX_OP_COUNT || lane == LANE_NONE || slot < 0
                || !op->o_func.intrinsic.fns[slot]) {
         return false;

@@ -1,0 +1,21 @@
+# Sourced by the tests of libmpix_reduce, in place of tap.sh.
+# shellcheck shell=bash disable=SC2034,SC2154
+# shellcheck source=test/tap.sh
+. "$(dirname "$0")/../tap.sh"
+
+here=$source_root/test/library
+export PYTHONPATH=$stage/lib/python PYTHONDONTWRITEBYTECODE=1 OMPI_MCA_mpi_yield_when_idle=1
+export OPENBLAS_NUM_THREADS=1
+library=("-I$stage/include" "-L$stage/lib" "-Wl,-rpath,$stage/lib" -lmpix_reduce)
+no_fortran=$([[ $have_fortran_f08 == yes ]] || echo "this host has no Fortran bindings")
+
+# Sets python, or else no_python to the reason.
+find_python() {
+    local version='import mpi4py, numpy; mpi4py.rc.initialize = False
+from mpi4py import MPI; print(*MPI.get_vendor()[1], sep=".")'
+    no_python=
+    for python in python3 /usr/bin/python3; do
+        [[ $MPICC == "$(command -v mpicc)" && $("$python" -c "$version" 2>/dev/null) == "$ompi_version" ]] && return
+    done
+    no_python="no Python here has numpy, and an mpi4py for this Open MPI"
+}
