@@ -35,18 +35,52 @@ char *timing_buffer(size_t bytes)
     return memset(buffer, 1, bytes);
 }
 
+/* From 1 to 2 in magnitude, with all the digits of the widest format. */
+static binary128_t random_digits(rng_t *rng)
+{
+    binary128_t low = (binary128_t) next_random(rng) * 0x1p-128;
+    binary128_t magnitude = 1 + (binary128_t) next_random(rng) * 0x1p-64 + low;
+    return next_random(rng) % 2 ? magnitude : -magnitude;
+}
+
+/* So near the unit circle that a hundred million products stay normal. */
+static void put_factor(const format_t *format, rng_t *rng, char *element)
+{
+    const binary128_t drift = 0x1p-23;
+    if (format->family == REAL) {
+        binary128_t magnitude = 1 + drift * random_digits(rng);
+        put_number(format, element, next_random(rng) % 2 ? magnitude : -magnitude);
+        return;
+    }
+    for (binary128_t norm = 0; norm < 1 - 2 * drift || norm > 1 + 2 * drift;) {
+        binary128_t tangent = 0.4 * random_digits(rng), square = tangent * tangent;
+        put_number(format->first, element, (1 - square) / (1 + square));
+        put_number(format->first, element + format->second_at, 2 * tangent / (1 + square));
+        binary128_t real = get_number(format->first, element),
+                    imaginary = get_number(format->first, element + format->second_at);
+        norm = real * real + imaginary * imaginary;
+    }
+}
+
 static void put_tame(const workload_t *w, rng_t *rng, char *element)
 {
     const format_t *format = w->type->format, *first = format->first ? format->first : format;
     int pick = (int) (next_random(rng) % 8);
     bool product = w->op == OP_AVX_PROD;
     memset(element, 0, format->extent);
-    put_number(first, element,
-               w->type->group == LOGICAL ? pick > 0
-               : product                 ? pick % 2 * 2 - 1
-                                         : pick);
+    if (is_integer(first)) {
+        put_number(first, element,
+                   w->type->group == LOGICAL ? pick > 0
+                   : product                 ? pick % 2 * 2 - 1
+                                             : pick);
+    } else if (product) {
+        put_factor(format, rng, element);
+    } else {
+        put_number(first, element, random_digits(rng));
+    }
     if (format->second && !product) {
-        put_number(format->second, element + format->second_at, (int) (next_random(rng) % 8));
+        put_number(format->second, element + format->second_at,
+                   format->family == COMPLEX ? random_digits(rng) : (int) (next_random(rng) % 8));
     }
 }
 
@@ -73,8 +107,10 @@ void timing_fill_random(const workload_t *w)
     rng_t rng = {0};
     for (int i = 0; i < w->count; i++) {
         char *element = w->in + (size_t) i * w->type->format->extent;
-        put_tame(w, &rng, element);
-        if (w->type->group != LOGICAL) {
+        if (w->type->group == LOGICAL) {
+            put_tame(w, &rng, element);
+        } else {
+            memset(element, 0, w->type->format->extent);
             put_ill_conditioned(w->type->format, &rng, element);
         }
     }

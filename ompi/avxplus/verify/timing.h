@@ -21,7 +21,8 @@ int call_reduce(const workload_t *workload);
 /* Page-aligned and touched, with a page to spare for an offset. */
 char *timing_buffer(size_t bytes);
 
-/* Data that stays normal however often the op is applied to it. */
+/* Floats that need rounding, and that stay normal when the op is applied to them again and again.
+ */
 void timing_fill(const workload_t *workload);
 
 /* Random data with all its digits, which is good for one call. timing_pair_anew then fills the
