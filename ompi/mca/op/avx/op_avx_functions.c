@@ -46,7 +46,9 @@
     INTEGERS(X, ALSO, 16)                                                                         \
     INTEGERS(X, ALSO, 32)                                                                         \
     INTEGERS(X, ALSO, 64)                                                                         \
-    FLOATS(X, F16, f16, sum_f16, HALF, HALF, HALF, 2)                                             \
+    FLOATS(X, F16, f16, sum_f16, HALF, VEC, HALF, 2)                                              \
+    X(MAX, BF16, max_bf16, VEC, 2)                                                                \
+    X(MIN, BF16, min_bf16, VEC, 2)                                                                \
     FLOATS(X, F32, f32, sum_f32, FVEC, QUICK, VEC, 4)                                             \
     FLOATS(X, F64, f64, sum_f64, FVEC, QUICK, VEC, 8)                                             \
     FLOATS(X, F128, f128, sum_complex_f128, BLOCK, BLOCK, BLOCK, sizeof(f128_t))                  \
@@ -58,7 +60,7 @@
     PAIRS(X, F32_I32, f32_i32, VEC, 8)                                                            \
     PAIRS(X, F64_I32, f64_i32, GAP_AFTER, 16)                                                     \
     PAIRS(X, F32_F32, f32_f32, VEC, 8)                                                            \
-    PAIRS(X, F64_F64, f64_f64, VEC, 16)                                                           \
+    PAIRS(X, F64_F64, f64_f64, LONG_PAIR, 16)                                                     \
     PAIRS(X, LONG_DOUBLE_I32, long_double_i32, ONE, sizeof(long_double_i32_t))
 
 /* X(lane kind, steps, bytes per element, wide lane kind, its bytes, how many per element,
@@ -76,12 +78,12 @@
     X(F16,         f16,  2, F32, 4, 1, VEC_BYTES)       \
     X(COMPLEX_F16, f16,  4, F32, 4, 2, VEC_BYTES)
 
-/* X(lane kind, the step, how it steps, its C type) */
-#define PLAIN_AVERAGES(X)                                       \
-    X(F32,         divide_f32,         FVEC, float)             \
-    X(F64,         divide_f64,         FVEC, double)            \
-    X(F128,        divide_f128,        ONE,  f128_t)            \
-    X(LONG_DOUBLE, divide_long_double, ONE,  long double)
+/* X(lane kind, its combines, how it steps, its C type) */
+#define PLAIN_AVERAGES(X)                       \
+    X(F32,         f32,         FVEC, float)    \
+    X(F64,         f64,         FVEC, double)   \
+    X(F128,        f128,        ONE,  f128_t)   \
+    X(LONG_DOUBLE, long_double, ONE,  long double)
 /* clang-format on */
 
 #define NOTHING(...)
@@ -94,10 +96,12 @@ PLAIN_AVERAGES(DEFINE_PLAIN_AVERAGE)
                                          FLAVORED(op_avx_##op##_##kernel##_3)},
 #define OWN_ENTRY(op, lane, ...) KERNEL_ENTRY(op, lane, lane)
 #define WIDENED_ENTRY(lane, steps, size, wide_lane, wide_size, wide_count, ...) \
-    .average[LANE_##lane] = {LANE_##wide_lane, wide_count, widen_##lane, finish_##lane},
-#define PLAIN_ENTRY(lane, ...)                                     \
-    .average[LANE_##lane] = {LANE_##lane, 1, NULL, finish_##lane}, \
-    .average[LANE_COMPLEX_##lane] = {LANE_COMPLEX_##lane, 1, NULL, finish_COMPLEX_##lane},
+    .average[LANE_##lane] = {LANE_##wide_lane, wide_count,      widen_##lane,   \
+                             finish_##lane,    sum_pair_##lane, finish_pair_##lane},
+#define PLAIN_ENTRY(lane, ...)                                                               \
+    .average[LANE_##lane] = {LANE_##lane, 1, NULL, finish_##lane, NULL, finish_pair_##lane}, \
+    .average[LANE_COMPLEX_##lane] = {LANE_COMPLEX_##lane,   1,    NULL,                      \
+                                     finish_COMPLEX_##lane, NULL, finish_pair_COMPLEX_##lane},
 
 const op_avx_table_t FLAVORED(op_avx_table) = {
     .flavor = THIS_FLAVOR,

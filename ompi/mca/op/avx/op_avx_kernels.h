@@ -99,6 +99,10 @@ typedef struct {
     void (*widen)(const void *in, void *wide, size_t count);
     /* Divides and narrows. Without a widen step, sums may be out. */
     void (*finish)(const void *sums, void *out, size_t count, int divisor);
+    /* Several steps in one pass, with the same bits. sum_pair widens both and adds them; it is NULL
+     * where widen is. finish_pair goes on to divide and narrow; out may be a or b. */
+    void (*sum_pair)(const void *a, const void *b, void *wide, size_t count);
+    void (*finish_pair)(const void *a, const void *b, void *out, size_t count, int divisor);
 } op_avx_average_t;
 
 /* Entries for pairs that MPI does not define are zero. */

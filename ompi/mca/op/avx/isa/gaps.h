@@ -39,20 +39,15 @@ INLINE void store_with_gap_inside(char *out, vec pairs, size_t bytes)
 #endif
 }
 
-INLINE vec with_fourth_lanes(vec v, vec source)
-{
 #if VEC_BYTES == 32
-    return _mm256_blend_epi32(v, source, 0x88);
-#else
-    return select_bits(repeat128(UINT64_MAX, UINT32_MAX), v, source);
-#endif
-}
+INLINE vec with_fourth_lanes(vec v, vec source) { return _mm256_blend_epi32(v, source, 0x88); }
 
 INLINE void store_with_gap_after(char *out, vec pairs, size_t bytes)
 {
     bool lone_last_pair = __builtin_constant_p(bytes) && bytes == 12;
     store_vec(out, lone_last_pair ? pairs : with_fourth_lanes(pairs, load_vec(out, bytes)), bytes);
 }
+#endif
 
 #endif
 

@@ -6,6 +6,7 @@
 #define OP_AVX_AVERAGE_H
 
 #include "ompi/mca/op/avx/kernels/half.h"
+#include "ompi/mca/op/avx/kernels/loop.h"
 
 INLINE vec widen_u8(vec v) { return extend16(extend8(v)); }
 INLINE vec widen_u16(vec v) { return extend32(extend16(v)); }
@@ -63,25 +64,70 @@ INLINE vec finish_8(vec sums, int divisor, bool is_signed)
     return truncate16(truncate32(truncate64(average_lanes(extend32(sums), divisor, is_signed, 8))));
 }
 
-INLINE vec finish_u8(vec sums, int n) { return finish_8(sums, n, false); }
-INLINE vec finish_i8(vec sums, int n) { return finish_8(sums, n, true); }
-INLINE vec finish_u16(vec sums, int n)
+INLINE vec finish_16(vec sums, int divisor, bool is_signed)
 {
-    return truncate32(truncate64(average_lanes(sums, n, false, 16)));
+    return truncate32(truncate64(average_lanes(sums, divisor, is_signed, 16)));
 }
-INLINE vec finish_i16(vec sums, int n)
-{
-    return truncate32(truncate64(average_lanes(sums, n, true, 16)));
-}
-INLINE vec finish_u32(vec sums, int n) { return truncate64(average_lanes(sums, n, false, 32)); }
-INLINE vec finish_i32(vec sums, int n) { return truncate64(average_lanes(sums, n, true, 32)); }
-INLINE vec finish_u64(vec sums, int n) { return average_limbs(sums, n, false); }
-INLINE vec finish_i64(vec sums, int n) { return average_limbs(sums, n, true); }
-INLINE vec finish_f16(vec sums, int n) { return narrow_f16((vec) ((vf32) sums / (float) n)); }
-INLINE vec finish_bf16(vec sums, int n) { return narrow_bf16((vec) ((vf32) sums / (float) n)); }
 
-/* A true division: 49 x (1/49) is not 1. */
-INLINE fvec divide_f32(fvec sums, int n) { return (fvec) ((ff32) sums / (float) n); }
-INLINE fvec divide_f64(fvec sums, int n) { return (fvec) ((ff64) sums / (double) n); }
+INLINE vec finish_32(vec sums, int divisor, bool is_signed)
+{
+    return truncate64(average_lanes(sums, divisor, is_signed, 32));
+}
+
+INLINE vec finish_u8(vec sums, divisor_t n) { return finish_8(sums, n.value, false); }
+INLINE vec finish_i8(vec sums, divisor_t n) { return finish_8(sums, n.value, true); }
+INLINE vec finish_u16(vec sums, divisor_t n) { return finish_16(sums, n.value, false); }
+INLINE vec finish_i16(vec sums, divisor_t n) { return finish_16(sums, n.value, true); }
+INLINE vec finish_u32(vec sums, divisor_t n) { return finish_32(sums, n.value, false); }
+INLINE vec finish_i32(vec sums, divisor_t n) { return finish_32(sums, n.value, true); }
+INLINE vec finish_u64(vec sums, divisor_t n) { return average_limbs(sums, n.value, false); }
+INLINE vec finish_i64(vec sums, divisor_t n) { return average_limbs(sums, n.value, true); }
+
+/* Only a power of two has an exact reciprocal, and so may multiply: 49 x (1/49) is not 1. */
+INLINE float reciprocal_of(int power_of_two)
+{
+    uint32_t bits = (uint32_t) (127 - __builtin_ctz((unsigned) power_of_two)) << 23;
+    float reciprocal;
+    memcpy(&reciprocal, &bits, sizeof reciprocal);
+    return reciprocal;
+}
+
+INLINE vec quotient_f32(vf32 sums, divisor_t n)
+{
+    return (vec) (n.is_power_of_two ? sums * reciprocal_of(n.value) : sums / (float) n.value);
+}
+
+INLINE fvec divide_f32(fvec sums, divisor_t divisor)
+{
+    int n = divisor.value;
+    return (fvec) (divisor.is_power_of_two ? (ff32) sums * reciprocal_of(n)
+                                           : (ff32) sums / (float) n);
+}
+
+INLINE fvec divide_f64(fvec sums, divisor_t divisor)
+{
+    int n = divisor.value;
+    return (fvec) (divisor.is_power_of_two ? (ff64) sums * (double) reciprocal_of(n)
+                                           : (ff64) sums / (double) n);
+}
+
+INLINE vec finish_f16(vec sums, divisor_t n) { return narrow_f16(quotient_f32((vf32) sums, n)); }
+INLINE vec finish_bf16(vec sums, divisor_t n) { return narrow_bf16(quotient_f32((vf32) sums, n)); }
+
+/* The sum of each wide lane kind. */
+INLINE vec add_U32(vec a, vec b) { return sum_32(a, b); }
+INLINE vec add_U64(vec a, vec b) { return sum_64(a, b); }
+INLINE vec add_F32(vec a, vec b) { return (vec) ((vf32) a + (vf32) b); }
+
+/* Takes whole vectors of bfloat16. The even and the odd elements are widened where they lie, which
+ * needs no shuffle. A NaN needs no care either: it comes out quiet, with no bits to round. */
+INLINE vec average_two_bf16(vec a, vec b, divisor_t n)
+{
+    PIN_BOTH(a, b);
+    vu32 x = (vu32) a, y = (vu32) b;
+    vu32 even = (vu32) quotient_f32((vf32) (x << 16) + (vf32) (y << 16), n);
+    vu32 odd = (vu32) quotient_f32((vf32) (x & 0xffff0000) + (vf32) (y & 0xffff0000), n);
+    return (vec) (drop_bits_rounding(even, 16) | drop_bits_rounding(odd, 16) << 16);
+}
 
 #endif

@@ -1,4 +1,4 @@
-/* 16-bit floats: conversions, and combines that compute in float and round once.
+/* 16-bit floats: conversions, extremes, and arithmetic that computes in float and rounds once.
  * widen reads a vector's low half; narrow fills it, rounding to nearest even in every mode. */
 #ifndef OP_AVX_HALF_H
 #define OP_AVX_HALF_H
@@ -6,6 +6,24 @@
 #include "ompi/mca/op/avx/kernels/extremes.h"
 #include "ompi/mca/op/avx/kernels/float.h"
 #include "ompi/mca/op/avx/isa/resize.h"
+
+enum { F16_INFINITY = 0x7c00, BF16_INFINITY = 0x7f80 };
+
+/* The patterns order as signed integers do, but in reverse when both are negative. All ones is a
+ * quiet NaN. */
+INLINE vec extreme_16(vec a, vec b, int16_t infinity, bool larger)
+{
+    PIN_BOTH(a, b);
+    vec reversed = (vec) ((vi16) (a & b) >> 15);
+    vec magnitude = max_i16((vec) ((vi16) a & INT16_MAX), (vec) ((vi16) b & INT16_MAX));
+    vec winner = (larger ? max_i16(a, b) : min_i16(a, b)) ^ ((a ^ b) & reversed);
+    return winner | (vec) ((vi16) magnitude > infinity);
+}
+
+INLINE vec max_f16(vec a, vec b) { return extreme_16(a, b, F16_INFINITY, true); }
+INLINE vec min_f16(vec a, vec b) { return extreme_16(a, b, F16_INFINITY, false); }
+INLINE vec max_bf16(vec a, vec b) { return extreme_16(a, b, BF16_INFINITY, true); }
+INLINE vec min_bf16(vec a, vec b) { return extreme_16(a, b, BF16_INFINITY, false); }
 
 INLINE vu32 drop_bits_rounding(vu32 v, int bits)
 {
@@ -34,7 +52,6 @@ INLINE vec narrow_f16(vec v)
 enum {
     F16_REBIAS = (127 - 15) << 23,
     F16_SMALLEST_NORMAL_AS_F32 = F16_REBIAS + (1 << 23),
-    F16_INFINITY = 0x7c00,
     F32_INFINITY = 0x7f800000
 };
 
@@ -79,8 +96,6 @@ INLINE vec prod_f16(vec a, vec b)
 {
     return narrow_f16((vec) ((vf32) widen_f16(a) * (vf32) widen_f16(b)));
 }
-INLINE vec max_f16(vec a, vec b) { return narrow_f16(max_f32(widen_f16(a), widen_f16(b))); }
-INLINE vec min_f16(vec a, vec b) { return narrow_f16(min_f32(widen_f16(a), widen_f16(b))); }
 INLINE vec prod_complex_f16(vec a, vec b)
 {
     return narrow_f16(prod_complex_f32(widen_f16(a), widen_f16(b)));

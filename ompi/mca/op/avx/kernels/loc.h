@@ -6,6 +6,7 @@
 #ifndef OP_AVX_LOC_H
 #define OP_AVX_LOC_H
 
+#include "ompi/mca/op/avx/kernels/extended/elements.h"
 #include "ompi/mca/op/avx/kernels/integer.h"
 
 /* The keys hold the value above the index. Flipping the index's bits makes one comparison order
@@ -40,6 +41,44 @@ INLINE ranked_t rank(mask64 a_is_first, vec a, vec b)
     return (ranked_t){first, a ^ b ^ first};
 }
 
+INLINE vec select_by_f32(ranked_t r, bool larger)
+{
+    vec x = SHUFFLE32(r.first, 0, 0, 2, 2), y = SHUFFLE32(r.second, 0, 0, 2, 2);
+    return select32(beats_f32(y, x, larger), r.second, r.first);
+}
+
+/* Read as one integer, such a pair is its index above its value. */
+INLINE vec loc_f32_i32(vec a, vec b, bool larger)
+{
+    return select_by_f32((ranked_t){min_i64(a, b), max_i64(a, b)}, larger);
+}
+
+/* Negative float indices order in reverse of their bits; flipping those bits undoes that. */
+INLINE vec loc_f32_f32(vec a, vec b, bool larger)
+{
+    vec flip = (vec) ((vi32) (a & b) >> 31) & 0x7fffffff00000000;
+    return select_by_f32(rank(less_i64(a ^ flip, b ^ flip), a, b), larger);
+}
+
+#define MAXLOC_AND_MINLOC(pair)            \
+    INLINE vec maxloc_##pair(vec a, vec b) \
+    {                                      \
+        PIN_BOTH(a, b);                    \
+        return loc_##pair(a, b, true);     \
+    }                                      \
+    INLINE vec minloc_##pair(vec a, vec b) \
+    {                                      \
+        PIN_BOTH(a, b);                    \
+        return loc_##pair(a, b, false);    \
+    }
+
+MAXLOC_AND_MINLOC(i16_i32)
+MAXLOC_AND_MINLOC(i32_i32)
+MAXLOC_AND_MINLOC(f32_i32)
+MAXLOC_AND_MINLOC(f32_f32)
+
+#if VEC_BYTES > 16
+
 INLINE vec value64(vec pair) { return SHUFFLE32(pair, 0, 1, 0, 1); }
 
 /* The index above the value's high half. */
@@ -55,33 +94,14 @@ INLINE vec loc_i64_i32(vec a, vec b, bool larger)
     return select64(larger ? less_i64(x, y) : less_i64(y, x), r.second, r.first);
 }
 
-INLINE vec select_by_f32(ranked_t r, bool larger)
-{
-    vec x = SHUFFLE32(r.first, 0, 0, 2, 2), y = SHUFFLE32(r.second, 0, 0, 2, 2);
-    return select32(beats_f32(y, x, larger), r.second, r.first);
-}
-
 INLINE vec select_by_f64(ranked_t r, bool larger)
 {
     return select64(beats_f64(value64(r.second), value64(r.first), larger), r.second, r.first);
 }
 
-/* Read as one integer, such a pair is its index above its value. */
-INLINE vec loc_f32_i32(vec a, vec b, bool larger)
-{
-    return select_by_f32((ranked_t){min_i64(a, b), max_i64(a, b)}, larger);
-}
-
 INLINE vec loc_f64_i32(vec a, vec b, bool larger)
 {
     return select_by_f64(rank(index_lower(a, b), a, b), larger);
-}
-
-/* Negative float indices order in reverse of their bits; flipping those bits undoes that. */
-INLINE vec loc_f32_f32(vec a, vec b, bool larger)
-{
-    vec flip = (vec) ((vi32) (a & b) >> 31) & 0x7fffffff00000000;
-    return select_by_f32(rank(less_i64(a ^ flip, b ^ flip), a, b), larger);
 }
 
 INLINE vec loc_f64_f64(vec a, vec b, bool larger)
@@ -100,24 +120,71 @@ INLINE vec loc_f64_f64(vec a, vec b, bool larger)
     return select_by_f64(rank(wins_tie, a, b), larger);
 }
 
-#define MAXLOC_AND_MINLOC(pair)            \
-    INLINE vec maxloc_##pair(vec a, vec b) \
-    {                                      \
-        PIN_BOTH(a, b);                    \
-        return loc_##pair(a, b, true);     \
-    }                                      \
-    INLINE vec minloc_##pair(vec a, vec b) \
-    {                                      \
-        PIN_BOTH(a, b);                    \
-        return loc_##pair(a, b, false);    \
+MAXLOC_AND_MINLOC(i64_i32)
+MAXLOC_AND_MINLOC(f64_i32)
+MAXLOC_AND_MINLOC(f64_f64)
+
+#else
+
+/* Pairs of 16 bytes, one at a time. These say whether a wins a tie, as the vector code does. */
+INLINE bool first_by_i32(const char *a, const char *b)
+{
+    return ELEMENT(int64_t, a + 4) < ELEMENT(int64_t, b + 4);
+}
+
+INLINE bool first_by_f64(const char *a, const char *b)
+{
+    int64_t i = ELEMENT(int64_t, a + 8), j = ELEMENT(int64_t, b + 8);
+    return i == j ? ELEMENT(int64_t, b) < 0 : (i < j) != ((i & j) < 0);
+}
+
+typedef bool tie_fn(const char *a, const char *b);
+
+INLINE bool wins_as_i64(const char *a, const char *b, bool larger, tie_fn *first)
+{
+    int64_t x = ELEMENT(int64_t, a), y = ELEMENT(int64_t, b);
+    if (larger ? x < y : x > y) {
+        return false;
+    }
+    return x != y || first(a, b);
+}
+
+INLINE bool wins_as_f64(const char *a, const char *b, bool larger, tie_fn *first)
+{
+    double x = ELEMENT(double, a), y = ELEMENT(double, b);
+    double ours = larger ? x : y, theirs = larger ? y : x;
+    if (__builtin_isgreater(theirs, ours)) {
+        return false;
+    }
+    if (UNLIKELY(__builtin_isunordered(theirs, ours))) {
+        return __builtin_isnan(x) && (!__builtin_isnan(y) || first(a, b));
+    }
+    return __builtin_islessgreater(theirs, ours) || first(a, b);
+}
+
+INLINE void keep_winner(bool a_wins, const char *a, const char *b, char *out, size_t bytes)
+{
+    if (UNLIKELY(a_wins)) {
+        move_bytes(out, a, bytes);
+    } else if (UNLIKELY(out != b)) {
+        move_bytes(out, b, bytes);
+    }
+}
+
+#define ONE_PAIR_AT_A_TIME(value, index, bytes)                                        \
+    INLINE void maxloc_##value##_##index(const char *a, const char *b, char *out)      \
+    {                                                                                  \
+        keep_winner(wins_as_##value(a, b, true, first_by_##index), a, b, out, bytes);  \
+    }                                                                                  \
+    INLINE void minloc_##value##_##index(const char *a, const char *b, char *out)      \
+    {                                                                                  \
+        keep_winner(wins_as_##value(a, b, false, first_by_##index), a, b, out, bytes); \
     }
 
-MAXLOC_AND_MINLOC(i16_i32)
-MAXLOC_AND_MINLOC(i32_i32)
-MAXLOC_AND_MINLOC(i64_i32)
-MAXLOC_AND_MINLOC(f32_i32)
-MAXLOC_AND_MINLOC(f64_i32)
-MAXLOC_AND_MINLOC(f32_f32)
-MAXLOC_AND_MINLOC(f64_f64)
+ONE_PAIR_AT_A_TIME(i64, i32, 12)
+ONE_PAIR_AT_A_TIME(f64, i32, 12)
+ONE_PAIR_AT_A_TIME(f64, f64, 16)
+
+#endif
 
 #endif

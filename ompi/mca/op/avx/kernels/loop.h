@@ -7,9 +7,14 @@
 #include "ompi/mca/op/avx/isa/vector.h"
 
 typedef struct {
+    int value;
+    bool is_power_of_two; /* a constant in each loop; false is always right */
+} divisor_t;
+
+typedef struct {
     const char *a, *b;
     char *out; /* may equal a or b, so nothing here is restrict */
-    int divisor;
+    divisor_t divisor;
 } operands_t;
 
 typedef void step_fn(operands_t io, size_t at, size_t bytes);

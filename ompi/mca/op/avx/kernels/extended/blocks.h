@@ -173,13 +173,12 @@ INLINE bool multiply_blocks(block_t x, block_t y, block_t *out)
 #define PICK_PARTS(x, ...) \
     ((block_t){PICK_LANES((x).low, __VA_ARGS__), PICK_LANES((x).high, __VA_ARGS__)})
 
-/* x times the real part of y, plus ix times its imaginary part. Real numbers go quicker singly. */
+/* x times the real part of y, plus ix times its imaginary part. */
 INLINE bool multiply_complex_blocks(block_t x, block_t y, block_t *out)
 {
     vu64 real_lanes = PICK_LANES(repeat128(UINT64_MAX, 0), 0, 0, 1, 1);
     block_t straight, crossed;
-    if (!any_set((x.high | y.high) << 1 & ~real_lanes)
-        || !multiply_blocks(x, PICK_PARTS(y, 0, 1, 0, 1), &straight)
+    if (!multiply_blocks(x, PICK_PARTS(y, 0, 1, 0, 1), &straight)
         || !multiply_blocks(PICK_PARTS(x, 2, 3, 0, 1), PICK_PARTS(y, 2, 3, 2, 3), &crossed)) {
         return false;
     }
