@@ -1,6 +1,17 @@
 # Tests of libmpix_reduce: exact sums, shared buffers and the Python module.
-TESTS += library/handles.test
+TESTS += library/exact-kernels.test library/handles.test
 check_PROGRAMS += bin/handles
 EXTRA_DIST += library/common.sh library/late_callback.py
 
 bin_handles_SOURCES = library/handles.c
+
+# Their script builds these, if MPFR is installed.
+EXTRA_PROGRAMS += bin/exact_kernels bin/exact_kernels_static
+exact_cases = library/exact_cases.c library/exact_cases.h
+bin_exact_kernels_SOURCES = library/exact_kernels.c $(exact_cases)
+bin_exact_kernels_LDADD = \
+    $(verify)/libreference.la $(op_avx)/libop_avx_exact_sum.la $(op_avx)/libop_avx_exact.la \
+    $(op_avx)/libop_avx_cpu.la -lmpfr -lgmp
+bin_exact_kernels_static_SOURCES = $(bin_exact_kernels_SOURCES)
+bin_exact_kernels_static_LDADD = $(bin_exact_kernels_LDADD)
+bin_exact_kernels_static_LDFLAGS = -all-static

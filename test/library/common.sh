@@ -4,7 +4,7 @@
 . "$(dirname "$0")/../tap.sh"
 
 here=$source_root/test/library
-export PYTHONPATH=$stage/lib/python PYTHONDONTWRITEBYTECODE=1 OMPI_MCA_mpi_yield_when_idle=1
+export PYTHONPATH=$stage/lib/python PYTHONDONTWRITEBYTECODE=1
 export OPENBLAS_NUM_THREADS=1
 library=("-I$stage/include" "-L$stage/lib" "-Wl,-rpath,$stage/lib" -lmpix_reduce)
 no_fortran=$([[ $have_fortran_f08 == yes ]] || echo "this host has no Fortran bindings")

@@ -7,6 +7,7 @@
 
 #include <string.h>
 
+#include "ompi/mca/op/avx/op_avx_exact.h"
 #include "ompi/mca/op/avx/op_avx_kernels.h"
 #include "ompi/mca/op/base/base.h"
 #include "ompi/op/op.h"
@@ -82,6 +83,9 @@ typedef struct {
     avxplus_observer_fn *observer;
     /* NULL while no coll component of ours runs. */
     const avxplus_engine_t *engine;
+    /* The local pass of the exact sums, as `kernels` and `usable` are for the rest. */
+    const op_avx_exact_table_t *exact;
+    const op_avx_exact_table_t *usable_exact[OP_AVX_FLAVOR_COUNT];
 } avxplus_service_t;
 
 /* NULL if the op component is absent or off. */

@@ -3,13 +3,16 @@ include_HEADERS = mpix_reduce.h
 
 # The tool and the tests link the code in, so that they run from wherever they are.
 noinst_LTLIBRARIES = libmpix_reduce_c.la
-libmpix_reduce_c_la_SOURCES = mpix_reduce_handles.c mpix_reduce_identity.c
-libmpix_reduce_c_la_LIBADD = $(top_builddir)/ompi/mca/op/avx/libop_avx_types.la
+libmpix_reduce_c_la_SOURCES = \
+    mpix_reduce_exact.c mpix_reduce_exact.h mpix_reduce_handles.c mpix_reduce_identity.c mpix_reduce_library.c \
+    mpix_reduce_library.h mpix_reduce_segment.c mpix_reduce_segment.h mpix_reduce_shared.c mpix_reduce_terms.c
+op_avx = $(top_builddir)/ompi/mca/op/avx
+libmpix_reduce_c_la_LIBADD = $(op_avx)/libop_avx_exact_sum.la $(op_avx)/libop_avx_types.la
 
-libmpix_reduce_la_SOURCES = mpix_reduce_fortran.c
+libmpix_reduce_la_SOURCES = mpix_reduce_fortran.c mpix_reduce_python.c
 libmpix_reduce_la_LIBADD = libmpix_reduce_c.la $(AVXPLUS_LIBMPI)
 # The host keeps pointers into the library, so it must never be unloaded.
-libmpix_reduce_la_LDFLAGS = -version-info 0:0:0 -Wl,-z,nodelete
+libmpix_reduce_la_LDFLAGS = -version-info 1:0:1 -Wl,-z,nodelete
 
 pythondir = $(libdir)/python
 dist_python_DATA = mpix_reduce.py
@@ -18,15 +21,24 @@ dist_python_DATA = mpix_reduce.py
 modules =
 if AVXPLUS_FORTRAN
 modules += mpix_reduce.mod
+libmpix_reduce_la_SOURCES += mpix_reduce_arrays.c
+BUILT_SOURCES = fortran_descriptor.h
 endif
 if AVXPLUS_FORTRAN_F08
 modules += mpix_reduce_f08.mod
 endif
 nodist_include_HEADERS = $(modules)
 all-local: $(modules)
+$(modules): mpix_reduce_common.inc
 SUFFIXES = .f90 .mod
 .f90.mod:
 	$(AM_V_GEN)$(MPIFORT) -c -o $*.mod.o $< && rm -f $*.mod.o && touch $@
+
+# Array descriptors are the Fortran compiler's, and the C compiler may not know its header.
+fortran_descriptor.h: Makefile
+	$(AM_V_GEN)header=`$(MPIFORT) -print-file-name=include/ISO_Fortran_binding.h 2>/dev/null`; \
+	    test -f "$$header" || header=ISO_Fortran_binding.h; \
+	    printf '#pragma GCC system_header\n#include <%s>\n' "$$header" >$@
 
 pkgconfigdir = $(libdir)/pkgconfig
 install-data-local:
@@ -37,5 +49,5 @@ install-data-local:
 uninstall-local:
 	rm -f '$(DESTDIR)$(pkgconfigdir)/mpix_reduce.pc' '$(DESTDIR)$(pythondir)'/__pycache__/mpix_reduce.*
 
-EXTRA_DIST = mpix_reduce.f90 mpix_reduce_f08.f90 mpix_reduce.pc.in
-CLEANFILES = $(modules)
+EXTRA_DIST = mpix_reduce.f90 mpix_reduce_f08.f90 mpix_reduce_common.inc mpix_reduce.pc.in
+CLEANFILES = $(modules) fortran_descriptor.h

@@ -1,9 +1,10 @@
-/* An average, 16-bit floats and op identities for the standard MPI reductions. See mpix_reduce(3).
- */
+/* Averages, 16-bit floats, exact sums and shared buffers for the standard MPI reductions.
+ * See mpix_reduce(3). */
 #ifndef MPIX_REDUCE_H
 #define MPIX_REDUCE_H
 
 #include <mpi.h>
+#include <stdint.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -15,6 +16,8 @@ extern "C" {
 #define MPIX_SUM_WIDE (mpix_reduce_sum_wide())
 #define MPIX_MAX (mpix_reduce_max())
 #define MPIX_MIN (mpix_reduce_min())
+#define MPIX_SUM_EXACT (mpix_reduce_sum_exact())
+#define MPIX_EXACT (mpix_reduce_exact())
 #define MPIX_FLOAT16 (mpix_reduce_float16())
 #define MPIX_BFLOAT16 (mpix_reduce_bfloat16())
 
@@ -22,10 +25,38 @@ extern "C" {
  * type, raises MPI_ERR_OP on MPI_COMM_WORLD and leaves buf as it was. */
 int MPIX_Op_identity(void *buf, int count, MPI_Datatype type, MPI_Op op);
 
+/* Collective. For each field, the true sum of all ranks' terms, rounded once to nearest even. This
+ * rank has n terms of each; those of field f start f * stride elements in. The type is float or
+ * double, or for a sum their complex forms. */
+int MPIX_Sum_exact(const void *x, MPI_Count n, int fields, MPI_Count x_stride, MPI_Datatype type,
+                   void *sums, MPI_Comm comm);
+int MPIX_Dot_exact(const void *x, const void *y, MPI_Count n, int fields, MPI_Count x_stride,
+                   MPI_Count y_stride, MPI_Datatype type, void *dots, MPI_Comm comm);
+
+/* An exact sum in the making. It is plain data, and all zero bytes is the empty sum. Reduce it as
+ * MPIX_EXACT, with MPIX_SUM_EXACT. */
+typedef struct {
+    int64_t opaque[136];
+} MPIX_Exact;
+
+/* Local. They raise errors on MPI_COMM_WORLD, and then change nothing. */
+int MPIX_Exact_add(MPIX_Exact *acc, const void *x, MPI_Count n, MPI_Datatype type);
+int MPIX_Exact_add_dot(MPIX_Exact *acc, const void *x, const void *y, MPI_Count n,
+                       MPI_Datatype type);
+int MPIX_Exact_round(const MPIX_Exact *acc, void *result, MPI_Datatype type);
+
+/* Collective. Stores at baseptr the address of 64-byte-aligned memory that the node's other ranks
+ * can reach, or of ordinary memory if none can be shared. */
+int MPIX_Alloc_shared(MPI_Aint size, MPI_Comm comm, void *baseptr);
+/* Each of those ranks must call it. It does not wait, and the communicator may be gone. */
+int MPIX_Free_shared(void *base);
+
 MPI_Op mpix_reduce_avg(void);
 MPI_Op mpix_reduce_sum_wide(void);
 MPI_Op mpix_reduce_max(void);
 MPI_Op mpix_reduce_min(void);
+MPI_Op mpix_reduce_sum_exact(void);
+MPI_Datatype mpix_reduce_exact(void);
 MPI_Datatype mpix_reduce_float16(void);
 MPI_Datatype mpix_reduce_bfloat16(void);
 

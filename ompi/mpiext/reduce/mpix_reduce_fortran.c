@@ -1,7 +1,6 @@
 /* What the Fortran and Python modules bind to. */
-#include "ompi/avxplus/host/host_check.h"
+#include "mpix_reduce_library.h"
 
-#include "mpix_reduce.h"
 #include "ompi/mca/hook/base/base.h"
 #include "ompi/mca/hook/hook.h"
 
@@ -9,6 +8,10 @@
 /* Zero is MPI_OP_NULL and MPI_DATATYPE_NULL. */
 MPI_Fint mpix_reduce_avg_f, mpix_reduce_sum_wide_f, mpix_reduce_max_f, mpix_reduce_min_f;
 MPI_Fint mpix_reduce_float16_f, mpix_reduce_bfloat16_f;
+MPI_Fint mpix_reduce_sum_exact_f, mpix_reduce_exact_f;
+void mpix_alloc_shared_f(const MPI_Aint *size, const MPI_Fint *comm, void *baseptr,
+                         MPI_Fint *error);
+void mpix_free_shared_f(void *base, MPI_Fint *error);
 void mpix_op_identity_f(void *buf, const MPI_Fint *count, const MPI_Fint *type, const MPI_Fint *op,
                         MPI_Fint *error);
 #pragma GCC visibility pop
@@ -19,6 +22,8 @@ static void set_handles(void)
     mpix_reduce_sum_wide_f = PMPI_Op_c2f(MPIX_SUM_WIDE);
     mpix_reduce_max_f = PMPI_Op_c2f(MPIX_MAX);
     mpix_reduce_min_f = PMPI_Op_c2f(MPIX_MIN);
+    mpix_reduce_sum_exact_f = PMPI_Op_c2f(MPIX_SUM_EXACT);
+    mpix_reduce_exact_f = PMPI_Type_c2f(MPIX_EXACT);
     mpix_reduce_float16_f = PMPI_Type_c2f(MPIX_FLOAT16);
     mpix_reduce_bfloat16_f = PMPI_Type_c2f(MPIX_BFLOAT16);
 }
@@ -26,10 +31,18 @@ static void set_handles(void)
 void mpix_op_identity_f(void *buf, const MPI_Fint *count, const MPI_Fint *type, const MPI_Fint *op,
                         MPI_Fint *error)
 {
-    int status = MPIX_Op_identity(buf, (int) *count, PMPI_Type_f2c(*type), PMPI_Op_f2c(*op));
-    if (error) {
-        *error = status;
-    }
+    mpix_give_status(MPIX_Op_identity(buf, (int) *count, PMPI_Type_f2c(*type), PMPI_Op_f2c(*op)),
+                     error);
+}
+
+void mpix_alloc_shared_f(const MPI_Aint *size, const MPI_Fint *comm, void *baseptr, MPI_Fint *error)
+{
+    mpix_give_status(MPIX_Alloc_shared(*size, PMPI_Comm_f2c(*comm), baseptr), error);
+}
+
+void mpix_free_shared_f(void *base, MPI_Fint *error)
+{
+    mpix_give_status(MPIX_Free_shared(base), error);
 }
 
 static void after_init(int argc, char **argv, int requested, int *provided) { set_handles(); }

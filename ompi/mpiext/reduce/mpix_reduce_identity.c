@@ -1,10 +1,7 @@
 /* MPIX_Op_identity. It works whether or not the components are loaded. */
-#include "ompi/avxplus/host/host_check.h"
-#include "ompi/mca/op/avx/op_avx_types.h"
+#include "mpix_reduce_library.h"
 
-#pragma GCC visibility push(default)
-#include "mpix_reduce.h"
-#pragma GCC visibility pop
+#include "ompi/mca/op/avx/op_avx_types.h"
 
 static int fill(void *buf, int count, MPI_Datatype type, MPI_Op op)
 {

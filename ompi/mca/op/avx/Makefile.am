@@ -5,21 +5,28 @@ kernel_sources = \
     kernels/average.h kernels/define.h kernels/extremes.h kernels/float.h kernels/half.h \
     kernels/integer.h kernels/loc.h kernels/loop.h kernels/narrow.h kernels/quick.h \
     kernels/extended/binary128.h kernels/extended/blocks.h kernels/extended/elements.h
+exact_sources = \
+    op_avx_exact.c op_avx_exact.h op_avx_kernels.h isa/vector.h \
+    exact/digits.h exact/lanes.h exact/levels.h exact/range.h exact/scatter.h
 glue_sources = \
     op_avx.h op_avx_built.h op_avx_component.c op_avx_module.c op_avx_report.c op_avx_select.c op_avx_stock.c
 
-EXTRA_DIST = configure.m4 $(kernel_sources)
+EXTRA_DIST = configure.m4 $(kernel_sources) $(exact_sources)
 dist_ompidata_DATA = help-op-avxplus.txt
 
 flavors = op_avx_functions_scalar.lo
+exact_flavors =
 if OP_AVX_HAVE_AVX
 flavors += op_avx_functions_avx.lo
+exact_flavors += op_avx_exact_avx.lo
 endif
 if OP_AVX_HAVE_AVX2
 flavors += op_avx_functions_avx2.lo
+exact_flavors += op_avx_exact_avx2.lo
 endif
 if OP_AVX_HAVE_AVX512
 flavors += op_avx_functions_avx512.lo
+exact_flavors += op_avx_exact_avx512.lo
 endif
 
 # Automake's own rules put CFLAGS last, where a packager's flags would overrule a flavor's.
@@ -33,9 +40,21 @@ op_avx_functions_avx2.lo: $(kernel_sources) Makefile
 op_avx_functions_avx512.lo: $(kernel_sources) Makefile
 	$(compile_flavor) $(OP_AVX_AVX512_FLAGS)
 
+compile_exact = $(AM_V_CC)$(LTCOMPILE) -c -o $@ $(srcdir)/op_avx_exact.c
+op_avx_exact_scalar.lo: $(exact_sources) Makefile
+	$(compile_exact) $(OP_AVX_SCALAR_FLAGS)
+op_avx_exact_avx.lo: $(exact_sources) Makefile
+	$(compile_exact) $(OP_AVX_AVX_FLAGS)
+op_avx_exact_avx2.lo: $(exact_sources) Makefile
+	$(compile_exact) $(OP_AVX_AVX2_FLAGS) -mfma
+op_avx_exact_avx512.lo: $(exact_sources) Makefile
+	$(compile_exact) $(OP_AVX_AVX512_FLAGS) -mfma
+
 # The library, the tool and the tests use some of these too.
-parts = libop_avx_cpu.la libop_avx_kernels.la libop_avx_types.la
+parts = libop_avx_cpu.la libop_avx_exact.la libop_avx_kernels.la libop_avx_types.la
 noinst_LTLIBRARIES = $(parts)
+libop_avx_exact_la_SOURCES =
+libop_avx_exact_la_LIBADD = op_avx_exact_scalar.lo $(exact_flavors)
 libop_avx_cpu_la_SOURCES = op_avx_cpu.c op_avx_cpu.h
 libop_avx_kernels_la_SOURCES =
 libop_avx_kernels_la_LIBADD = $(flavors)
@@ -43,6 +62,10 @@ libop_avx_types_la_SOURCES = op_avx_identity.c op_avx_types.c op_avx_types.h
 
 mcacomponentdir = $(ompilibdir)
 if AVXPLUS_PLUGIN
+# All that libmpix_reduce needs to sum exactly without the component.
+noinst_LTLIBRARIES += libop_avx_exact_sum.la
+libop_avx_exact_sum_la_SOURCES = op_avx_exact_sum.c
+libop_avx_exact_sum_la_LIBADD = op_avx_exact_scalar.lo -lm
 if MCA_BUILD_ompi_op_avx_DSO
 mcacomponent_LTLIBRARIES = mca_op_avxplus.la
 endif

@@ -4,6 +4,7 @@
 
 #include "ompi/avxplus/host/host.h"
 
+#include "op_avx_exact.h"
 #include "op_avx_kernels.h"
 
 static const op_avx_table_t *const op_avx_built[OP_AVX_FLAVOR_COUNT] = {
@@ -16,6 +17,19 @@ static const op_avx_table_t *const op_avx_built[OP_AVX_FLAVOR_COUNT] = {
 #endif
 #if OP_AVX_HAVE_AVX512
     [OP_AVX_FLAVOR_AVX512] = &op_avx_table_avx512,
+#endif
+};
+
+static const op_avx_exact_table_t *const op_avx_exact_built[OP_AVX_FLAVOR_COUNT] = {
+    [OP_AVX_FLAVOR_SCALAR] = &op_avx_exact_table_scalar,
+#if OP_AVX_HAVE_AVX
+    [OP_AVX_FLAVOR_AVX] = &op_avx_exact_table_avx,
+#endif
+#if OP_AVX_HAVE_AVX2
+    [OP_AVX_FLAVOR_AVX2] = &op_avx_exact_table_avx2,
+#endif
+#if OP_AVX_HAVE_AVX512
+    [OP_AVX_FLAVOR_AVX512] = &op_avx_exact_table_avx512,
 #endif
 };
 

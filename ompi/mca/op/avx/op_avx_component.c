@@ -65,6 +65,7 @@ static int component_register(void)
 static int component_open(void)
 {
     op_avx_service.kernels = NULL;
+    op_avx_service.exact = NULL;
     if (!avxplus_enabled || op_avx_stock_is_excluded()) {
         opal_output_verbose(1, ompi_op_base_framework.framework_output,
                             "op:avxplus: turned off by %s",

@@ -6,7 +6,7 @@
 #include <cpuid.h>
 #endif
 
-enum { OSXSAVE = 1 << 27 };
+enum { FMA = 1 << 12, OSXSAVE = 1 << 27 };
 
 typedef enum { LEAF1_ECX, LEAF7_EBX, XCR0 } source_t;
 
@@ -31,7 +31,7 @@ static const struct feature {
     {OP_AVX_FLAVOR_AVX512, "AVX512DQ", LEAF7_EBX, 1U << 17},
     {OP_AVX_FLAVOR_AVX512, "AVX512BW", LEAF7_EBX, 1U << 30},
     {OP_AVX_FLAVOR_AVX512, "AVX512VL", LEAF7_EBX, 1U << 31},
-    {OP_AVX_FLAVOR_AVX512, "FMA", LEAF1_ECX, 1U << 12},
+    {OP_AVX_FLAVOR_AVX512, "FMA", LEAF1_ECX, FMA},
     {OP_AVX_FLAVOR_AVX512, "OS-AVX512-state", XCR0, 0xe0},
 };
 
@@ -82,6 +82,11 @@ const char *op_avx_present_feature(op_avx_cpuid_t cpu, int n)
         }
     }
     return NULL;
+}
+
+op_avx_flavor_t op_avx_exact_flavor(op_avx_cpuid_t cpu, op_avx_flavor_t flavor)
+{
+    return flavor == OP_AVX_FLAVOR_AVX2 && !(cpu.leaf1_ecx & FMA) ? OP_AVX_FLAVOR_AVX : flavor;
 }
 
 const char *op_avx_flavor_name(op_avx_flavor_t flavor)

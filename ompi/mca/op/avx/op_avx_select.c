@@ -17,6 +17,8 @@ static void find_obstacle(op_avx_flavor_t flavor, op_avx_cpuid_t cpu, op_avx_fla
     const char *name = op_avx_flavor_name(flavor);
     const char *missing = op_avx_missing_feature(cpu, flavor);
     op_avx_service.usable[flavor] = missing ? NULL : op_avx_built[flavor];
+    op_avx_service.usable_exact[flavor] =
+        op_avx_service.usable[flavor] ? op_avx_exact_built[op_avx_exact_flavor(cpu, flavor)] : NULL;
     if (!op_avx_built[flavor]) {
         snprintf(text, sizeof(obstacle_t), "%s is not in this build", name);
     } else if (missing) {
@@ -60,6 +62,7 @@ void op_avx_select_flavor(const char *request)
                      op_avx_flavor_name(best));
     }
     op_avx_service.kernels = op_avx_built[best];
+    op_avx_service.exact = op_avx_service.usable_exact[best];
     snprintf(op_avx_service.reason, sizeof op_avx_service.reason, "%s", reason);
     opal_output_verbose(1, ompi_op_base_framework.framework_output, "op:avxplus: flavor %s (%s)",
                         op_avx_flavor_name(best), reason);

@@ -1,0 +1,83 @@
+/* Finds the binades that a block's terms span, from the top 16 bits of each.
+ *
+ * A term's key is its bits with the sign set. Read as signed, keys are ordered like magnitudes. */
+#ifndef OP_AVX_EXACT_RANGE_H
+#define OP_AVX_EXACT_RANGE_H
+
+#include "lanes.h"
+
+/* Every term is below 2^top in magnitude, and a multiple of 2^bottom. For EXACT_DOT_F64 that is
+ * said of the rounded products. */
+typedef struct {
+    int top, bottom;
+} range_t;
+
+/* A block with a special value gets a range wider than any finite block's, and a block of zeros one
+ * that adds nothing to a union. */
+enum { BEYOND = 1 << 14 };
+#define ALL_BINADES ((range_t){BEYOND, -BEYOND})
+#define NO_BINADES ((range_t){-BEYOND, BEYOND})
+
+INLINE bool is_empty(range_t range) { return range.top < range.bottom; }
+
+INLINE range_t range_union(range_t a, range_t b)
+{
+    return (range_t){a.top > b.top ? a.top : b.top, a.bottom < b.bottom ? a.bottom : b.bottom};
+}
+
+typedef struct {
+    vi16 greatest, least; /* the least ignores zeros */
+} scan_t;
+
+INLINE scan_t scan_start(void) { return (scan_t){(vi16){0} + INT16_MIN, (vi16){0} + INT16_MAX}; }
+
+/* Subtracting one wraps the key of a zero round to the greatest. It also puts a power of two in the
+ * binade below, which is harmless. */
+INLINE void scan_doubles(scan_t *scan, vf64 values)
+{
+    vu64 key = (vu64) values | F64_SIGN_BIT;
+    scan->greatest = greater16(scan->greatest, (vi16) key);
+    scan->least = lesser16(scan->least, (vi16) (key - 1));
+}
+
+INLINE void scan_floats(scan_t *scan, vec values)
+{
+    vu32 key = (vu32) values | UINT32_C(1) << 31;
+    scan->greatest = greater16(scan->greatest, (vi16) key);
+    scan->least = lesser16(scan->least, (vi16) (key - 1));
+}
+
+/* A product that underflows to zero must count as tiny, so the factors say which are zero. */
+INLINE void scan_products(scan_t *scan, vf64 x, vf64 y, vf64 product, vf64 error)
+{
+    vu64 key = (vu64) product | F64_SIGN_BIT;
+    scan->greatest = greater16(scan->greatest, (vi16) key);
+    scan->least = lesser16(scan->least, (vi16) (key | (vu64) ((x == 0) | (y == 0))));
+    if (!HAS_FMA) { /* a split that overflows shows only here */
+        scan->greatest = greater16(scan->greatest, (vi16) ((vu64) error | F64_SIGN_BIT));
+    }
+}
+
+INLINE range_t scan_finish(scan_t scan, op_avx_exact_terms_t kind)
+{
+    bool floats = kind == EXACT_SUM_F32;
+    int halves = floats ? 2 : 4, field_shift = floats ? 7 : 4, bias = floats ? 127 : 1023;
+    int precision = floats ? 24 : kind == EXACT_DOT_F32 ? 48 : 53;
+    int greatest = INT16_MIN, least = -1;
+#pragma GCC unroll 16
+    for (int i = halves - 1; i < VEC_BYTES / 2; i += halves) {
+        greatest = scan.greatest[i] > greatest ? scan.greatest[i] : greatest;
+        least = scan.least[i] < least ? scan.least[i] : least;
+    }
+    int top_field = (greatest & INT16_MAX) >> field_shift;
+    int least_field = (least & INT16_MAX) >> field_shift;
+    if (top_field > 2 * bias) {
+        return ALL_BINADES;
+    }
+    if (least == -1) {
+        return NO_BINADES;
+    }
+    return (range_t){top_field + 1 - bias, (least_field ? least_field : 1) + 1 - bias - precision};
+}
+
+#endif

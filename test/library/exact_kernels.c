@@ -1,0 +1,181 @@
+/* One flavor of the exact sums against MPFR, without MPI.
+ * Usage: exact_kernels FLAVOR SEED CASES [--no-fp-modes] */
+#include "exact_cases.h"
+
+#include <fenv.h>
+#include <math.h>
+#include <mpfr.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "ompi/mca/op/avx/op_avx_built.h"
+#include "ompi/mca/op/avx/op_avx_cpu.h"
+#include "test/datatype/console.h"
+
+#ifdef __x86_64__
+#include <xmmintrin.h>
+#define FLUSH_TO_ZERO(on) _mm_setcsr(_mm_getcsr() | ((on) ? 0x8040 : 0))
+#define CONTROL_WORD() _mm_getcsr()
+#else
+#define FLUSH_TO_ZERO(on) ((void) (on))
+#define CONTROL_WORD() 0U
+#endif
+
+enum { PRECISION = 4480, MODES = 16, BUFFER_BYTES = 1 << 20 };
+
+static const op_avx_exact_table_t *table;
+static exact_case_t terms;
+static long case_number;
+static char *x_end, *y_end;
+static mpfr_t truth, held, term;
+
+static void require(bool condition, const char *what)
+{
+    if (!condition) {
+        printf("FAILED: %s, in case %ld of kind %d with %zu terms\n", what, case_number,
+               (int) terms.kind, terms.count);
+        flush_output();
+        exit(1);
+    }
+}
+
+/* Returns the end of a buffer, beyond which a read faults. */
+static char *guarded_buffer(void)
+{
+    char *start = mmap(NULL, 2 * (size_t) BUFFER_BYTES, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    require(start != MAP_FAILED && mprotect(start + BUFFER_BYTES, BUFFER_BYTES, PROT_NONE) == 0,
+            "no memory");
+    return start + BUFFER_BYTES;
+}
+
+/* Starting from -0 leaves the sign of a zero to IEEE's rules. */
+static void find_truth(void)
+{
+    mpfr_set_zero(truth, terms.count ? -1 : 1);
+    for (size_t i = 0; i < terms.count; i++) {
+        mpfr_set_d(term, terms.x[i], MPFR_RNDN);
+        require(mpfr_mul_d(term, term, terms.y[i], MPFR_RNDN) == 0
+                    && mpfr_add(truth, truth, term, MPFR_RNDN) == 0,
+                "the reference was not exact");
+    }
+}
+
+/* Rounding would hide a lost bit far below the result. */
+static void require_every_bit(const op_avx_exact_t *acc)
+{
+    mpfr_set_zero(held, 1);
+    for (int i = 0; i < EXACT_DIGITS; i++) {
+        if (acc->digit[i]) {
+            mpfr_set_si_2exp(term, acc->digit[i], EXACT_LOWEST_EXPONENT + i * EXACT_DIGIT_BITS,
+                             MPFR_RNDN);
+            mpfr_add(held, held, term, MPFR_RNDN);
+            require(i == EXACT_DIGITS - 1 || llabs(acc->digit[i]) <= (int64_t) acc->load << 32,
+                    "a digit exceeds the load");
+        }
+    }
+    require(op_avx_exact_is_sound(acc), "the load is too high");
+    require(!mpfr_number_p(truth) || mpfr_equal_p(held, truth), "the digits are not the true sum");
+}
+
+static void require_rounded(uint64_t bits, size_t bytes, const char *what)
+{
+    double wide = mpfr_nan_p(truth) ? NAN : mpfr_get_d(truth, MPFR_RNDN);
+    float narrow = mpfr_nan_p(truth) ? NAN : mpfr_get_flt(truth, MPFR_RNDN);
+    uint64_t expected = 0;
+    memcpy(&expected, bytes == sizeof wide ? (void *) &wide : &narrow, bytes);
+    require(bits == expected, what);
+}
+
+static void enter_mode(int mode)
+{
+    static const int roundings[] = {FE_TONEAREST, FE_UPWARD, FE_DOWNWARD, FE_TOWARDZERO};
+    feclearexcept(FE_ALL_EXCEPT);
+    fesetround(roundings[mode % 4]);
+    FLUSH_TO_ZERO(mode & 4);
+    if (mode & 8) {
+        feenableexcept(FE_ALL_EXCEPT);
+    }
+}
+
+/* Sums the case whole, and in two parts that are merged both as they are and packed. */
+static void check_case(int mode, rng_t *rng)
+{
+    op_avx_exact_terms_t kind = terms.kind;
+    size_t bytes = op_avx_exact_bytes(kind), cut = random_below(rng, terms.count + 1);
+    size_t length = terms.count * bytes + (random_below(rng, 4) ? 0 : random_below(rng, 64));
+    char *x = x_end - length, *y = op_avx_exact_is_dot(kind) ? y_end - length : NULL;
+    store_numbers(x, terms.x, terms.count, kind);
+    store_numbers(y, terms.y, y ? terms.count : 0, kind);
+
+    op_avx_exact_t whole = {0}, head = {0}, tail = {0};
+    int64_t words[2][2 * EXACT_DIGITS];
+    uint64_t as_double = 0, as_float = 0, merged = 0, packed = 0;
+    enter_mode(mode);
+    unsigned control = CONTROL_WORD();
+    op_avx_exact_add(table->add[kind], &whole, x, y, terms.count);
+    op_avx_exact_add(table->add[kind], &head, x, y, cut);
+    op_avx_exact_add(table->add[kind], &tail, x + cut * bytes, y ? y + cut * bytes : NULL,
+                     terms.count - cut);
+    op_avx_exact_pack(&head, kind, words[0]);
+    op_avx_exact_pack(&tail, kind, words[1]);
+    for (int i = 0; i < op_avx_exact_packed_words(kind); i++) {
+        words[0][i] += words[1][i];
+    }
+    op_avx_exact_merge(&head, &tail);
+    op_avx_exact_round(&whole, &as_double, sizeof(double));
+    op_avx_exact_round(&whole, &as_float, sizeof(float));
+    op_avx_exact_round(&head, &merged, bytes);
+    op_avx_exact_round_packed(words[0], kind, &packed);
+    bool undisturbed = control == CONTROL_WORD() && !fetestexcept(FE_ALL_EXCEPT);
+    fesetenv(FE_DFL_ENV);
+
+    require(undisturbed, "the floating-point environment changed");
+    find_truth();
+    require_every_bit(&whole);
+    require_every_bit(&head);
+    require_rounded(as_double, sizeof(double), "wrong as a double");
+    require_rounded(as_float, sizeof(float), "wrong as a float");
+    require_rounded(merged, bytes, "wrong when merged");
+    require_rounded(packed, bytes, "wrong when packed");
+
+    /* As many terms as 2^70 such ranks would bring. */
+    for (int i = 0; i < 70 && case_number % 8 == 0; i++) {
+        tail = whole;
+        op_avx_exact_merge(&whole, &tail);
+        mpfr_mul_2ui(truth, truth, 1, MPFR_RNDN);
+    }
+    op_avx_exact_round(&whole, &as_double, sizeof(double));
+    require_every_bit(&whole);
+    require_rounded(as_double, sizeof(double), "wrong when doubled");
+}
+
+int main(int argc, char **argv)
+{
+    op_avx_cpuid_t cpu = op_avx_read_cpuid();
+    for (int flavor = 0; argc >= 4 && flavor < OP_AVX_FLAVOR_COUNT; flavor++) {
+        if (strcmp(argv[1], op_avx_flavor_name(flavor)) == 0
+            && !op_avx_missing_feature(cpu, flavor)) {
+            table = op_avx_exact_built[op_avx_exact_flavor(cpu, flavor)];
+        }
+    }
+    require(table != NULL, "usage: exact_kernels FLAVOR SEED CASES, with a flavor that runs here");
+    rng_t rng = {strtoull(argv[2], NULL, 10)};
+    long cases = strtol(argv[3], NULL, 10);
+    x_end = guarded_buffer();
+    y_end = guarded_buffer();
+    mpfr_inits2(PRECISION, truth, held, (mpfr_ptr) NULL);
+    mpfr_init2(term, 128);
+    for (case_number = 0; case_number < cases; case_number++) {
+        size_t most = case_number % 1000 == 999 ? MAX_TERMS
+                      : case_number % 15 == 0   ? 7000
+                      : case_number % 3 == 0    ? 300
+                                                : 70;
+        make_case(&terms, random_below(&rng, EXACT_TERMS_COUNT), most, &rng);
+        check_case(argc > 4 ? 0 : (int) random_below(&rng, MODES), &rng);
+    }
+    printf("exact %s: %ld cases agree with MPFR\n", op_avx_flavor_name(table->flavor), cases);
+    flush_output();
+    return 0;
+}
