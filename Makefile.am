@@ -8,6 +8,9 @@ SUBDIRS += ompi/mpiext/reduce ompi/avxplus/verify ompi/tools/avxplus test
 
 noinst_HEADERS = \
     config/include/ompi/mpi/fortran/base/fint_2_int.h \
+    config/include/opal/mca/threads/pthreads/threads_pthreads_mutex.h \
+    config/include/opal/mca/threads/pthreads/threads_pthreads_threads.h \
+    config/include/opal/mca/threads/pthreads/threads_pthreads_tsd.h \
     ompi/avxplus/call.h ompi/avxplus/host/component.h ompi/avxplus/host/extensions.h ompi/avxplus/host/host.h \
     ompi/avxplus/host/host_check.h ompi/avxplus/layer.h ompi/avxplus/host/message.h ompi/avxplus/request.h ompi/avxplus/host/service.h \
     ompi/avxplus/tree.h

@@ -6,19 +6,22 @@ AC_DEFUN([AVXPLUS_HOST_FACT], [`printf '%s\n' "$ompi_facts" | sed -n 's/^$1://p'
 AC_DEFUN([AVXPLUS_FIND_HOST], [
     AC_ARG_WITH([ompi], [AS_HELP_STRING([--with-ompi=DIR], [the Open MPI installed in DIR @<:@default: that of mpicc@:>@])])
     AC_ARG_VAR([MPICC], [Open MPI's C compiler wrapper])
-    ompi_advice="Install Open MPI 4.1 or 5.0 (Debian: apt install openmpi-bin libopenmpi-dev), or name one with --with-ompi=DIR."
+    ompi_advice="Install Open MPI 4.1, 5.0 or 6.0 (Debian: apt install openmpi-bin libopenmpi-dev), or name one with --with-ompi=DIR."
     AS_CASE([$with_ompi],
             [""|yes], [AC_PATH_PROGS([MPICC], [${MPICC:-mpicc}])],
             [MPICC=$with_ompi/bin/mpicc])
     AS_IF([test ! -x "$MPICC"], [AC_MSG_ERROR([found no ${MPICC:-mpicc}. $ompi_advice])])
 
     AC_MSG_CHECKING([the version of Open MPI])
-    ompi_version=`"$MPICC" --showme:version 2>&1 | sed -n 's/.*: Open MPI \(@<:@0-9.@:>@*\).*/\1/p' | sed 1q`
+    ompi_version=`"$MPICC" --showme:version 2>&1 | sed -n 's/.*: Open MPI \(@<:@0-9a-z.@:>@*\).*/\1/p' | sed 1q`
     AC_MSG_RESULT([${ompi_version:-none}])
-    AS_CASE([$ompi_version],
-            [4.1.*|5.0.*], [],
+    ompi_number=${ompi_version%%@<:@a-z@:>@*}
+    AS_CASE([$ompi_number],
+            [4.1.0|4.1.1], [AC_MSG_ERROR([Open MPI $ompi_version is too old: its op table has no slots for MPI_LONG and MPI_UNSIGNED_LONG. Use 4.1.2 or later.])],
+            [4.1.*|5.0.*|6.0.*], [],
             [""], [AC_MSG_ERROR([$MPICC is not Open MPI's. $ompi_advice])],
             [AC_MSG_ERROR([Open MPI $ompi_version is not supported. $ompi_advice])])
+    AC_DEFINE_UNQUOTED([AVXPLUS_BUILT_FOR], ["$ompi_version"], [The host's version])
 
     # Debian adds .openmpi where several MPIs are installed.
     ompi_bindir=`AS_DIRNAME(["$MPICC"])`
@@ -41,33 +44,58 @@ AC_DEFUN([AVXPLUS_FIND_HOST], [
     AS_CASE([$ompi_libdir], [""|/usr/lib*], [], [LDFLAGS="$LDFLAGS -L$ompi_libdir -Wl,-rpath,$ompi_libdir"])
 ])
 
+# The host's headers include those of PMIx, hwloc and libevent. They are looked for beside the very
+# libraries that the host loads, since another copy on the machine may be of another version.
+AC_DEFUN([AVXPLUS_FIND_DEPENDENCIES], [
+    ompi_loads=`ldd "$ompi_libdir/libmpi.so" "$OMPI_INFO" 2>/dev/null`
+    dependency_options=
+    m4_foreach([dependency], [[pmix, pmix, pmix.h], [hwloc, hwloc, hwloc.h], [libevent, event_core, event.h]],
+               [AVXPLUS_FIND_DEPENDENCY(dependency)])
+])
+
+# AVXPLUS_FIND_DEPENDENCY(Open MPI's name for it, library, header)
+AC_DEFUN([AVXPLUS_FIND_DEPENDENCY], [
+    library=`printf '%s\n' "$ompi_loads" | sed -n 's/.*lib$2@<:@.-@:>@.* => \(\/.*\) (0x.*/\1/p' | sed 1q`
+    library=`readlink -f "$library"`
+    for folder in "${library%/*/*}" "${library%/*/*/*}"; do
+        AS_IF([test -n "$library" && test -f "$folder/include/$3"], [
+            dependency_options="$dependency_options --with-$1=$folder"
+            AS_IF([test "$folder" != /usr], [ompi_includes="$ompi_includes -isystem $folder/include"])
+            break
+        ])
+    done
+])
+
 # Headers from the source. A host that installed none of its internal headers also lacks those that
 # its configure generated, so the source is configured here as the host was; nothing is compiled.
 AC_DEFUN([AVXPLUS_USE_HOST_SOURCE], [
     with_ompi_src=`cd "$with_ompi_src" 2>/dev/null && pwd`
     AS_IF([test ! -f "$with_ompi_src/ompi/op/op.h"], [AC_MSG_ERROR([--with-ompi-src does not name an Open MPI source tree])])
     source_version=`sed -n 's/^\(major\|minor\|release\)=//p' "$with_ompi_src/VERSION" | paste -s -d. -`
-    AS_IF([test "$source_version" != "$ompi_version"],
-          [AC_MSG_ERROR([$with_ompi_src holds Open MPI $source_version, but $MPICC belongs to $ompi_version. Give the source of $ompi_version.])])
+    AS_IF([test "$source_version" != "$ompi_number"],
+          [AC_MSG_ERROR([$with_ompi_src holds Open MPI $source_version, but $MPICC belongs to $ompi_version; $source_advice])])
 
     generated=$with_ompi_src
     AS_IF([test $ompi_has_headers = no && test ! -f "$generated/opal/include/opal_config.h"], [
-        generated=`pwd`/host-headers
+        generated=`realpath -m "${HOST_HEADERS:-host-headers}"`
         AC_MSG_NOTICE([generating Open MPI's headers in $generated; this takes a few minutes])
-        AS_IF([printf '%s\n' "$ompi_facts" | CC="$CC" $SHELL "$srcdir/config/generate-host-headers" "$with_ompi_src" "$generated"],
+        AS_IF([printf '%s\n' "$ompi_facts" | CC="$CC" $SHELL "$srcdir/config/generate-host-headers" "$with_ompi_src" "$generated" $dependency_options],
               [], [AC_MSG_ERROR([Open MPI's configure failed; see $generated/configure.log])])
     ])
     for folder in "$generated" "$with_ompi_src"; do
         ompi_includes="$ompi_includes -idirafter $folder -idirafter $folder/opal/include -idirafter $folder/ompi/include"
         AS_IF([test -d "$with_ompi_src/orte"], [ompi_includes="$ompi_includes -idirafter $folder/orte/include"])
+        # The source's own PMIx, for a host whose PMIx has no headers. It must precede the system's.
+        AS_CASE([$dependency_options], [*--with-pmix=*], [],
+                [ompi_includes="$ompi_includes -isystem $folder/3rd-party/openpmix/include"])
     done
 ])
 
-# AVXPLUS_TRY_HOST(definitions): compiles the components' own load-time check and runs it, leaving
-# what went wrong in $problem.
+# AVXPLUS_TRY_HOST(definitions, sources): finds every header that the sources include, then compiles
+# the components' own load-time check and runs it, leaving what went wrong in $problem.
 AC_DEFUN([AVXPLUS_TRY_HOST], [
     saved_CPPFLAGS=$CPPFLAGS saved_LIBS=$LIBS
-    CPPFLAGS="$CPPFLAGS -I$srcdir $ompi_includes -idirafter $srcdir/config/include"
+    CPPFLAGS="$CPPFLAGS -D_GNU_SOURCE -I$srcdir $ompi_includes -idirafter $srcdir/config/include"
     LIBS="$AVXPLUS_LIBMPI $LIBS"
     problem=
     AC_LANG_CONFTEST([AC_LANG_SOURCE([[$1
@@ -75,7 +103,8 @@ AC_DEFUN([AVXPLUS_TRY_HOST], [
 int main(void) { return !avxplus_host_matches(); }]])])
     mv conftest.c host-probe.c
     sed -i '/define PACKAGE/d' host-probe.c
-    AS_IF([! $CC $CPPFLAGS $CFLAGS -o host-probe host-probe.c $LDFLAGS $LIBS >host-probe.log 2>&1],
+    AS_IF([! { $CC $CPPFLAGS $CFLAGS -E $2 >/dev/null &&
+               $CC $CPPFLAGS $CFLAGS -o host-probe host-probe.c $LDFLAGS $LIBS; } >host-probe.log 2>&1],
           [problem="its headers do not compile:`sed -n 's/.*error://p' host-probe.log | sed 1q`"],
           [test $cross_compiling = no && ! ./host-probe >>host-probe.log 2>&1],
           [problem="its headers do not match its library's structure layout"])
@@ -87,7 +116,10 @@ int main(void) { return !avxplus_host_matches(); }]])])
 AC_DEFUN([AVXPLUS_CHECK_HOST], [
     AC_ARG_WITH([ompi-src], [AS_HELP_STRING([--with-ompi-src=DIR],
                 [the source of that same Open MPI, for a host that did not install all its internal headers])])
-    source_advice="give the source of Open MPI $ompi_version with --with-ompi-src=DIR"
+    AC_ARG_VAR([HOST_HEADERS], [where to keep the headers generated from that source @<:@default: host-headers@:>@])
+    source_advice="give the source of Open MPI $ompi_version with --with-ompi-src=DIR. The Open MPI project publishes
+    openmpi-$ompi_version.tar.bz2 at https://www.open-mpi.org/software/ompi/v${ompi_number%.*}/"
+    AVXPLUS_FIND_DEPENDENCIES
     ompi_has_headers=no
     for folder in $ompi_includes; do
         AS_IF([test -f "$folder/opal_config.h" && test -f "$folder/ompi/op/op.h"], [ompi_has_headers=yes])
@@ -96,19 +128,15 @@ AC_DEFUN([AVXPLUS_CHECK_HOST], [
           [test $ompi_has_headers = no],
           [AC_MSG_ERROR([this Open MPI was installed without its internal headers; $source_advice])])
 
-    # The host's headers include those of the libraries that it was built with.
     ompi_includes="$ompi_includes -idirafter AVXPLUS_HOST_FACT([path:incdir])"
-    for flag in `pkg-config --cflags-only-I pmix 2>/dev/null`; do
-        ompi_includes="$ompi_includes -idirafter ${flag@%:@-I}"
-    done
 
     AC_MSG_CHECKING([whether an op component can be built])
-    AVXPLUS_TRY_HOST([])
+    AVXPLUS_TRY_HOST([], ["$srcdir"/ompi/mca/op/avx/op_avx_*.c])
     AC_MSG_RESULT([${problem:-yes}])
     AS_IF([test -n "$problem"], [AC_MSG_ERROR([cannot build against this Open MPI: $problem; $source_advice])])
 
     AC_MSG_CHECKING([whether coll components can be built])
-    AVXPLUS_TRY_HOST([@%:@define AVXPLUS_COLL])
+    AVXPLUS_TRY_HOST([@%:@define AVXPLUS_COLL], ["$srcdir"/ompi/mca/coll/*/*.c])
     AC_MSG_RESULT([${problem:-yes}])
     coll_problem=$problem
     AS_IF([test -n "$problem" && test -z "$with_ompi_src"], [coll_problem="$problem; $source_advice"])

@@ -18,10 +18,13 @@
 #include "ompi/mca/coll/coll.h"
 #endif
 
+/* For a plug-in, configure asks the host. */
+#ifndef AVXPLUS_BUILT_FOR
 #define AVXPLUS_QUOTE(text) #text
 #define AVXPLUS_DOTTED(a, b, c) AVXPLUS_QUOTE(a) "." AVXPLUS_QUOTE(b) "." AVXPLUS_QUOTE(c)
 #define AVXPLUS_BUILT_FOR \
-    AVXPLUS_DOTTED(OMPI_MAJOR_VERSION, OMPI_MINOR_VERSION, OMPI_RELEASE_VERSION)
+    AVXPLUS_DOTTED(OMPI_MAJOR_VERSION, OMPI_MINOR_VERSION, OMPI_RELEASE_VERSION) OMPI_GREEK_VERSION
+#endif
 
 typedef struct {
     char text[32];
@@ -29,12 +32,34 @@ typedef struct {
 
 static inline avxplus_version_t avxplus_running_version(void)
 {
-    char banner[MPI_MAX_LIBRARY_VERSION_STRING] = "";
+    /* The standard ABI's limit, since another host's may be above our own. */
+    char banner[8192] = "";
     int length;
     avxplus_version_t version = {"unknown"};
     PMPI_Get_library_version(banner, &length);
-    (void) sscanf(banner, "%*[^0-9]%31[0-9.]", version.text);
+    (void) sscanf(banner, "%*[^0-9]%31[0-9a-z.]", version.text);
     return version;
+}
+
+/* Each row lists releases between which nothing changes in the structures, constants and inline
+ * functions that we use. A release that is in no row needs a build of its own. */
+static inline bool avxplus_releases_are_alike(const char *one, const char *other)
+{
+    static const char rows[][8][8] = {
+        {"4.1.2", "4.1.3", "4.1.4", "4.1.5", "4.1.6", "4.1.7", "4.1.8"},
+        {"5.0.0", "5.0.1", "5.0.2", "5.0.3", "5.0.4", "5.0.5", "5.0.6"},
+        {"5.0.7", "5.0.8", "5.0.9"},
+    };
+    for (size_t row = 0; row < sizeof rows / sizeof *rows; row++) {
+        int found = 0;
+        for (int i = 0; *rows[row][i]; i++) {
+            found += (strcmp(rows[row][i], one) == 0) + (strcmp(rows[row][i], other) == 0);
+        }
+        if (found == 2) {
+            return true;
+        }
+    }
+    return strcmp(one, other) == 0;
 }
 
 static inline bool avxplus_layout_matches(void)
@@ -55,7 +80,7 @@ static inline bool avxplus_layout_matches(void)
 
 static inline bool avxplus_host_matches(void)
 {
-    return strcmp(avxplus_running_version().text, AVXPLUS_BUILT_FOR) == 0
+    return avxplus_releases_are_alike(avxplus_running_version().text, AVXPLUS_BUILT_FOR)
            && avxplus_layout_matches();
 }
 
@@ -73,7 +98,9 @@ static inline bool avxplus_accept_host(void)
                 "avxplus was built for Open MPI %s, but this is Open MPI %s%s. It steps aside and "
                 "stock code runs; rebuild it against this Open MPI.\n",
                 AVXPLUS_BUILT_FOR, running.text,
-                strcmp(running.text, AVXPLUS_BUILT_FOR) ? "" : " with another structure layout");
+                avxplus_releases_are_alike(running.text, AVXPLUS_BUILT_FOR)
+                    ? " with another structure layout"
+                    : "");
         setenv("AVXPLUS_HOST_REPORTED", "1", 1);
     }
     return false;
