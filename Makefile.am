@@ -2,7 +2,7 @@ ACLOCAL_AMFLAGS = -I config
 
 SUBDIRS = ompi/mca/op/avx
 if AVXPLUS_BUILD_COLL
-SUBDIRS += ompi/mca/coll/fused ompi/mca/coll/mpix ompi/mca/coll/ordered
+SUBDIRS += ompi/mca/common/avxplus ompi/mca/coll/fused ompi/mca/coll/mpix ompi/mca/coll/ordered
 endif
 SUBDIRS += ompi/mpiext/reduce ompi/avxplus/verify ompi/tools/avxplus test
 
@@ -11,9 +11,9 @@ noinst_HEADERS = \
     config/include/opal/mca/threads/pthreads/threads_pthreads_mutex.h \
     config/include/opal/mca/threads/pthreads/threads_pthreads_threads.h \
     config/include/opal/mca/threads/pthreads/threads_pthreads_tsd.h \
-    ompi/avxplus/call.h ompi/avxplus/host/component.h ompi/avxplus/host/extensions.h ompi/avxplus/host/host.h \
-    ompi/avxplus/host/host_check.h ompi/avxplus/layer.h ompi/avxplus/host/message.h ompi/avxplus/request.h ompi/avxplus/host/service.h \
-    ompi/avxplus/tree.h
+    ompi/avxplus/host/component.h ompi/avxplus/host/extensions.h ompi/avxplus/host/host.h \
+    ompi/avxplus/host/host_check.h ompi/avxplus/host/message.h ompi/avxplus/host/series_4_1.h \
+    ompi/avxplus/host/series_5_0.h ompi/avxplus/host/service.h ompi/avxplus/host/switches.h
 
 dist_man_MANS = man/avxplus.1 man/mpix_reduce.3
 mpix_names = MPIX_AVG MPIX_SUM_WIDE MPIX_FLOAT16 MPIX_BFLOAT16 MPIX_Op_identity

@@ -47,6 +47,11 @@ AM_CONDITIONAL([AVXPLUS_PLUGIN], [true])
 AM_CONDITIONAL([MCA_BUILD_ompi_op_avx_DSO], [test $host_has_avxplus = no])
 m4_foreach_w([name], [mpix fused ordered], [AM_CONDITIONAL([MCA_BUILD_ompi_coll_]name[_DSO], [true])
 ])
+AM_CONDITIONAL([MCA_BUILD_ompi_common_avxplus_DSO], [true])
+# A component finds the engine beside itself, wherever the installation moves. Libtool is not told of
+# that library, or it would link again at install time, to the prefix alone.
+AC_SUBST([AVXPLUS_LINK_ENGINE],
+         ["-Wl,\$(top_builddir)/ompi/mca/common/avxplus/.libs/libmca_common_avxplus.so -Wl,-rpath,'\$\$ORIGIN/..'"])
 AM_CONDITIONAL([AVXPLUS_BUILD_COLL], [test -z "$coll_problem" && test $host_has_avxplus = no])
 AM_CONDITIONAL([AVXPLUS_FORTRAN], [test $have_fortran = yes])
 AM_CONDITIONAL([AVXPLUS_FORTRAN_F08], [test $have_fortran_f08 = yes])
@@ -65,6 +70,7 @@ AC_SUBST([ompi_version])
 AC_CONFIG_FILES([
     Makefile
     ompi/mca/op/avx/Makefile
+    ompi/mca/common/avxplus/Makefile
     ompi/mca/coll/fused/Makefile
     ompi/mca/coll/mpix/Makefile
     ompi/mca/coll/ordered/Makefile

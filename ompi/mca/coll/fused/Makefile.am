@@ -1,14 +1,6 @@
 # Serves both the plug-in build and a build inside Open MPI's source tree.
 
-sources = \
-    coll_fused.h \
-    coll_fused_component.c \
-    coll_fused_han.c \
-    coll_fused_reduce.c \
-    coll_fused_segment.c \
-    coll_fused_wait.h
-
-dist_ompidata_DATA = help-coll-fused.txt
+engine = $(top_builddir)/ompi/mca/common/avxplus/libmca_common_avxplus.la
 
 mcacomponentdir = $(ompilibdir)
 if MCA_BUILD_ompi_coll_fused_DSO
@@ -17,9 +9,14 @@ else
 noinst_LTLIBRARIES = libmca_coll_fused.la
 endif
 
-mca_coll_fused_la_SOURCES = $(sources)
-mca_coll_fused_la_LIBADD = $(AVXPLUS_LIBMPI)
+mca_coll_fused_la_SOURCES = coll_fused_component.c
 mca_coll_fused_la_LDFLAGS = -module -avoid-version
+if AVXPLUS_PLUGIN
+mca_coll_fused_la_LIBADD = $(AVXPLUS_LIBMPI)
+mca_coll_fused_la_LDFLAGS += $(AVXPLUS_LINK_ENGINE)
+else
+mca_coll_fused_la_LIBADD = $(engine) $(AVXPLUS_LIBMPI)
+endif
 
-libmca_coll_fused_la_SOURCES = $(sources)
+libmca_coll_fused_la_SOURCES = coll_fused_component.c
 libmca_coll_fused_la_LDFLAGS = -module -avoid-version

@@ -1,86 +1,60 @@
-/* Parameters, and which communicators get the fast path. */
-#include "coll_fused.h"
+/* coll/fused: ranks that share a node reduce through shared memory. */
+#include "ompi/avxplus/host/engine.h"
 
 #include "ompi/avxplus/host/component.h"
 
 OMPI_DECLSPEC extern mca_coll_base_component_t mca_coll_fused_component;
 
-/* A large slot must hold an element for each rank. */
-enum { DEFAULT_MAX_RANKS = 16, RANK_LIMIT = 1024 };
-
 static int priority;
-static int max_ranks;
 
-static void construct_module(coll_fused_module_t *module)
+static int register_parameters(void)
 {
-    module->small = (coll_fused_ring_t){.slots = 32, .capacity = 256};
-    module->large = (coll_fused_ring_t){.slots = 8, .capacity = 64 << 10};
-}
-
-static void destruct_module(coll_fused_module_t *module)
-{
-    coll_fused_forget_han(module);
-    coll_fused_close_ring(&module->small);
-    coll_fused_close_ring(&module->large);
-}
-
-static OBJ_CLASS_INSTANCE(coll_fused_module_t, mca_coll_base_module_t, construct_module,
-                          destruct_module);
-
-static int module_enable(mca_coll_base_module_t *module, ompi_communicator_t *comm)
-{
-    if (!comm->c_coll->coll_allreduce) {
-        return OMPI_ERR_NOT_AVAILABLE;
+    const mca_coll_base_component_t *self = &mca_coll_fused_component;
+    int status = avxplus_component_register();
+    if (status != OMPI_SUCCESS) {
+        return status;
     }
-    avxplus_layer_enable((avxplus_layer_t *) module, comm);
-    coll_fused_install((avxplus_layer_t *) module);
-    coll_fused_follow_han((coll_fused_module_t *) module, comm);
+    priority = AVXPLUS_FUSED_PRIORITY;
+    avxplus_register(self, "priority", "Priority of reductions through shared memory",
+                     MCA_BASE_VAR_TYPE_INT, &priority);
+    avxplus_parameters_t *p = &avxplus_parameters;
+    *p = (avxplus_parameters_t){
+        .deterministic = p->deterministic, .max_ranks = INT_MAX, .memory = 4 << 20};
+    avxplus_register(self, "max_ranks", "Largest communicator to serve", MCA_BASE_VAR_TYPE_INT,
+                     &p->max_ranks);
+    avxplus_register(self, "memory", "Most bytes of shared memory that a rank takes",
+                     MCA_BASE_VAR_TYPE_SIZE_T, &p->memory);
+    avxplus_register(self, "locality",
+                     "Where this rank runs, such as SK0:NM1:L34, in place of its binding",
+                     MCA_BASE_VAR_TYPE_STRING, &p->locality);
+    avxplus_register(self, "short_bytes",
+                     "Longest vector that is reduced whole; 0 for the built-in limits",
+                     MCA_BASE_VAR_TYPE_SIZE_T, &p->short_bytes);
+    avxplus_register(self, "host_calls",
+                     "Calls to leave to Open MPI, such as allreduce:4096-65536,iscan:0-",
+                     MCA_BASE_VAR_TYPE_STRING, &p->host_calls);
+    avxplus_register(self, "tuned_ranks",
+                     "Smallest communicator that short_bytes and host_calls apply to",
+                     MCA_BASE_VAR_TYPE_INT, &p->tuned_ranks);
     return OMPI_SUCCESS;
 }
 
-/* Ranks of different jobs may disagree on whether they share a node, or on loading us. */
-static bool is_one_job(ompi_group_t *group)
+static int init_query(bool progress_threads, bool mpi_threads)
 {
-    for (int rank = 1; rank < ompi_group_size(group); rank++) {
-        if (ompi_group_get_proc_name(group, rank).jobid
-            != ompi_group_get_proc_name(group, 0).jobid) {
-            return false;
-        }
-    }
-    return true;
+    return avxplus_open_part(AVXPLUS_FUSED, avxplus_enabled && priority >= 0);
 }
 
 static mca_coll_base_module_t *comm_query(ompi_communicator_t *comm, int *module_priority)
 {
-    int ranks = ompi_comm_size(comm);
-    if (OMPI_COMM_IS_INTER(comm) || ranks < 2 || ranks > max_ranks || ranks > RANK_LIMIT
-        || ompi_group_have_remote_peers(comm->c_local_group) || !is_one_job(comm->c_local_group)) {
-        return NULL;
-    }
     *module_priority = priority;
-    return avxplus_offer(OBJ_NEW(coll_fused_module_t), module_enable);
+    return avxplus_offer_part(AVXPLUS_FUSED, *module_priority, comm);
 }
 
-/* A wait on shared memory would never learn that a peer has failed. */
-static int init_query(bool progress_threads, bool mpi_threads)
+static int close_component(void)
 {
-    return avxplus_layer_init(avxplus_enabled && priority >= 0 && !avxplus_fault_tolerance_is_on());
+    avxplus_close_part(AVXPLUS_FUSED);
+    return avxplus_component_close();
 }
 
-static int register_parameters(void)
-{
-    const mca_base_component_t *self = &mca_coll_fused_component.collm_version;
-    int status = avxplus_component_register();
-    if (status == OMPI_SUCCESS) {
-        priority = AVXPLUS_FUSED_PRIORITY;
-        avxplus_register_int(self, "priority", "Priority of reductions through shared memory",
-                             &priority);
-        max_ranks = DEFAULT_MAX_RANKS;
-        avxplus_register_int(self, "max_ranks", "Largest communicator to serve, up to 1024 ranks",
-                             &max_ranks);
-    }
-    return status;
-}
-
-mca_coll_base_component_t mca_coll_fused_component = AVXPLUS_COLL_COMPONENT(
-    "fused", register_parameters, init_query, comm_query, avxplus_component_close);
+mca_coll_base_component_t mca_coll_fused_component =
+    AVXPLUS_COLL_COMPONENT("fused", register_parameters, init_query, comm_query, close_component);

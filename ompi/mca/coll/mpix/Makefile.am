@@ -1,13 +1,6 @@
 # Serves both the plug-in build and a build inside Open MPI's source tree.
 
-sources = \
-    coll_mpix.h \
-    coll_mpix_blocking.c \
-    coll_mpix_component.c \
-    coll_mpix_module.c \
-    coll_mpix_request.c
-
-dist_ompidata_DATA = help-coll-mpix.txt
+engine = $(top_builddir)/ompi/mca/common/avxplus/libmca_common_avxplus.la
 
 mcacomponentdir = $(ompilibdir)
 if MCA_BUILD_ompi_coll_mpix_DSO
@@ -16,9 +9,14 @@ else
 noinst_LTLIBRARIES = libmca_coll_mpix.la
 endif
 
-mca_coll_mpix_la_SOURCES = $(sources)
-mca_coll_mpix_la_LIBADD = $(AVXPLUS_LIBMPI)
+mca_coll_mpix_la_SOURCES = coll_mpix_component.c
 mca_coll_mpix_la_LDFLAGS = -module -avoid-version
+if AVXPLUS_PLUGIN
+mca_coll_mpix_la_LIBADD = $(AVXPLUS_LIBMPI)
+mca_coll_mpix_la_LDFLAGS += $(AVXPLUS_LINK_ENGINE)
+else
+mca_coll_mpix_la_LIBADD = $(engine) $(AVXPLUS_LIBMPI)
+endif
 
-libmca_coll_mpix_la_SOURCES = $(sources)
+libmca_coll_mpix_la_SOURCES = coll_mpix_component.c
 libmca_coll_mpix_la_LDFLAGS = -module -avoid-version

@@ -5,29 +5,26 @@
 #define AVXPLUS_COLL
 #include "ompi/avxplus/host/host.h"
 
+#include "ompi/avxplus/core/job.h"
 #include "ompi/communicator/communicator.h"
 #include "ompi/datatype/ompi_datatype.h"
 #include "ompi/mca/coll/coll.h"
 #include "ompi/op/op.h"
 
-typedef enum {
-    AVXPLUS_ALLREDUCE,
-    AVXPLUS_REDUCE,
-    AVXPLUS_REDUCE_SCATTER,
-    AVXPLUS_REDUCE_SCATTER_BLOCK,
-    AVXPLUS_SCAN,
-    AVXPLUS_EXSCAN
-} avxplus_kind_t;
-
-typedef enum { AVXPLUS_BLOCKING, AVXPLUS_NONBLOCKING, AVXPLUS_PERSISTENT } avxplus_mode_t;
+typedef int avxplus_count_t;
+typedef const int *avxplus_counts_t;
+static inline size_t avxplus_count_at(avxplus_counts_t counts, int rank)
+{
+    return (size_t) counts[rank];
+}
 
 typedef struct {
     avxplus_kind_t kind;
     avxplus_mode_t mode;
     const void *sbuf;
     void *rbuf;
-    int count;
-    const int *counts; /* in place of count, for Reduce_scatter; otherwise NULL */
+    avxplus_count_t count;
+    avxplus_counts_t counts; /* in place of count, for Reduce_scatter */
     ompi_datatype_t *type;
     ompi_op_t *op;
     int root;
@@ -36,37 +33,23 @@ typedef struct {
     ompi_request_t **request;
 } avxplus_call_t;
 
-static inline bool avxplus_scatters(const avxplus_call_t *call)
-{
-    return call->kind == AVXPLUS_REDUCE_SCATTER || call->kind == AVXPLUS_REDUCE_SCATTER_BLOCK;
-}
-
 static inline size_t avxplus_extent(const ompi_datatype_t *type)
 {
     return (size_t) (type->super.ub - type->super.lb);
 }
 
-/* Elements in one rank's result, if it gets one. */
-static inline size_t avxplus_count_for(const avxplus_call_t *call, int rank)
-{
-    return (size_t) (call->counts ? call->counts[rank] : call->count);
-}
-
-/* Where one rank's result starts in the whole vector. */
-static inline size_t avxplus_offset_for(const avxplus_call_t *call, int rank)
-{
-    size_t offset = 0;
-    for (int below = 0; avxplus_scatters(call) && below < rank; below++) {
-        offset += avxplus_count_for(call, below);
-    }
-    return offset;
-}
-
 /* Elements in each rank's input. */
 static inline size_t avxplus_total_count(const avxplus_call_t *call)
 {
-    return avxplus_scatters(call) ? avxplus_offset_for(call, ompi_comm_size(call->comm))
-                                  : (size_t) call->count;
+    size_t total = 0;
+    if (call->kind != AVXPLUS_REDUCE_SCATTER) {
+        return (size_t) call->count
+               * (size_t) (avxplus_scatters(call->kind) ? ompi_comm_size(call->comm) : 1);
+    }
+    for (int rank = 0; rank < ompi_comm_size(call->comm); rank++) {
+        total += avxplus_count_at(call->counts, rank);
+    }
+    return total;
 }
 
 static inline bool avxplus_has_input(const avxplus_call_t *call)
@@ -109,10 +92,11 @@ static inline bool avxplus_uses_device(const avxplus_call_t *call)
     AVXPLUS_FORMS_OF(X, exscan, EXSCAN, PLAIN)
 
 /* F(C type, name) for each argument of a form but the module, with a comma after each. */
-#define AVXPLUS_PLAIN_ARGUMENTS(F) F(int, count) F(ompi_datatype_t *, type) F(ompi_op_t *, op)
+#define AVXPLUS_PLAIN_ARGUMENTS(F) \
+    F(avxplus_count_t, count) F(ompi_datatype_t *, type) F(ompi_op_t *, op)
 #define AVXPLUS_ROOTED_ARGUMENTS(F) AVXPLUS_PLAIN_ARGUMENTS(F) F(int, root)
 #define AVXPLUS_COUNTED_ARGUMENTS(F) \
-    F(const int *, counts) F(ompi_datatype_t *, type) F(ompi_op_t *, op)
+    F(avxplus_counts_t, counts) F(ompi_datatype_t *, type) F(ompi_op_t *, op)
 #define AVXPLUS_BLOCKING_ARGUMENTS(F)
 #define AVXPLUS_NONBLOCKING_ARGUMENTS(F) F(ompi_request_t **, request)
 #define AVXPLUS_PERSISTENT_ARGUMENTS(F) F(struct ompi_info_t *, info) F(ompi_request_t **, request)

@@ -1,0 +1,169 @@
+/* A stream of calls that all ranks make in the same order. A communicator has one for its blocking
+ * calls and one for its non-blocking ones, and each persistent request has its own.
+ *
+ * Calls take consecutive positions. For each position a rank may post one slot, in its own mailbox;
+ * only it writes there. Its clock tells the others which positions it is done with, and so which of
+ * their slots they may use again. */
+#ifndef AVXPLUS_CORE_CHANNEL_H
+#define AVXPLUS_CORE_CHANNEL_H
+
+#include "ompi/avxplus/core/heap.h"
+#include "ompi/avxplus/core/plan.h"
+
+enum {
+    AVXPLUS_RING_SLOTS = 4,
+    AVXPLUS_SPILLS = 5,
+    AVXPLUS_FIRST_POSITION = AVXPLUS_RING_SLOTS,
+    AVXPLUS_SLOT_BYTES = 96,
+    AVXPLUS_ROOM_UNIT = 16 << 10
+};
+
+/* For a header's `payload`, besides an offset in its writer's segment. */
+enum { AVXPLUS_IN_SLOT, AVXPLUS_BY_MESSAGE };
+
+/* For its `heard`: some rank has earlier calls under way, or sends its vector whole. */
+enum { AVXPLUS_RUNS_AHEAD = 1, AVXPLUS_GOES_WHOLE = 2 };
+
+/* Starts every post and every call's first messages, whatever the call's length, so that ranks
+ * which disagree find out. The last three cover all the ranks that the writer has heard from. */
+typedef struct {
+    uint64_t count;
+    uint32_t size, blocks; /* of an element; a hash of a Reduce_scatter's counts */
+    uint32_t payload;
+    uint8_t error, heard, room;
+} avxplus_header_t;
+
+typedef struct {
+    _Alignas(AVXPLUS_UNIT) avxplus_flag_t position;
+    avxplus_header_t header;
+    char data[AVXPLUS_SLOT_BYTES];
+} avxplus_slot_t;
+
+typedef struct {
+    /* The oldest unfinished position, above the progress of a sliced call at that position. */
+    _Alignas(AVXPLUS_UNIT) avxplus_flag_t clock;
+    uint32_t staging;        /* that call's, or 0 if it sends messages */
+    _Atomic uint32_t closes; /* members that will never look here again */
+    /* Runs of slots in the heap, for a rank that is more than a ring ahead. */
+    _Alignas(AVXPLUS_UNIT) avxplus_flag_t spills[AVXPLUS_SPILLS];
+    avxplus_slot_t ring[AVXPLUS_RING_SLOTS];
+} avxplus_mailbox_t;
+
+typedef struct {
+    char *segment;
+    avxplus_mailbox_t *mailbox;
+} avxplus_address_t;
+
+/* They end in the order in which they were made. */
+typedef struct {
+    struct avxplus_loan *first, *last;
+} avxplus_loans_t;
+
+typedef enum { AVXPLUS_LINKING, AVXPLUS_SHARED, AVXPLUS_UNSHARED } avxplus_link_state_t;
+
+typedef struct avxplus_channel {
+    _Atomic avxplus_link_state_t state;
+    avxplus_mailbox_t *own; /* NULL if there was no room */
+    uint64_t next;          /* the position of the next call */
+    uint64_t claimed;       /* the positions below this one have their slots */
+    _Atomic uint64_t done;  /* all members are done with the positions below this one */
+    uint64_t spill_first, spill_end;
+    avxplus_slot_t *spill;
+    int member, members;
+    struct avxplus_task *oldest, *newest;
+
+    avxplus_port_t *port;
+    const avxplus_topology_t *topology;
+    avxplus_heap_t *heap;
+    bool blocking;
+    avxplus_plan_cache_t plans;
+
+    /* Under the heap's lock. */
+    avxplus_loans_t payload_loans, spill_loans;
+    struct avxplus_channel *next_listed, **listed_at;
+
+    avxplus_address_t peers[]; /* by member */
+} avxplus_channel_t;
+
+/* A channel starts out linking if the topology has nodes. The heap may be NULL. */
+avxplus_channel_t *avxplus_open_channel(avxplus_port_t *port, const avxplus_topology_t *topology,
+                                        avxplus_heap_t *heap, bool blocking);
+
+/* No call may be under way. It does not wait for the peers. */
+void avxplus_close_channel(avxplus_channel_t *channel);
+
+/* At the end of the process, when no peer can need anything. */
+void avxplus_close_heap(avxplus_heap_t *heap);
+
+/* These return an offset in the segment, or 0. A loan lasts until all members are done with a
+ * position; staging, until it is returned. */
+uint32_t avxplus_lend(avxplus_channel_t *channel, size_t bytes, uint64_t position);
+uint32_t avxplus_borrow_staging(avxplus_channel_t *channel, size_t bytes);
+void avxplus_return_staging(avxplus_channel_t *channel, uint32_t offset, size_t bytes);
+
+/* How much staging a call could expect now, in AVXPLUS_ROOM_UNIT. */
+uint8_t avxplus_room(avxplus_channel_t *channel);
+
+avxplus_slot_t *avxplus_claim_ahead(avxplus_channel_t *channel);
+avxplus_slot_t *avxplus_find_spilt(const avxplus_address_t *peer, uint64_t position);
+
+static inline avxplus_link_state_t avxplus_link_state(avxplus_channel_t *channel)
+{
+    return atomic_load_explicit(&channel->state, memory_order_acquire);
+}
+
+/* This rank's slot for the next position; NULL if it must wait for one. */
+static inline avxplus_slot_t *avxplus_claim(avxplus_channel_t *channel)
+{
+    uint64_t done = atomic_load_explicit(&channel->done, memory_order_relaxed);
+    if (channel->claimed >= done + AVXPLUS_RING_SLOTS || channel->claimed < channel->spill_end) {
+        return avxplus_claim_ahead(channel);
+    }
+    return &channel->own->ring[channel->claimed++ % AVXPLUS_RING_SLOTS];
+}
+
+static inline void avxplus_post(avxplus_slot_t *slot, const avxplus_header_t *header,
+                                uint64_t position)
+{
+    avxplus_touch(slot, sizeof slot->position, true);
+    slot->header = *header;
+    avxplus_announce(&slot->position, position);
+}
+
+/* A member's post; NULL if it is not there yet. */
+static inline const avxplus_slot_t *avxplus_find_post(const avxplus_channel_t *channel, int member,
+                                                      uint64_t position)
+{
+    const avxplus_address_t *peer = &channel->peers[member];
+    avxplus_slot_t *slot = &peer->mailbox->ring[position % AVXPLUS_RING_SLOTS];
+    return avxplus_read(&slot->position) == position ? slot : avxplus_find_spilt(peer, position);
+}
+
+/* Adds a peer's header to what this rank has heard. */
+static inline void avxplus_hear(avxplus_header_t *own, const avxplus_header_t *other)
+{
+    bool agrees =
+        own->count == other->count && own->size == other->size && own->blocks == other->blocks;
+    uint8_t error = agrees || other->error > AVXPLUS_MISMATCH ? other->error : AVXPLUS_MISMATCH;
+    own->error = error > own->error ? error : own->error;
+    own->room = other->room < own->room ? other->room : own->room;
+    own->heard |= other->heard;
+}
+
+/* Clocks keep 32 bits of a position, and are compared by their difference. */
+static inline uint64_t avxplus_time(uint64_t position, uint32_t tick)
+{
+    return position << 32 | tick;
+}
+
+/* Who has heard from every rank at a position knows that they are done with those before it. */
+static inline void avxplus_note_done(avxplus_channel_t *channel, const avxplus_header_t *heard,
+                                     uint64_t position)
+{
+    if (!(heard->heard & AVXPLUS_RUNS_AHEAD)
+        && position > atomic_load_explicit(&channel->done, memory_order_relaxed)) {
+        atomic_store_explicit(&channel->done, position, memory_order_release);
+    }
+}
+
+#endif

@@ -1,0 +1,68 @@
+/* Decides who serves a call, and how. It looks only at what MPI requires all ranks to give alike,
+ * so they all decide the same. */
+#ifndef AVXPLUS_CORE_CHOOSE_H
+#define AVXPLUS_CORE_CHOOSE_H
+
+#include "ompi/avxplus/core/job.h"
+#include "ompi/avxplus/core/topology.h"
+
+/* Why a call goes to the host. */
+typedef enum {
+    AVXPLUS_OURS,
+    AVXPLUS_FUSED_IS_OFF,
+    AVXPLUS_FUSED_IS_OUTRANKED,
+    AVXPLUS_NO_KERNELS,
+    AVXPLUS_FAULT_TOLERANCE,
+    AVXPLUS_ONE_RANK,
+    AVXPLUS_INTERCOMMUNICATOR,
+    AVXPLUS_TOO_MANY_RANKS,
+    AVXPLUS_SEVERAL_JOBS,
+    AVXPLUS_UNKNOWN_NODES,
+    AVXPLUS_ONE_RANK_A_NODE,
+    AVXPLUS_SCAN_ACROSS_NODES,
+    AVXPLUS_HUGE_ELEMENTS,
+    AVXPLUS_TUNED_AWAY,
+    AVXPLUS_REASON_COUNT
+} avxplus_reason_t;
+
+/* Calls of this form, from `from` to `to` bytes, are the host's. */
+typedef struct {
+    avxplus_kind_t kind;
+    avxplus_mode_t mode;
+    size_t from, to;
+} avxplus_rule_t;
+
+enum {
+    AVXPLUS_MOST_WHOLE_BYTES = 256 << 10,
+    /* Above this, calling a user's function for every rank in turn could cost more than a tree. */
+    AVXPLUS_FLAT_USER_RANKS = 4
+};
+
+typedef struct {
+    avxplus_reason_t obstacle; /* why the topology has no nodes */
+    size_t whole_bytes;        /* 0 for the built-in limits */
+    int rule_count;
+    avxplus_rule_t *rules;
+} avxplus_settings_t;
+
+typedef struct {
+    avxplus_kind_t kind;
+    avxplus_mode_t mode;
+    size_t count, size, partial_size;
+    bool by_user;       /* a user's function combines */
+    bool in_rank_order; /* it is not commutative */
+    bool deterministic; /* the result depends on the order, and the order is promised */
+    bool only_ours;     /* the host does not know the op */
+} avxplus_question_t;
+
+typedef struct {
+    avxplus_reason_t reason;
+    bool fixed, binary; /* as in avxplus_plan_key_t */
+    int lanes;          /* 0 if the vector travels whole */
+    size_t whole_bytes; /* the most that may, whatever the count */
+} avxplus_choice_t;
+
+avxplus_choice_t avxplus_choose(const avxplus_question_t *call, const avxplus_topology_t *topology,
+                                const avxplus_settings_t *settings);
+
+#endif

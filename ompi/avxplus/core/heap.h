@@ -1,0 +1,35 @@
+/* Hands out pieces of this process's shared segment. Callers hold the heap's lock. */
+#ifndef AVXPLUS_CORE_HEAP_H
+#define AVXPLUS_CORE_HEAP_H
+
+#include "ompi/avxplus/core/ports.h"
+
+/* Two cache lines, because CPUs fetch them in pairs. */
+enum { AVXPLUS_UNIT = 128, AVXPLUS_PAGE = 4096 };
+
+typedef struct {
+    uint32_t first, end;
+} avxplus_extent_t;
+
+struct avxplus_channel;
+
+typedef struct avxplus_heap {
+    char *base;
+    uint32_t low, high; /* the pages between these are not yet reserved */
+    int extent_count;
+    avxplus_extent_t *extents; /* what is free, in order */
+    /* Those of channel.c that have memory to give back, once their peers are done with it. */
+    struct avxplus_channel *lenders, *closed;
+} avxplus_heap_t;
+
+/* The heap is the segment from `first`, which is above 0 and in its first page, to `end`. That page
+ * must be reserved. */
+bool avxplus_open_heap(avxplus_heap_t *heap, char *base, uint32_t first, uint32_t end);
+
+/* Returns an offset in the segment, or 0. Lasting pieces come from the low end and passing ones
+ * from the high end, so that neither breaks up the other's space. */
+uint32_t avxplus_allocate(avxplus_heap_t *heap, size_t bytes, bool lasting);
+void avxplus_release(avxplus_heap_t *heap, uint32_t offset, size_t bytes);
+size_t avxplus_largest_free(const avxplus_heap_t *heap);
+
+#endif

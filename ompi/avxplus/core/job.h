@@ -1,0 +1,86 @@
+/* One rank's part in one reduction, as the engine sees it. */
+#ifndef AVXPLUS_CORE_JOB_H
+#define AVXPLUS_CORE_JOB_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef enum {
+    AVXPLUS_ALLREDUCE,
+    AVXPLUS_REDUCE,
+    AVXPLUS_REDUCE_SCATTER,
+    AVXPLUS_REDUCE_SCATTER_BLOCK,
+    AVXPLUS_SCAN,
+    AVXPLUS_EXSCAN,
+    AVXPLUS_KIND_COUNT
+} avxplus_kind_t;
+
+typedef enum {
+    AVXPLUS_BLOCKING,
+    AVXPLUS_NONBLOCKING,
+    AVXPLUS_PERSISTENT,
+    AVXPLUS_MODE_COUNT
+} avxplus_mode_t;
+
+/* The root of an intercommunicator's Reduce, for the other ranks of the root's group. */
+enum { AVXPLUS_BYSTANDER = -1 };
+
+typedef struct {
+    avxplus_kind_t kind;
+    int root;
+    const char *in; /* equals out for a call in place */
+    char *out;
+    size_t count; /* elements in each rank's input */
+    /* For a Reduce_scatter: where each rank's block starts, and where the last one ends. */
+    const size_t *starts;
+} avxplus_job_t;
+
+typedef struct {
+    size_t first, end;
+} avxplus_range_t;
+
+static inline size_t avxplus_smaller(size_t a, size_t b) { return a < b ? a : b; }
+static inline size_t avxplus_larger(size_t a, size_t b) { return a > b ? a : b; }
+static inline size_t avxplus_round_up(size_t n, size_t unit)
+{
+    return (n + unit - 1) / unit * unit;
+}
+
+static inline size_t avxplus_length(avxplus_range_t range) { return range.end - range.first; }
+
+static inline avxplus_range_t avxplus_overlap(avxplus_range_t a, avxplus_range_t b)
+{
+    size_t first = avxplus_larger(a.first, b.first);
+    return (avxplus_range_t){first, avxplus_larger(first, avxplus_smaller(a.end, b.end))};
+}
+
+static inline bool avxplus_scatters(avxplus_kind_t kind)
+{
+    return kind == AVXPLUS_REDUCE_SCATTER || kind == AVXPLUS_REDUCE_SCATTER_BLOCK;
+}
+
+static inline bool avxplus_scans(avxplus_kind_t kind)
+{
+    return kind == AVXPLUS_SCAN || kind == AVXPLUS_EXSCAN;
+}
+
+/* Whether every rank's result depends on every rank. */
+static inline bool avxplus_hears_all(avxplus_kind_t kind)
+{
+    return kind != AVXPLUS_REDUCE && !avxplus_scans(kind);
+}
+
+/* The part of the reduced vector that the ranks from `low` to `high` want. */
+static inline avxplus_range_t avxplus_window(const avxplus_job_t *job, int ranks, int low, int high)
+{
+    if (!avxplus_scatters(job->kind) || low >= ranks) {
+        return (avxplus_range_t){0, job->count};
+    }
+    if (job->starts) {
+        return (avxplus_range_t){job->starts[low], job->starts[high + 1]};
+    }
+    size_t block = job->count / (size_t) ranks;
+    return (avxplus_range_t){block * (size_t) low, block * (size_t) (high + 1)};
+}
+
+#endif

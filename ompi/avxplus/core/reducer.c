@@ -1,0 +1,110 @@
+/* Combines several operands in the tree's order, in blocks that stay in the L1 cache. */
+#include "ompi/avxplus/core/reducer.h"
+
+#include "ompi/avxplus/core/tree.h"
+
+enum { KERNEL_BLOCK_BYTES = 2 << 10 };
+
+typedef struct {
+    const avxplus_reducer_t *reducer;
+    const avxplus_sum_t *sum;
+    size_t first, count;
+    size_t stride; /* between the blocks of scratch */
+} block_t;
+
+size_t avxplus_block_count(const avxplus_reducer_t *reducer, size_t count)
+{
+    size_t bytes = reducer->kernel ? KERNEL_BLOCK_BYTES : AVXPLUS_USER_BYTES;
+    return count * reducer->partial_size <= bytes
+               ? count
+               : avxplus_larger(1, bytes / reducer->partial_size);
+}
+
+static size_t stride_for(const avxplus_reducer_t *reducer, size_t block_count)
+{
+    return avxplus_round_up(block_count * reducer->partial_size, AVXPLUS_LINE);
+}
+
+size_t avxplus_scratch_bytes(const avxplus_reducer_t *reducer, int operands, size_t count)
+{
+    if (operands <= 2 && reducer->kernel && !reducer->average && !reducer->store) {
+        return 0;
+    }
+    return avxplus_smaller(AVXPLUS_SCRATCH_BLOCKS, avxplus_larger(2, (size_t) operands))
+           * stride_for(reducer, avxplus_block_count(reducer, count));
+}
+
+static bool needs_widening(const block_t *b, int index)
+{
+    return b->reducer->average && b->reducer->average->widen
+           && b->sum->operands[index].form == AVXPLUS_RAW;
+}
+
+static const char *operand_at(const block_t *b, int index)
+{
+    const avxplus_operand_t *operand = &b->sum->operands[index];
+    return operand->data + b->first * avxplus_size_of(b->reducer, operand->form);
+}
+
+static void move(const block_t *b, char *to, const char *from)
+{
+    if (to != from) {
+        avxplus_copy(to, from, b->count * b->reducer->partial_size);
+    }
+}
+
+/* A user's function may write to both of its arguments, so it gets only copies. */
+static void join(const block_t *b, const char *left, const char *right, char *out, char *scratch)
+{
+    const avxplus_reducer_t *reducer = b->reducer;
+    if (reducer->kernel) {
+        int per_element = reducer->average ? reducer->average->wide_per_element : 1;
+        avxplus_run_kernel(reducer, left, right, out, (int) b->count * per_element);
+        return;
+    }
+    char *target = out == scratch || right == scratch + b->stride ? scratch + b->stride : out;
+    move(b, scratch, left);
+    move(b, target, right);
+    reducer->apply(reducer, scratch, target, b->count);
+    move(b, out, target);
+}
+
+/* Returns where the subtree's result is: in `out`, unless it is an operand as it stands. `out` is
+ * written last, and is either the first block of `scratch` or not in it. */
+static const char *subtree(const block_t *b, int first, int values, char *out, char *scratch)
+{
+    if (values == 1 && needs_widening(b, first)) {
+        b->reducer->average->widen(operand_at(b, first), out, b->count);
+        return out;
+    }
+    if (values == 1) {
+        return operand_at(b, first);
+    }
+    int half = avxplus_part_start(values, 2, 1);
+    if (first + half >= b->sum->taken) {
+        return subtree(b, first, half, out, scratch);
+    }
+    const char *left = subtree(b, first, half, scratch, scratch);
+    const char *right =
+        subtree(b, first + half, values - half, scratch + b->stride, scratch + b->stride);
+    join(b, left, right, out, scratch);
+    return out;
+}
+
+void avxplus_combine_tree(const avxplus_reducer_t *reducer, const avxplus_sum_t *sum, char *out,
+                          size_t count, char *scratch)
+{
+    bool finishes = reducer->average && sum->form == AVXPLUS_FINAL;
+    size_t most = avxplus_block_count(reducer, count);
+    block_t b = {reducer, sum, 0, 0, stride_for(reducer, most)};
+    for (; b.first < count; b.first += most) {
+        char *to = out + b.first * avxplus_size_of(reducer, sum->form);
+        b.count = avxplus_smaller(most, count - b.first);
+        const char *result = subtree(&b, 0, sum->values, finishes ? scratch : to, scratch);
+        if (finishes) {
+            reducer->average->finish(result, to, b.count, reducer->divisor);
+        } else {
+            move(&b, to, result);
+        }
+    }
+}

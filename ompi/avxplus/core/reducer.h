@@ -1,0 +1,102 @@
+/* How the elements of one call combine, and how they get into and out of the user's buffers. */
+#ifndef AVXPLUS_CORE_REDUCER_H
+#define AVXPLUS_CORE_REDUCER_H
+
+#include "ompi/avxplus/core/job.h"
+#include "ompi/avxplus/core/ports.h"
+#include "ompi/mca/op/avx/op_avx_kernels.h"
+
+/* An input, a partial result, or a finished one. Only an average's partial results are wider. */
+typedef enum { AVXPLUS_RAW, AVXPLUS_PARTIAL, AVXPLUS_FINAL } avxplus_form_t;
+
+typedef struct avxplus_reducer avxplus_reducer_t;
+struct avxplus_reducer {
+    size_t size, partial_size; /* bytes from one element to the next, as they travel */
+    size_t padding;            /* bytes that the last element of a user's buffer may lack */
+
+    /* A kernel and its last two arguments, or else a user's function. */
+    op_avx_reduce3_fn *kernel;
+    struct ompi_datatype_t *type;
+    struct ompi_op_base_module_1_0_0_t *module;
+    void (*apply)(const avxplus_reducer_t *reducer, void *left, void *right, size_t count);
+
+    const op_avx_average_t *average; /* NULL unless results need finishing */
+    int divisor;
+
+    /* Each is NULL where a plain copy does. With `load`, a user's buffer is never an operand. */
+    void (*load)(const avxplus_reducer_t *reducer, const char *buffer, size_t first, size_t count,
+                 char *to);
+    void (*store)(const avxplus_reducer_t *reducer, const char *from, char *buffer, size_t first,
+                  size_t count);
+};
+
+typedef struct {
+    const char *data;
+    avxplus_form_t form;
+} avxplus_operand_t;
+
+/* A user's function gets a vector of up to this many bytes whole. */
+enum { AVXPLUS_USER_BYTES = 8 << 10, AVXPLUS_SCRATCH_BLOCKS = 6, AVXPLUS_LINE = 64 };
+
+static inline size_t avxplus_size_of(const avxplus_reducer_t *reducer, avxplus_form_t form)
+{
+    return form == AVXPLUS_PARTIAL ? reducer->partial_size : reducer->size;
+}
+
+/* The most elements that avxplus_combine works on at a time. */
+size_t avxplus_block_count(const avxplus_reducer_t *reducer, size_t count);
+
+/* Bytes of scratch, aligned to a line, that avxplus_combine needs for so many operands. */
+size_t avxplus_scratch_bytes(const avxplus_reducer_t *reducer, int operands, size_t count);
+
+/* Combines the first `taken` values of the tree of `values`. `out` may be one of the operands. */
+typedef struct {
+    const avxplus_operand_t *operands;
+    int taken, values;
+    avxplus_form_t form; /* of the result: partial or final */
+} avxplus_sum_t;
+
+void avxplus_combine_tree(const avxplus_reducer_t *reducer, const avxplus_sum_t *sum, char *out,
+                          size_t count, char *scratch);
+
+static inline void avxplus_run_kernel(const avxplus_reducer_t *reducer, const char *left,
+                                      const char *right, char *out, int count)
+{
+    struct ompi_datatype_t *type = reducer->type;
+    reducer->kernel(left, right, out, &count, &type, reducer->module);
+}
+
+static inline void avxplus_combine(const avxplus_reducer_t *reducer, const avxplus_sum_t *sum,
+                                   char *out, size_t count, char *scratch)
+{
+    if (sum->taken == 2 && reducer->kernel && !reducer->average) {
+        avxplus_run_kernel(reducer, sum->operands[0].data, sum->operands[1].data, out, (int) count);
+    } else {
+        avxplus_combine_tree(reducer, sum, out, count, scratch);
+    }
+}
+
+static inline void avxplus_load(const avxplus_reducer_t *reducer, const char *buffer, size_t first,
+                                size_t count, char *to)
+{
+    if (reducer->load) {
+        reducer->load(reducer, buffer, first, count, to);
+    } else {
+        avxplus_copy(to, buffer + first * reducer->size, count * reducer->size - reducer->padding);
+    }
+}
+
+static inline void avxplus_store(const avxplus_reducer_t *reducer, const char *from, char *buffer,
+                                 size_t first, size_t count)
+{
+    if (!reducer->load && from == buffer + first * reducer->size) {
+        return;
+    }
+    if (reducer->store) {
+        reducer->store(reducer, from, buffer, first, count);
+    } else {
+        avxplus_copy(buffer + first * reducer->size, from, count * reducer->size);
+    }
+}
+
+#endif

@@ -1,0 +1,177 @@
+/* Takes a task through its phases, and keeps its channel's clock. */
+#include "ompi/avxplus/core/task.h"
+
+static bool is_flat(const avxplus_task_t *task)
+{
+    return avxplus_is_flat(task->channel->topology, task->choice.binary);
+}
+
+/* The groups of an intercommunicator have different counts. */
+static uint32_t hash_blocks(const avxplus_job_t *job, const avxplus_topology_t *topology)
+{
+    uint32_t hash = 0;
+    for (int i = 0; job->starts && !topology->remote_ranks && i < topology->ranks; i++) {
+        hash = hash * 0x9e3779b1 + (uint32_t) job->starts[i];
+    }
+    return hash;
+}
+
+void avxplus_start(avxplus_task_t *task)
+{
+    avxplus_channel_t *channel = task->channel;
+    /* The number cannot depend on the length, on which ranks may disagree. */
+    task->positions = is_flat(task) ? 1 : avxplus_hears_all(task->job.kind) ? 2 : 3;
+    task->position = channel->next;
+    channel->next += (uint64_t) task->positions;
+    task->header = (avxplus_header_t){.count = task->job.count,
+                                      .size = (uint32_t) task->reducer->size,
+                                      .blocks = hash_blocks(&task->job, channel->topology),
+                                      .error = (uint8_t) task->refusal,
+                                      .heard = (channel->oldest ? AVXPLUS_RUNS_AHEAD : 0)
+                                               | (task->choice.lanes ? 0 : AVXPLUS_GOES_WHOLE),
+                                      .room = UINT8_MAX};
+    task->phase = AVXPLUS_STARTING;
+    task->claimed = 0;
+    task->levels = 1;
+    task->direct = false;
+    task->plan = task->run = NULL;
+    task->newer = NULL;
+    task->older = channel->newest;
+    *(task->older ? &task->older->newer : &channel->oldest) = channel->newest = task;
+}
+
+static void finish(avxplus_task_t *task)
+{
+    avxplus_channel_t *channel = task->channel;
+    avxplus_put_plan(task->plan);
+    *(task->older ? &task->older->newer : &channel->oldest) = task->newer;
+    *(task->newer ? &task->newer->older : &channel->newest) = task->older;
+    if (channel->own && !task->older) {
+        uint64_t oldest = task->newer ? task->newer->position : channel->next;
+        avxplus_announce(&channel->own->clock, avxplus_time(oldest, 0));
+    }
+}
+
+/* With `everyone`, the plan is one in which every rank hears from all. */
+static bool take_plan(avxplus_task_t *task, int lanes, bool everyone)
+{
+    const avxplus_topology_t *topology = task->channel->topology;
+    avxplus_kind_t kind = task->job.kind;
+    bool keeps_kind = (topology->remote_ranks && kind == AVXPLUS_REDUCE)
+                      || (!everyone && (lanes || !avxplus_hears_all(kind)));
+    avxplus_plan_key_t key = {.kind = keeps_kind ? kind : AVXPLUS_ALLREDUCE,
+                              .root = keeps_kind && kind == AVXPLUS_REDUCE ? task->job.root : 0,
+                              .lanes = lanes,
+                              .fixed = task->choice.fixed,
+                              .binary = task->choice.binary && !lanes,
+                              .shared = task->shared,
+                              .answers_all = keeps_kind && everyone};
+    avxplus_put_plan(task->plan);
+    task->plan = avxplus_get_plan(&task->channel->plans, topology, &key);
+    task->levels = task->plan && topology->members > AVXPLUS_GROUP_SIZE ? task->plan->levels : 1;
+    return task->plan != NULL;
+}
+
+static avxplus_status_t open_task(avxplus_task_t *task, bool shared)
+{
+    avxplus_channel_t *channel = task->channel;
+    task->shared = shared;
+    for (; shared && task->claimed < task->positions; task->claimed++) {
+        bool its_turn = channel->claimed == task->position + (uint64_t) task->claimed;
+        task->slots[task->claimed] = its_turn ? avxplus_claim(channel) : NULL;
+        if (!task->slots[task->claimed]) {
+            return AVXPLUS_AWAITS_MEMORY;
+        }
+    }
+    if (shared && task->choice.lanes) {
+        task->header.room = avxplus_room(channel);
+    }
+    /* In a flat group all ranks always post, so a long call can hear from all at once. */
+    if (!take_plan(task, 0, task->choice.lanes && shared && is_flat(task))) {
+        return AVXPLUS_NO_MEMORY;
+    }
+    task->phase = AVXPLUS_OPENING;
+    return AVXPLUS_DONE;
+}
+
+/* The peers may finish linking while this rank is away, and must not have to wait for its post. */
+static avxplus_status_t post_while_linking(avxplus_task_t *task)
+{
+    if (task->channel->own && is_flat(task) && task->phase == AVXPLUS_STARTING
+        && open_task(task, true) == AVXPLUS_DONE) {
+        avxplus_whole(task, 0, true);
+    }
+    return AVXPLUS_AWAITS_MESSAGE;
+}
+
+static avxplus_status_t hear_headers(avxplus_task_t *task)
+{
+    avxplus_status_t status = avxplus_whole(task, task->phase == AVXPLUS_AGREEING, false);
+    bool heard_all = avxplus_hears_all(task->plan->key.kind) || task->plan->key.answers_all;
+    if (status) {
+        return status;
+    }
+    if (heard_all && task->shared) {
+        avxplus_note_done(task->channel, &task->header, task->position);
+    }
+    /* A rank whose vector went whole has left, and would be waited for in vain. */
+    if (!heard_all && !(task->header.heard & AVXPLUS_GOES_WHOLE)) {
+        task->phase = AVXPLUS_AGREEING;
+        return take_plan(task, 0, true) ? hear_headers(task) : AVXPLUS_NO_MEMORY;
+    }
+    task->phase = AVXPLUS_QUEUING;
+    return task->header.error;
+}
+
+static avxplus_status_t advance(avxplus_task_t *task)
+{
+    avxplus_link_state_t link = avxplus_link_state(task->channel);
+    avxplus_status_t status = AVXPLUS_DONE;
+    if (link == AVXPLUS_LINKING) {
+        return post_while_linking(task);
+    }
+    if (link == AVXPLUS_UNSHARED && task->phase == AVXPLUS_OPENING && task->shared) {
+        avxplus_abandon_whole(task);
+        task->phase = AVXPLUS_STARTING;
+    }
+    if (task->phase == AVXPLUS_STARTING) {
+        status = open_task(task, link == AVXPLUS_SHARED);
+    }
+    if (!status && task->phase < AVXPLUS_QUEUING) {
+        status = hear_headers(task);
+    }
+    if (status || !task->choice.lanes) {
+        return status;
+    }
+    /* A rank has one clock, so its long calls on a channel take turns. */
+    if (task->phase == AVXPLUS_QUEUING && task->older) {
+        return AVXPLUS_AWAITS_MEMORY;
+    }
+    if (task->phase == AVXPLUS_QUEUING && !take_plan(task, task->choice.lanes, false)) {
+        return AVXPLUS_NO_MEMORY;
+    }
+    task->phase = AVXPLUS_SLICING;
+    return avxplus_sliced(task);
+}
+
+avxplus_status_t avxplus_advance(avxplus_task_t *task)
+{
+    avxplus_status_t status = advance(task);
+    if (!avxplus_waits(status)) {
+        finish(task);
+    }
+    return status;
+}
+
+avxplus_status_t avxplus_run(avxplus_task_t *task)
+{
+    avxplus_start(task);
+    avxplus_status_t status;
+    for (unsigned looks = 0; avxplus_waits(status = avxplus_advance(task)); looks++) {
+        /* Messages may need this rank's progress even while it waits for memory. */
+        avxplus_idle(task->shared && task->channel->topology->nodes == 1 ? status
+                                                                         : AVXPLUS_AWAITS_MESSAGE,
+                     looks);
+    }
+    return status;
+}

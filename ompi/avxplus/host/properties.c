@@ -1,0 +1,96 @@
+/* The info keys. What a key's callback returns is what MPI_Comm_get_info shows. */
+#include "ompi/avxplus/host/module.h"
+
+#include <strings.h>
+
+#include "ompi/avxplus/host/switches.h"
+#include "ompi/runtime/mpiruntime.h"
+
+#define DETERMINISTIC_KEY "mpix_deterministic"
+#define IDENTITY_KEY "mpix_initialize_to_identity"
+
+static avxplus_property_t read_property(const char *value)
+{
+    static const char *const words[] = {"false", "true", "no", "yes", "0", "1"};
+    for (size_t i = 0; i < sizeof words / sizeof *words; i++) {
+        if (strcasecmp(value, words[i]) == 0) {
+            return i % 2 ? AVXPLUS_ON : AVXPLUS_OFF;
+        }
+    }
+    return AVXPLUS_FAILING;
+}
+
+static avxplus_info_string_t determinism_changed(opal_infosubscriber_t *object,
+                                                 avxplus_info_string_t key,
+                                                 avxplus_info_string_t value)
+{
+    avxplus_module_t *module = avxplus_module_on((ompi_communicator_t *) object);
+    module->deterministic = read_property(value);
+    module->quick = NULL;
+    if (module->deterministic != AVXPLUS_OFF && !(module->parts & AVXPLUS_ORDERED)) {
+        avxplus_tell(AVXPLUS_HELP, "no ordered");
+        ompi_mpi_abort(module->comm, MPI_ERR_OTHER);
+    }
+    if (module->deterministic == AVXPLUS_FAILING) {
+        avxplus_tell(AVXPLUS_HELP, "bad determinism", value);
+    }
+    if (module->deterministic != AVXPLUS_ON) {
+        avxplus_unwatch(module);
+        return NULL;
+    }
+    avxplus_watch(module);
+    return module->service && module->service->installed(MPI_SUM, MPI_DOUBLE) ? "true" : NULL;
+}
+
+static avxplus_info_string_t identity_changed(opal_infosubscriber_t *object,
+                                              avxplus_info_string_t key,
+                                              avxplus_info_string_t value)
+{
+    avxplus_module_t *module = avxplus_module_on((ompi_communicator_t *) object);
+    module->identity = read_property(value);
+    module->quick = NULL;
+    if (module->identity == AVXPLUS_FAILING) {
+        avxplus_tell(AVXPLUS_HELP, "bad identity", value);
+    }
+    return module->identity == AVXPLUS_ON && module->service ? "true" : NULL;
+}
+
+/* coll/han makes communicators for itself, and pins them to other components. No reduction of a
+ * deterministic communicator reaches them. */
+static bool belongs_to_han(ompi_communicator_t *comm)
+{
+    static atomic_bool han_in_use;
+    char value[MPI_MAX_INFO_VAL];
+    if (avxplus_find_module(comm, "han")) {
+        han_in_use = true;
+    }
+    return han_in_use
+           && (avxplus_info_get(comm->super.s_info, "ompi_comm_coll_han_topo_level", value,
+                                sizeof value)
+               || (avxplus_info_get(comm->super.s_info, "ompi_comm_coll_preference", value,
+                                    sizeof value)
+                   && strstr(value, ",^han")));
+}
+
+static bool is_deterministic_by_default(ompi_communicator_t *comm)
+{
+    static _Atomic int asked_without_ordered = -1;
+    if (avxplus_part_is_open(AVXPLUS_ORDERED)) {
+        return avxplus_parameters.deterministic && !belongs_to_han(comm);
+    }
+    if (asked_without_ordered < 0) {
+        asked_without_ordered = avxplus_determinism_is_asked();
+    }
+    return asked_without_ordered;
+}
+
+int avxplus_subscribe_keys(avxplus_module_t *module)
+{
+    opal_infosubscriber_t *comm = &module->comm->super;
+    int status = opal_infosubscribe_subscribe(
+        comm, DETERMINISTIC_KEY, is_deterministic_by_default(module->comm) ? "true" : "false",
+        determinism_changed);
+    return status == OPAL_SUCCESS && module->parts & AVXPLUS_MPIX
+               ? opal_infosubscribe_subscribe(comm, IDENTITY_KEY, "false", identity_changed)
+               : status;
+}

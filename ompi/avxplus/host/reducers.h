@@ -1,0 +1,40 @@
+/* Turns an MPI op and type into the core's reducer. */
+#ifndef AVXPLUS_REDUCERS_H
+#define AVXPLUS_REDUCERS_H
+
+#include "ompi/avxplus/host/module.h"
+
+typedef struct {
+    avxplus_reducer_t core;
+    ompi_op_t *op;
+    ompi_datatype_t *type;
+    bool is_mpix;
+    /* For a user's function on a type with gaps: room for two operands in the user's layout. */
+    char *layouts;
+    ptrdiff_t first_layout, second_layout;
+} avxplus_mpi_reducer_t;
+
+/* For a predefined op, on a predefined type without padding. */
+static inline avxplus_reducer_t avxplus_kernel_reducer(const ompi_op_t *op, ompi_datatype_t *type)
+{
+    int slot = ompi_op_ddt_map[type->id];
+    return (avxplus_reducer_t){.size = type->super.size,
+                               .partial_size = type->super.size,
+                               .kernel = op->o_3buff_intrinsic.fns[slot],
+                               .type = type,
+                               .module = op->o_3buff_intrinsic.modules[slot]};
+}
+
+/* `values` is the number that go into this rank's total. Fails alike on all ranks. */
+int avxplus_find_reducer(const avxplus_module_t *module, const avxplus_call_t *call, int values,
+                         avxplus_mpi_reducer_t *reducer);
+
+/* These can fail on one rank alone. The first makes the reducer copy from and to a GPU. */
+bool avxplus_reach_device(avxplus_mpi_reducer_t *reducer);
+bool avxplus_equip_reducer(avxplus_mpi_reducer_t *reducer, size_t count);
+
+/* These return the error, and explain it. */
+int avxplus_refuse(const char *topic, const avxplus_call_t *call);
+int avxplus_fail(const char *topic, int error);
+
+#endif

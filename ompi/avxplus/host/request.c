@@ -1,0 +1,148 @@
+/* Non-blocking and persistent requests. The progress engine drives their tasks, so every way of
+ * completing a request works on them. */
+#include "ompi/avxplus/host/work.h"
+
+#include "ompi/avxplus/host/progress.h"
+#include "ompi/mca/coll/base/coll_base_util.h"
+#include "ompi/request/request.h"
+
+typedef struct {
+    ompi_coll_base_nbc_request_t super;
+    avxplus_chore_t chore;
+    avxplus_work_t work;
+    bool orphan;            /* its call failed, and it runs only to tell the other ranks */
+    opal_object_t *held[4]; /* handles that the user may free while we need them */
+} avxplus_request_t;
+
+enum { HELD = sizeof((avxplus_request_t *) NULL)->held / sizeof(void *) };
+
+static void destruct(avxplus_request_t *request)
+{
+    if (request->work.mode == AVXPLUS_PERSISTENT && request->work.task.channel) {
+        avxplus_close_channel(request->work.task.channel);
+    }
+    avxplus_drop_work(&request->work);
+    for (int i = 0; i < HELD; i++) {
+        if (request->held[i]) {
+            OBJ_RELEASE(request->held[i]);
+        }
+    }
+}
+
+static OBJ_CLASS_INSTANCE(avxplus_request_t, ompi_coll_base_nbc_request_t, NULL, destruct);
+
+static int free_request(ompi_request_t **handle)
+{
+    ompi_request_t *request = *handle;
+    if (!REQUEST_COMPLETE(request)) {
+        return MPI_ERR_REQUEST;
+    }
+    OMPI_REQUEST_FINI(request);
+    OBJ_RELEASE(request);
+    *handle = MPI_REQUEST_NULL;
+    return OMPI_SUCCESS;
+}
+
+/* MPI forbids cancelling a collective. */
+static int cancel(ompi_request_t *request, int complete) { return MPI_ERR_REQUEST; }
+
+static bool advance(avxplus_chore_t *chore, bool first_turn)
+{
+    avxplus_request_t *request = (void *) ((char *) chore - offsetof(avxplus_request_t, chore));
+    ompi_request_t *handle = &request->super.super;
+    if (first_turn) {
+        avxplus_start(&request->work.task);
+    }
+    avxplus_status_t status = avxplus_advance(&request->work.task);
+    if (avxplus_waits(status)) {
+        return false;
+    }
+    bool orphan = request->orphan;
+    handle->req_status.MPI_ERROR = avxplus_finish_work(&request->work, status);
+    ompi_request_complete(handle, true);
+    if (orphan) {
+        free_request(&handle);
+    }
+    return true;
+}
+
+static int start(size_t count, ompi_request_t **handles)
+{
+    size_t i = 0;
+    for (; i < count && REQUEST_COMPLETE(handles[i]); i++) {
+        handles[i]->req_status = ompi_status_empty;
+        handles[i]->req_complete = REQUEST_PENDING;
+        handles[i]->req_state = OMPI_REQUEST_ACTIVE;
+        avxplus_submit(&((avxplus_request_t *) handles[i])->chore);
+    }
+    avxplus_work_on_arrivals();
+    return i == count ? OMPI_SUCCESS : MPI_ERR_REQUEST;
+}
+
+static void hold_handles(avxplus_request_t *request)
+{
+    const avxplus_mpi_reducer_t *reducer = &request->work.reducer;
+    ompi_communicator_t *comm = request->work.module->comm;
+    request->held[0] = ompi_op_is_intrinsic(reducer->op) ? NULL : &reducer->op->super;
+    request->held[1] = ompi_datatype_is_predefined(reducer->type) ? NULL : (void *) reducer->type;
+    request->held[2] = OMPI_COMM_IS_INTER(comm) ? (void *) comm->c_local_comm : NULL;
+    request->held[3] = (void *) comm;
+    for (int i = 0; i < HELD; i++) {
+        if (request->held[i]) {
+            OBJ_RETAIN(request->held[i]);
+        }
+    }
+}
+
+/* Ranks may start persistent requests in different orders, so each has a channel of its own. */
+static bool open_own_channel(avxplus_request_t *request)
+{
+    avxplus_module_t *module = request->work.module;
+    avxplus_task_t *task = &request->work.task;
+    avxplus_channel_t *common = module->channels[AVXPLUS_NONBLOCKING];
+    task->channel = avxplus_open_channel(module, &module->topology, common->heap, false);
+    if (!task->channel || !module->topology.nodes) {
+        return task->channel != NULL;
+    }
+    bool submitted = avxplus_link_later(&(avxplus_link_t){{task->channel}, .tag = task->tag},
+                                        common, (opal_object_t *) request);
+    avxplus_work_on_arrivals();
+    return submitted;
+}
+
+int avxplus_post_request(const avxplus_work_t *work, ompi_request_t **result)
+{
+    avxplus_request_t *request = OBJ_NEW(avxplus_request_t);
+    if (!request) {
+        avxplus_drop_work(work);
+        return OMPI_ERR_OUT_OF_RESOURCE;
+    }
+    bool persistent = work->mode == AVXPLUS_PERSISTENT;
+    request->chore.work = advance;
+    request->work = *work;
+    request->work.task.reducer = &request->work.reducer.core;
+    request->work.task.channel = work->module->channels[AVXPLUS_NONBLOCKING];
+    request->work.task.tag = ompi_coll_base_nbc_reserve_tags(work->module->comm, 1);
+    request->orphan = work->task.refusal && !persistent;
+    hold_handles(request);
+
+    ompi_request_t *handle = &request->super.super;
+    OMPI_REQUEST_INIT(handle, persistent);
+    handle->req_complete = REQUEST_COMPLETED;
+    handle->req_status = ompi_status_empty;
+    handle->req_type = OMPI_REQUEST_COLL;
+    handle->req_mpi_object.comm = work->module->comm;
+    handle->req_start = start;
+    handle->req_cancel = cancel;
+    handle->req_free = free_request;
+
+    if (persistent && !open_own_channel(request)) {
+        free_request(&handle);
+        return OMPI_ERR_OUT_OF_RESOURCE;
+    }
+    *result = request->orphan ? MPI_REQUEST_NULL : handle;
+    if (!persistent) {
+        start(1, &handle);
+    }
+    return persistent ? OMPI_SUCCESS : avxplus_error_of(work->task.refusal);
+}

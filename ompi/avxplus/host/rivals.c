@@ -1,0 +1,131 @@
+/* Components that the host has put on top of ours, and that take reductions without our seeing
+ * them.
+ *
+ * The host offers no hook after it has selected. But no rank can get another's data without the
+ * progress engine, so that is where we look, until a call reaches us. */
+#include "ompi/avxplus/host/module.h"
+
+#include <pthread.h>
+
+#include "ompi/mca/coll/base/coll_base_util.h"
+#include "ompi/runtime/mpiruntime.h"
+#include "opal/runtime/opal_progress.h"
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static _Atomic(avxplus_module_t *) watched;
+static avxplus_module_t *next_in_turn;
+static bool registered;
+
+static bool hands_reductions_down(const char *component)
+{
+    static const char *const names[] = {"accelerator", "cuda", "monitoring", "sync"};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        if (strcmp(component, names[i]) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool takes_reductions(const mca_coll_base_module_t *module, const ompi_communicator_t *comm)
+{
+#define OR_TAKES(name, ...) || module->coll_##name || comm->c_coll->coll_##name##_module == module
+    return false AVXPLUS_ALL_FORMS(OR_TAKES);
+#undef OR_TAKES
+}
+
+static const char *rival_above(const avxplus_module_t *module)
+{
+    const ompi_communicator_t *comm = module->comm;
+    const char *rival = NULL;
+    bool above = false;
+    mca_coll_base_avail_coll_t *entry;
+    OPAL_LIST_FOREACH (entry, comm->c_coll->module_list, mca_coll_base_avail_coll_t) {
+        if (above && !hands_reductions_down(entry->ac_component_name)
+            && takes_reductions(entry->ac_module, comm)) {
+            rival = entry->ac_component_name;
+        }
+        above = above || entry->ac_module == &module->super;
+    }
+    return rival;
+}
+
+const char *avxplus_rival_of(ompi_communicator_t *comm)
+{
+    const avxplus_module_t *module = avxplus_module_on(comm);
+    const char *rival = module ? rival_above(module) : NULL;
+    return rival && strcmp(rival, "self") != 0 ? rival : NULL;
+}
+
+void avxplus_stop_if_overruled(const avxplus_module_t *module)
+{
+    const char *rival = rival_above(module);
+    if (rival) {
+        avxplus_tell(AVXPLUS_HELP, "overruled", rival);
+        ompi_mpi_abort(module->comm, MPI_ERR_OTHER);
+    }
+}
+
+/* Looks at the newest module, and at one other, so that idle communicators slow nothing. */
+static int look(void)
+{
+    if (atomic_load_explicit(&watched, memory_order_relaxed) && pthread_mutex_trylock(&lock) == 0) {
+        avxplus_module_t *newest = watched, *other = next_in_turn;
+        next_in_turn = other ? other->next_watched : newest ? newest->next_watched : NULL;
+        if (newest) {
+            avxplus_stop_if_overruled(newest);
+        }
+        if (other) {
+            avxplus_stop_if_overruled(other);
+        }
+        pthread_mutex_unlock(&lock);
+    }
+    return 0;
+}
+
+void avxplus_watch(avxplus_module_t *module)
+{
+    if (module->topology.ranks + module->topology.remote_ranks == 1) {
+        return;
+    }
+    avxplus_stop_if_overruled(module);
+    pthread_mutex_lock(&lock);
+    if (!module->watched) {
+        module->watched = true;
+        module->next_watched = watched;
+        watched = module;
+    }
+    if (!registered) {
+        registered = opal_progress_register(look) == OPAL_SUCCESS;
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+void avxplus_unwatch(avxplus_module_t *module)
+{
+    if (!module->watched) {
+        return;
+    }
+    pthread_mutex_lock(&lock);
+    if (watched == module) {
+        watched = module->next_watched;
+    }
+    for (avxplus_module_t *other = watched; other; other = other->next_watched) {
+        if (other->next_watched == module) {
+            other->next_watched = module->next_watched;
+            break;
+        }
+    }
+    next_in_turn = next_in_turn == module ? module->next_watched : next_in_turn;
+    module->watched = false;
+    pthread_mutex_unlock(&lock);
+}
+
+void avxplus_stop_watching(void)
+{
+    if (registered) {
+        opal_progress_unregister(look);
+    }
+    registered = false;
+    watched = next_in_turn = NULL;
+}

@@ -1,0 +1,26 @@
+/* One call that the engine serves, from the decision to its end. */
+#ifndef AVXPLUS_WORK_H
+#define AVXPLUS_WORK_H
+
+#include "ompi/avxplus/host/reducers.h"
+
+typedef struct {
+    avxplus_module_t *module;
+    avxplus_mode_t mode;
+    avxplus_mpi_reducer_t reducer;
+    avxplus_task_t task; /* its reducer and channel are left to whoever runs it */
+    bool fills_identity;
+} avxplus_work_t;
+
+/* work.c. The first gives the reason if the call is the host's; otherwise the work must be dropped.
+ * The second takes the task's outcome, and gives the call's. */
+int avxplus_plan_work(avxplus_module_t *module, const avxplus_call_t *call, avxplus_work_t *work,
+                      avxplus_reason_t *reason);
+int avxplus_finish_work(const avxplus_work_t *work, avxplus_status_t status);
+void avxplus_drop_work(const avxplus_work_t *work);
+int avxplus_error_of(avxplus_status_t status);
+
+/* request.c: takes over the work. */
+int avxplus_post_request(const avxplus_work_t *work, ompi_request_t **handle);
+
+#endif
