@@ -76,6 +76,8 @@ INLINE vec select64(vec m, vec set, vec clear)
     return m;
 }
 
+INLINE vec less_i64(vec a, vec b) { return (vec) ((vi64) a < (vi64) b); }
+
 #else
 
 /* C's == is quiet and its > is not, so NaNs become zeros before they meet >. */
@@ -102,9 +104,14 @@ INLINE vec select64(vec m, vec set, vec clear)
     return select_bits((vec) ((vi64) m >> 63), set, clear);
 }
 
-#endif
+/* SSE2 cannot compare 64-bit lanes. The top bit is that of a - b, unless the signs differ. */
+INLINE vec less_i64(vec a, vec b)
+{
+    vec difference = (vec) ((vu64) a - (vu64) b);
+    return difference ^ ((a ^ b) & (difference ^ a));
+}
 
-INLINE vec less_i64(vec a, vec b) { return (vec) ((vi64) a < (vi64) b); }
+#endif
 
 #endif
 

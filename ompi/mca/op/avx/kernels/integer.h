@@ -62,9 +62,14 @@ EXTREMES(u32)
 #if VEC_BYTES == 64
 EXTREMES_BY_INSTRUCTION(i64)
 EXTREMES_BY_INSTRUCTION(u64)
-#else
+#elif defined(__AVX__)
 EXTREMES_BY_SELECTION(i64, select64)
 EXTREMES_BY_SELECTION(u64, select64)
+#else
+INLINE vec max_i64(vec a, vec b) { return select64(less_i64(b, a), a, b); }
+INLINE vec min_i64(vec a, vec b) { return select64(less_i64(b, a), b, a); }
+INLINE vec max_u64(vec a, vec b) { return select64(less_i64(b, a) ^ a ^ b, a, b); }
+INLINE vec min_u64(vec a, vec b) { return select64(less_i64(b, a) ^ a ^ b, b, a); }
 #endif
 
 INLINE vec band(vec a, vec b) { return a & b; }
@@ -77,8 +82,10 @@ INLINE vec truth_16(vec v) { return min_u16(v, (vec) ((vu16){0} + 1)); }
 INLINE vec truth_32(vec v) { return min_u32(v, (vec) ((vu32){0} + 1)); }
 #if VEC_BYTES == 64
 INLINE vec truth_64(vec v) { return min_u64(v, (vec){0} + 1); }
-#else
+#elif defined(__AVX__)
 INLINE vec truth_64(vec v) { return (vec) ((vi64) v == 0) + 1; }
+#else
+INLINE vec truth_64(vec v) { return (vec) (((vu64) v | -(vu64) v) >> 63); }
 #endif
 
 #define LOGICALS(bits)                                                                         \

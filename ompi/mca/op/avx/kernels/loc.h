@@ -138,18 +138,8 @@ INLINE bool first_by_f64(const char *a, const char *b)
     return i == j ? ELEMENT(int64_t, b) < 0 : (i < j) != ((i & j) < 0);
 }
 
-typedef bool tie_fn(const char *a, const char *b);
-
-INLINE bool wins_as_i64(const char *a, const char *b, bool larger, tie_fn *first)
-{
-    int64_t x = ELEMENT(int64_t, a), y = ELEMENT(int64_t, b);
-    if (larger ? x < y : x > y) {
-        return false;
-    }
-    return x != y || first(a, b);
-}
-
-INLINE bool wins_as_f64(const char *a, const char *b, bool larger, tie_fn *first)
+INLINE bool wins_as_f64(const char *a, const char *b, bool larger,
+                        bool first(const char *, const char *))
 {
     double x = ELEMENT(double, a), y = ELEMENT(double, b);
     double ours = larger ? x : y, theirs = larger ? y : x;
@@ -171,19 +161,40 @@ INLINE void keep_winner(bool a_wins, const char *a, const char *b, char *out, si
     }
 }
 
-#define ONE_PAIR_AT_A_TIME(value, index, bytes)                                        \
-    INLINE void maxloc_##value##_##index(const char *a, const char *b, char *out)      \
-    {                                                                                  \
-        keep_winner(wins_as_##value(a, b, true, first_by_##index), a, b, out, bytes);  \
-    }                                                                                  \
-    INLINE void minloc_##value##_##index(const char *a, const char *b, char *out)      \
-    {                                                                                  \
-        keep_winner(wins_as_##value(a, b, false, first_by_##index), a, b, out, bytes); \
+INLINE void loc_f64_i32(const char *a, const char *b, char *out, bool larger)
+{
+    keep_winner(wins_as_f64(a, b, larger, first_by_i32), a, b, out, 12);
+}
+
+INLINE void loc_f64_f64(const char *a, const char *b, char *out, bool larger)
+{
+    keep_winner(wins_as_f64(a, b, larger, first_by_f64), a, b, out, 16);
+}
+
+/* A lower index makes an equal value enough. */
+INLINE void loc_i64_i32(const char *a, const char *b, char *out, bool larger)
+{
+    int64_t x = ELEMENT(int64_t, a), y = ELEMENT(int64_t, b);
+    if (UNLIKELY(larger ? x > y : x < y)) {
+        move_bytes(out, a, 12);
+    } else {
+        keep_winner((x == y) & (ELEMENT(int32_t, a + 8) < ELEMENT(int32_t, b + 8)), a, b, out, 12);
+    }
+}
+
+#define ONE_PAIR_AT_A_TIME(pair)                                       \
+    INLINE void maxloc_##pair(const char *a, const char *b, char *out) \
+    {                                                                  \
+        loc_##pair(a, b, out, true);                                   \
+    }                                                                  \
+    INLINE void minloc_##pair(const char *a, const char *b, char *out) \
+    {                                                                  \
+        loc_##pair(a, b, out, false);                                  \
     }
 
-ONE_PAIR_AT_A_TIME(i64, i32, 12)
-ONE_PAIR_AT_A_TIME(f64, i32, 12)
-ONE_PAIR_AT_A_TIME(f64, f64, 16)
+ONE_PAIR_AT_A_TIME(i64_i32)
+ONE_PAIR_AT_A_TIME(f64_i32)
+ONE_PAIR_AT_A_TIME(f64_f64)
 
 #endif
 
