@@ -9,19 +9,11 @@
 #include "reference.h"
 #include "values.h"
 
-enum { PAGE_BYTES = 4096, PATTERN_ELEMENTS = 64 };
+enum { PAGE_BYTES = 4096, PATTERN_ELEMENTS = 64, NEGLIGIBLE_COPY_BYTES = 512 };
 
 int call_reduce_local(const workload_t *w)
 {
     return MPI_Reduce_local(w->in, w->out, w->count, w->type->handle, w->op_handle);
-}
-int call_allreduce(const workload_t *w)
-{
-    return MPI_Allreduce(w->in, w->out, w->count, w->type->handle, w->op_handle, w->comm);
-}
-int call_reduce(const workload_t *w)
-{
-    return MPI_Reduce(w->in, w->out, w->count, w->type->handle, w->op_handle, 0, w->comm);
 }
 
 char *timing_buffer(size_t bytes)
@@ -125,23 +117,49 @@ void timing_pair_anew(const workload_t *w)
     memcpy(w->out + bytes - shift, w->in, shift);
 }
 
-static double now(void)
+double timing_now(void)
 {
     struct timespec time;
     clock_gettime(CLOCK_MONOTONIC, &time);
     return (double) time.tv_sec + 1e-9 * (double) time.tv_nsec;
 }
 
-double time_calls(const workload_t *w, long calls)
+static double time_in_a_row(const workload_t *w, long calls)
 {
     if (w->comm != MPI_COMM_NULL) {
         MPI_Barrier(w->comm);
     }
-    double start = now();
+    double start = timing_now();
     for (long i = 0; i < calls; i++) {
         w->call(w);
     }
-    double seconds = (now() - start) / (double) calls;
+    return timing_now() - start;
+}
+
+/* A long copy stays out of the time. A short one costs less than stopping the clock would. */
+static double time_on_fresh_input(const workload_t *w, long calls)
+{
+    size_t bytes = bytes_of(w);
+    double seconds = 0;
+    if (bytes > NEGLIGIBLE_COPY_BYTES) {
+        for (long i = 0; i < calls; i++) {
+            memcpy(w->in, w->fresh, bytes);
+            seconds += time_in_a_row(w, 1);
+        }
+        return seconds;
+    }
+    MPI_Barrier(w->comm);
+    double start = timing_now();
+    for (long i = 0; i < calls; i++) {
+        memcpy(w->in, w->fresh, bytes);
+        w->call(w);
+    }
+    return timing_now() - start;
+}
+
+double time_calls(const workload_t *w, long calls)
+{
+    double seconds = (w->fresh ? time_on_fresh_input : time_in_a_row)(w, calls) / (double) calls;
     if (w->comm != MPI_COMM_NULL) {
         MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, w->comm);
     }

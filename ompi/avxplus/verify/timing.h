@@ -12,11 +12,16 @@ typedef struct workload {
     int count;
     MPI_Comm comm; /* MPI_COMM_NULL for a call that involves one process */
     char *in, *out;
+    const char *fresh; /* if set, the input is rewritten from here before each call */
+    void *state;       /* whatever else the call needs */
 } workload_t;
 
 int call_reduce_local(const workload_t *workload);
-int call_allreduce(const workload_t *workload);
-int call_reduce(const workload_t *workload);
+
+static inline size_t bytes_of(const workload_t *workload)
+{
+    return (size_t) workload->count * workload->type->format->extent;
+}
 
 /* Page-aligned and touched, with a page to spare for an offset. */
 char *timing_buffer(size_t bytes);
@@ -29,6 +34,8 @@ void timing_fill(const workload_t *workload);
  * output with the same values in another place, so that no branch on them can be learned. */
 void timing_fill_random(const workload_t *workload);
 void timing_pair_anew(const workload_t *workload);
+
+double timing_now(void);
 
 /* Seconds per call. With a communicator it is collective, and gives the slowest rank's time. */
 double time_calls(const workload_t *workload, long calls);

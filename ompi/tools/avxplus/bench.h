@@ -1,4 +1,4 @@
-/* What the two benchmarks share. */
+/* What the benchmarks and tune share. */
 #ifndef AVXPLUS_BENCH_H
 #define AVXPLUS_BENCH_H
 
@@ -7,12 +7,12 @@
 #include "ompi/avxplus/verify/timing.h"
 
 typedef struct {
-    const char *ops, *types, *flavors;
+    const char *cases, *ops, *types, *flavors;
     size_spec_t sizes[MAX_SIZES];
     int size_count;
     size_t offsets[2];
     int offset_count;
-    bool csv, thorough, random;
+    bool sizes_given, csv, thorough, random;
 } bench_options_t;
 
 /* One entry of the dispatch table. */
@@ -25,13 +25,20 @@ table_entry_t entry_in_force(MPI_Op op, MPI_Datatype type);
 /* What the host would have there without us. */
 table_entry_t stock_entry(MPI_Op op, MPI_Datatype type);
 
+/* While they are hidden, the host cannot give our coll components to a new communicator, not even
+ * to one that it makes for itself, which no info key reaches. */
+void hide_coll_components(bool hide);
+/* A copy of MPI_COMM_WORLD that only the host's components serve. */
+MPI_Comm comm_of_host(void);
+
 typedef struct {
     workload_t workload;
-    table_entry_t entry; /* of the workload's op, or of MPI_SUM for an extension */
+    table_entry_t entry; /* of the workload's op, or of MPI_SUM for an extension; zero for ours */
+    bool host_alone;     /* communicators that it makes get none of our components */
     bool bypass_layers;  /* MPI_Reduce_local skips coll/mpix, as it would without us */
     bool random;         /* each batch is one call, on new pairs of random operands */
-    long calls;
-    double seconds; /* per call, in the best batch */
+    long calls;          /* in a batch; 0 lets the race choose */
+    double seconds;      /* per call, in the best batch */
 } contender_t;
 
 /* Times the contenders in turn, in short batches, because the machine's speed drifts. Racing the

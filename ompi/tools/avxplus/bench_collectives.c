@@ -5,59 +5,39 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-typedef enum { STOCK, OURS, NO_FUSED, ORDERED, ORDERED_NO_FUSED, FUSED_ALONE, SETUP_COUNT } setup_t;
+#include "bench_cases.h"
 
 static const struct {
     const char *preference;
     bool deterministic;
 } setups[SETUP_COUNT] = {
-    [STOCK] = {"^mpix,fused,ordered", false}, [OURS] = {NULL, false},
-    [NO_FUSED] = {"^fused", false},           [ORDERED] = {NULL, true},
-    [ORDERED_NO_FUSED] = {"^fused", true},    [FUSED_ALONE] = {"^mpix,ordered", false},
+    [NO_FUSED] = {"^fused", false},
+    [ORDERED] = {NULL, true},
+    [ORDERED_NO_FUSED] = {"^fused", true},
+    [FUSED_ALONE] = {"^mpix,ordered", false},
 };
-
-/* What a user without MPIX_AVG writes. */
-static int call_sum_then_divide(const workload_t *w)
-{
-    int ranks, error = call_allreduce(w);
-    float *sums = (float *) w->out;
-    MPI_Comm_size(w->comm, &ranks);
-    for (int i = 0, count = w->count; i < count; i++) {
-        sums[i] /= (float) ranks;
-    }
-    return error;
-}
-
-static const struct comparison {
-    const char *name, *needs;
-    setup_t baseline, ours;
-    int (*baseline_call)(const workload_t *), (*call)(const workload_t *);
-    enum { ALWAYS, FLOAT_SUM, SHORT_ONLY } when;
-} comparisons[] = {
-    {"allreduce", NULL, STOCK, OURS, call_allreduce, call_allreduce, ALWAYS},
-    {"reduce", NULL, STOCK, OURS, call_reduce, call_reduce, ALWAYS},
-    {"deterministic", "ordered", STOCK, ORDERED, call_allreduce, call_allreduce, ALWAYS},
-    {"deterministic-unfused", "ordered", STOCK, ORDERED_NO_FUSED, call_allreduce, call_allreduce,
-     ALWAYS},
-    {"average", "mpix", OURS, OURS, call_sum_then_divide, call_allreduce, FLOAT_SUM},
-    {"idle-layers", "mpix", FUSED_ALONE, OURS, call_allreduce, call_allreduce, SHORT_ONLY},
-    {"idle-layers-unfused", "mpix", STOCK, NO_FUSED, call_allreduce, call_allreduce, SHORT_ONLY},
-};
-
-static const char legend[] =
-    "\nThe baseline is stock Open MPI, with two exceptions. For \"average\" (MPIX_AVG) it is our\n"
-    "MPI_SUM and a divide loop. For \"idle-layers\" it is our MPI_SUM without coll/mpix and\n"
-    "coll/ordered. \"unfused\" leaves out coll/fused, as a job across nodes does.\n";
 
 typedef struct {
     const bench_options_t *options;
     MPI_Comm comms[SETUP_COUNT];
     int rank, ranks, rows;
+    char *in, *out;
 } bench_t;
+
+/* One row. */
+typedef struct {
+    const bench_case_t *bench_case;
+    int op;
+    const mpi_type_t *type;
+    size_spec_t size;
+    size_t offset;
+} row_t;
 
 static MPI_Comm communicator_for(bench_t *b, setup_t setup)
 {
-    if (b->comms[setup] == MPI_COMM_NULL) {
+    if (b->comms[setup] == MPI_COMM_NULL && setup == STOCK) {
+        b->comms[setup] = comm_of_host();
+    } else if (b->comms[setup] == MPI_COMM_NULL) {
         MPI_Info info;
         MPI_Info_create(&info);
         if (setups[setup].preference) {
@@ -70,65 +50,142 @@ static MPI_Comm communicator_for(bench_t *b, setup_t setup)
     return b->comms[setup];
 }
 
-static void measure(bench_t *b, const struct comparison *comparison, workload_t w, size_spec_t size,
-                    size_t offset)
+/* Returns NULL, or why this side cannot run. */
+static const char *enter(bench_t *b, const row_t *row, side_t side, contender_t *c)
 {
-    MPI_Datatype type = w.type->handle;
-    size_t bytes = (size_t) w.count * w.type->format->extent;
-    if ((comparison->needs && !probe_has_coll(comparison->needs))
-        || (comparison->when == SHORT_ONLY && bytes > 8)
-        || (comparison->when == FLOAT_SUM && (type != MPI_FLOAT || w.op != OP_AVX_SUM))) {
-        return;
+    workload_t *w = &c->workload;
+    *c = (contender_t){.workload = {.op = row->op,
+                                    .type = row->type,
+                                    .op_handle = mpi_op(row->op),
+                                    .count = count_for(row->size, row->type->format),
+                                    .comm = communicator_for(b, side.setup),
+                                    .in = b->in + row->offset,
+                                    .out = b->out + row->offset},
+                       .host_alone = side.setup == STOCK,
+                       .calls = row->bench_case->calls};
+    if (c->host_alone) {
+        c->entry = stock_entry(w->op_handle, w->type->handle);
     }
-    table_entry_t ours = entry_in_force(w.op_handle, type);
-    contender_t c[] = {
-        {.workload = w,
-         .entry = comparison->baseline == STOCK ? stock_entry(w.op_handle, type) : ours},
-        {.workload = w, .entry = ours}};
-    c[0].workload.call = comparison->baseline_call;
-    c[0].workload.comm = communicator_for(b, comparison->baseline);
-    c[1].workload.call = comparison->call;
-    c[1].workload.comm = communicator_for(b, comparison->ours);
-    if (comparison->when == FLOAT_SUM) {
-        c[1].workload.op = OP_AVG;
-        c[1].workload.op_handle = mpi_op(OP_AVG);
+    hide_coll_components(c->host_alone);
+    const char *obstacle = begin_form(side.form, w);
+    hide_coll_components(false);
+    if (!obstacle) {
+        timing_fill(w);
     }
-    timing_fill(&w);
-    /* Idle layers cost a nanosecond or two, which takes many rounds to see. */
-    int rounds = comparison->when == SHORT_ONLY ? 200 : bytes > (2 << 20) ? 4 : 20;
-    race(c, 2, 1e-3, rounds * (b->options->thorough ? 3 : 1));
+    if (!obstacle && row->bench_case->fresh_input) {
+        w->fresh = memcpy(timing_buffer(bytes_of(w)), w->in, bytes_of(w));
+    }
+    return obstacle;
+}
 
-    if (b->rank == 0 && b->rows == 0) {
+static void leave(side_t side, contender_t *c)
+{
+    free((char *) c->workload.fresh);
+    end_form(side.form, &c->workload);
+}
+
+static void print_row(const bench_t *b, const row_t *row, const contender_t c[2])
+{
+    const char *name = row->bench_case->name, *op = op_names[row->op];
+    const workload_t *w = &c[1].workload;
+    if (b->rows == 0) {
         puts(b->options->csv ? "case,ranks,op,type,size,bytes,offset,baseline_ns,avxplus_ns,gain"
                              : "case                  ranks op     type                   size  "
                                "baseline us   avxplus us     gain");
     }
-    if (b->rank == 0 && b->options->csv) {
-        printf("%s,%d,%s,%s,%s,%zu,%zu,%.1f,%.1f,%.3f\n", comparison->name, b->ranks,
-               op_names[w.op], w.type->name, size_name(size).text, bytes, offset,
-               1e9 * c[0].seconds, 1e9 * c[1].seconds, c[0].seconds / c[1].seconds);
-    } else if (b->rank == 0) {
-        printf("%-21s %5d %-6s %-21s %5s %12.3f %12.3f %7.2fx\n", comparison->name, b->ranks,
-               op_names[w.op], w.type->name, size_name(size).text, 1e6 * c[0].seconds,
-               1e6 * c[1].seconds, c[0].seconds / c[1].seconds);
+    if (b->options->csv) {
+        printf("%s,%d,%s,%s,%s,%zu,%zu,%.1f,%.1f,%.3f\n", name, b->ranks, op, w->type->name,
+               size_name(row->size).text, bytes_of(w), row->offset, 1e9 * c[0].seconds,
+               1e9 * c[1].seconds, c[0].seconds / c[1].seconds);
+    } else {
+        printf("%-21s %5d %-6s %-18s %8s %12.3f %12.3f %7.2fx\n", name, b->ranks, op, w->type->name,
+               size_name(row->size).text, 1e6 * c[0].seconds, 1e6 * c[1].seconds,
+               c[0].seconds / c[1].seconds);
     }
     fflush(stdout);
-    b->rows++;
 }
 
-static void measure_pair(bench_t *b, int op, const mpi_type_t *type, char *in, char *out)
+/* Idle layers cost a nanosecond or two, which takes many rounds to see. */
+static int rounds_for(const bench_case_t *bench_case, size_t bytes)
+{
+    if (bench_case->scope == SHORT_ONLY) {
+        return 200;
+    }
+    return bench_case->calls || bytes > (8 << 20) ? 4 : bytes > (2 << 20) ? 8 : 20;
+}
+
+static void measure(bench_t *b, const row_t *row)
+{
+    const bench_case_t *bench_case = row->bench_case;
+    size_t bytes = (size_t) count_for(row->size, row->type->format) * row->type->format->extent;
+    if (bench_case->scope == SHORT_ONLY && bytes > 8) {
+        return;
+    }
+    contender_t c[2];
+    const char *obstacle = enter(b, row, bench_case->baseline, &c[0]);
+    if (!obstacle) {
+        obstacle = enter(b, row, bench_case->ours, &c[1]);
+        if (!obstacle) {
+            race(c, 2, 1e-3, rounds_for(bench_case, bytes) * (b->options->thorough ? 3 : 1));
+            if (b->rank == 0) {
+                print_row(b, row, c);
+            }
+            b->rows++;
+            leave(bench_case->ours, &c[1]);
+        }
+        leave(bench_case->baseline, &c[0]);
+    }
+    if (obstacle && b->rank == 0) {
+        fprintf(stderr, "avxplus bench: skipped %s: %s\n", bench_case->name, obstacle);
+    }
+}
+
+static bool covers(const bench_options_t *o, scope_t scope, int op, const mpi_type_t *type)
+{
+    bool is_float = type->handle == MPI_FLOAT, is_double = type->handle == MPI_DOUBLE;
+    if (scope == FIXED) {
+        return op == OP_AVX_SUM && is_double;
+    }
+    if ((scope == REAL_SUM || scope == FLOAT_SUM)
+        && !(op == OP_AVX_SUM && (is_float || (is_double && scope == REAL_SUM)))) {
+        return false;
+    }
+    return filter_accepts(o->ops ? o->ops : "SUM", op_names[op])
+           && filter_accepts(o->types ? o->types : "FLOAT,DOUBLE", type->name)
+           && is_standard_pair(op, type) && probe_host_accepts(op, type);
+}
+
+static void measure_case(bench_t *b, const bench_case_t *bench_case)
 {
     const bench_options_t *o = b->options;
-    for (int k = 0; k < COUNT_OF(comparisons); k++) {
-        for (int i = 0; i < o->size_count * o->offset_count; i++) {
-            size_spec_t size = o->sizes[i / o->offset_count];
-            size_t offset = o->offsets[i % o->offset_count];
-            workload_t w = {
-                NULL,          op,          type,        mpi_op(op), count_for(size, type->format),
-                MPI_COMM_NULL, in + offset, out + offset};
-            measure(b, &comparisons[k], w, size, offset);
+    size_spec_t own_sizes[MAX_SIZES];
+    bool has_own = bench_case->sizes && !o->sizes_given;
+    const size_spec_t *sizes = has_own ? own_sizes : o->sizes;
+    int size_count = has_own ? parse_sizes(bench_case->sizes, own_sizes) : o->size_count;
+    b->in = form_buffer(sizes, size_count);
+    b->out = form_buffer(sizes, size_count);
+    int type_count;
+    const mpi_type_t *types = mpi_types(&type_count);
+    for (int pair = 0; pair < OP_AVX_OP_COUNT * type_count; pair++) {
+        row_t row = {
+            .bench_case = bench_case, .op = pair / type_count, .type = &types[pair % type_count]};
+        int rows =
+            covers(o, bench_case->scope, row.op, row.type) ? size_count * o->offset_count : 0;
+        for (int i = 0; i < rows; i++) {
+            row.size = sizes[i / o->offset_count];
+            row.offset = o->offsets[i % o->offset_count];
+            measure(b, &row);
         }
     }
+    free(b->in);
+    free(b->out);
+}
+
+/* A case with an op and a type of its own is left out of a run that asks for others. */
+static bool is_wanted(const bench_options_t *o, const bench_case_t *bench_case)
+{
+    return o->cases ? filter_accepts(o->cases, bench_case->name)
+                    : bench_case->scope != FIXED || !(o->ops || o->types || o->sizes_given);
 }
 
 int bench_collectives(const bench_options_t *o)
@@ -139,28 +196,21 @@ int bench_collectives(const bench_options_t *o)
     for (int i = 0; i < SETUP_COUNT; i++) {
         b.comms[i] = MPI_COMM_NULL;
     }
-    size_t bytes = largest_bytes(o->sizes, o->size_count);
-    char *in = timing_buffer(bytes), *out = timing_buffer(bytes);
-    int type_count;
-    const mpi_type_t *types = mpi_types(&type_count);
-    for (int op = 0; op < OP_AVX_OP_COUNT; op++) {
-        for (const mpi_type_t *type = types; type < types + type_count; type++) {
-            if (filter_accepts(o->ops ? o->ops : "SUM", op_names[op])
-                && filter_accepts(o->types ? o->types : "FLOAT,DOUBLE", type->name)
-                && is_standard_pair(op, type) && probe_host_accepts(op, type)) {
-                measure_pair(&b, op, type, in, out);
-            }
+    for (const bench_case_t *c = bench_cases; c < bench_cases + bench_case_count; c++) {
+        if (is_wanted(o, c) && (!c->needs || probe_has_coll(c->needs))) {
+            measure_case(&b, c);
+        } else if (is_wanted(o, c) && b.rank == 0) {
+            fprintf(stderr, "avxplus bench: skipped %s: coll/%s is not running\n", c->name,
+                    c->needs);
         }
     }
     if (b.rank == 0 && b.rows && !o->csv) {
-        fputs(legend, stdout);
+        puts("\n\"avxplus bench --case list\" describes each case and its baseline.");
     }
     for (int i = 0; i < SETUP_COUNT; i++) {
         if (b.comms[i] != MPI_COMM_NULL) {
             MPI_Comm_free(&b.comms[i]);
         }
     }
-    free(in);
-    free(out);
     return b.rows;
 }

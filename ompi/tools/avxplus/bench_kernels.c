@@ -67,14 +67,14 @@ static bool looks_slow(const workload_t *w, const contender_t *c, int count)
 static void measure(bench_t *b, int op, const mpi_type_t *type, int size, size_t offset)
 {
     avxplus_service_t *service = probe_service();
-    workload_t w = {call_reduce_local,
-                    op,
-                    type,
-                    mpi_op(op),
-                    count_for(b->options->sizes[size], type->format),
-                    MPI_COMM_NULL,
-                    b->in + offset,
-                    b->out + offset};
+    workload_t w = {.call = call_reduce_local,
+                    .op = op,
+                    .type = type,
+                    .op_handle = mpi_op(op),
+                    .count = count_for(b->options->sizes[size], type->format),
+                    .comm = MPI_COMM_NULL,
+                    .in = b->in + offset,
+                    .out = b->out + offset};
     contender_t c[MAX_CONTENDERS] = {
         [STOCK] = {.workload = w,
                    .entry = stock_entry(w.op_handle, type->handle),

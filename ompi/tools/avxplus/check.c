@@ -19,6 +19,7 @@ static const char help[] =
 typedef struct {
     char node[MPI_MAX_PROCESSOR_NAME];
     char flavor[16]; /* empty if the host serves some pair */
+    char rival[64];  /* empty if there is none */
 } rank_report_t;
 
 static const char *flavor_of_all_pairs(void)
@@ -39,26 +40,39 @@ static int compare_reports(const void *a, const void *b)
     return memcmp(a, b, sizeof(rank_report_t));
 }
 
-static bool report_nodes(int rank, int size)
+typedef enum { SERVED, OUTRANKED, NOT_LOADED } verdict_t;
+
+static verdict_t report_node(const rank_report_t *report, int ranks)
 {
-    rank_report_t own = {"", ""},
+    printf("%s: %d rank%s, %s%s\n", report->node, ranks, ranks > 1 ? "s" : "",
+           *report->flavor ? "flavor " : "avxplus does NOT serve the calls", report->flavor);
+    if (*report->rival) {
+        printf("  coll/%s outranks avxplus: %s\n", report->rival, advice_on_rival(report->rival));
+    }
+    return !*report->flavor ? NOT_LOADED : *report->rival ? OUTRANKED : SERVED;
+}
+
+static verdict_t report_nodes(int rank, int size)
+{
+    rank_report_t own = {"", "", ""},
                   *all = checked_realloc(NULL, rank == 0 ? (size_t) size * sizeof own : 0);
-    int length, served = 1;
+    int length, worst = SERVED;
+    const char *rival = rival_in_this_job();
+    snprintf(own.rival, sizeof own.rival, "%s", rival ? rival : "");
     MPI_Get_processor_name(own.node, &length);
     snprintf(own.flavor, sizeof own.flavor, "%s", flavor_of_all_pairs());
     MPI_Gather(&own, sizeof own, MPI_BYTE, all, sizeof own, MPI_BYTE, 0, MPI_COMM_WORLD);
     qsort(all, rank == 0 ? (size_t) size : 0, sizeof own, compare_reports);
     for (int i = 0, alike = 1; rank == 0 && i < size; i++, alike++) {
         if (i + 1 == size || compare_reports(&all[i], &all[i + 1]) != 0) {
-            printf("%s: %d rank%s, %s%s\n", all[i].node, alike, alike > 1 ? "s" : "",
-                   *all[i].flavor ? "flavor " : "avxplus does NOT serve the calls", all[i].flavor);
-            served = served && *all[i].flavor;
+            int verdict = (int) report_node(&all[i], alike);
+            worst = verdict > worst ? verdict : worst;
             alike = 0;
         }
     }
     free(all);
-    MPI_Bcast(&served, 1, MPI_INT, 0, MPI_COMM_WORLD);
-    return served;
+    MPI_Bcast(&worst, 1, MPI_INT, 0, MPI_COMM_WORLD);
+    return (verdict_t) worst;
 }
 
 static void add_run(tally_t *total, const campaign_t *campaign, MPI_Comm comm)
@@ -130,13 +144,15 @@ int check_main(int argc, char **argv)
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
     probe_watch();
-    bool served = report_nodes(rank, size);
-    bool passed = served && run_campaigns(seed, size) == 0;
+    static const char *const failures[] = {
+        [SERVED] = "wrong results",
+        [OUTRANKED] = "another coll component takes the reductions",
+        [NOT_LOADED] =
+            "the op component is not loaded, or is outranked; \"avxplus info\" says what to do"};
+    verdict_t verdict = report_nodes(rank, size);
+    bool passed = verdict == SERVED && run_campaigns(seed, size) == 0;
     if (rank == 0) {
-        puts(passed   ? "PASSED"
-             : served ? "FAILED: wrong results"
-                      : "FAILED: the op component is not loaded, or is outranked; \"avxplus info\" "
-                        "says what to do");
+        printf("%s%s\n", passed ? "PASSED" : "FAILED: ", passed ? "" : failures[verdict]);
         fflush(stdout);
     }
     MPI_Finalize();

@@ -10,8 +10,8 @@
 static const char help[] =
     "Usage: avxplus info [--json]\n"
     "Shows the Open MPI in use, the CPU's features, the flavor and why it was chosen, which\n"
-    "components a plain mpirun loads, and who serves each op and type once they are loaded.\n"
-    "It starts one small job to find out. Under mpirun, it describes that job instead.\n";
+    "components a plain mpirun loads, any that outranks them, and who serves each op and type.\n"
+    "It starts two small jobs to find out. Under mpirun, it describes that job instead.\n";
 
 static const char *const components[] = {("op/" AVXPLUS_OP_NAME), "coll/mpix", "coll/fused",
                                          "coll/ordered"};
@@ -22,6 +22,7 @@ typedef struct {
     int plain,
         loaded; /* a bit for each component: in a plain job, and with our folder on the path */
     const char *flavor, *reason;
+    char rival[256]; /* empty if no coll component outranks us */
     const mpi_type_t *types;
     int type_count;
 } facts_t;
@@ -35,18 +36,24 @@ static int running_components(void)
     return bits;
 }
 
-/* Only a real launch tells, because some launchers change the component path. */
-static int ask_plain_mpirun(void)
+/* Only a real launch tells, because some launchers change the component path, and most coll
+ * components serve no single rank. Returns the components that ran, and notes a rival. */
+static int ask_mpirun(facts_t *facts, bool loading)
 {
+#define LAUNCH(runner)                                                                    \
+    "OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 \"$AVXPLUS_MPIRUN\" -n 2 " \
+    "--oversubscribe --bind-to none " runner                                              \
+    " \"$AVXPLUS_TOOL\" info --probe </dev/null 2>/dev/null"
     setenv("AVXPLUS_MPIRUN", AVXPLUS_MPIRUN, 0);
     setenv("AVXPLUS_TOOL", own_path(), 1);
-    FILE *job =
-        popen("OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 "
-              "\"$AVXPLUS_MPIRUN\" -n 1 \"$AVXPLUS_TOOL\" info --probe </dev/null 2>/dev/null",
-              "r");
+    FILE *job = popen(loading ? LAUNCH("\"$AVXPLUS_TOOL\" run") : LAUNCH(""), "r");
     int bits = UNKNOWN;
     for (char line[256]; job && fgets(line, sizeof line, job);) {
         bits = strncmp(line, "components ", 11) == 0 ? (int) strtol(line + 11, NULL, 10) : bits;
+        if (strncmp(line, "rival ", 6) == 0) {
+            snprintf(facts->rival, sizeof facts->rival, "%.*s", (int) strcspn(line + 6, "\r\n"),
+                     line + 6);
+        }
     }
     if (job) {
         pclose(job);
@@ -109,6 +116,10 @@ static void print_text(const facts_t *facts)
                                        : "yes",
                advice);
     }
+    if (*facts->rival) {
+        printf("\nOutranked:  coll/%s takes the reductions: %s\n", facts->rival,
+               advice_on_rival(facts->rival));
+    }
     if (facts->type_count) {
         printf("\nWho serves each pair%s (- is refused)\n%-27s",
                facts->loaded == UNKNOWN ? " in this job" : " once avxplus is loaded", "");
@@ -132,6 +143,19 @@ static void print_json_string(const char *text)
     putchar('"');
 }
 
+static void print_json_rival(const char *rival)
+{
+    if (!*rival) {
+        fputs("null", stdout);
+        return;
+    }
+    fputs("{\"component\": ", stdout);
+    print_json_string(rival);
+    fputs(", \"advice\": ", stdout);
+    print_json_string(advice_on_rival(rival));
+    putchar('}');
+}
+
 static void print_json(const facts_t *facts)
 {
     printf("{\n  \"version\": \"%s\",\n  \"host\": {\"built_for\": \"%s\", \"running\": \"%s\", "
@@ -151,7 +175,9 @@ static void print_json(const facts_t *facts)
                                        : "false",
                advice_for(facts, i));
     }
-    printf("\n  },\n  \"served_by\": {");
+    printf("\n  },\n  \"outranked_by\": ");
+    print_json_rival(facts->rival);
+    printf(",\n  \"served_by\": {");
     for (int op = 0; op < OP_COUNT; op++) {
         printf("%s\n    \"%s_%s\": {", op ? "," : "", op < OP_AVG ? "MPI" : "MPIX", op_names[op]);
         for (int i = 0, printed = 0; i < facts->type_count; i++) {
@@ -180,7 +206,10 @@ int info_main(int argc, char **argv)
     }
     bool in_job = getenv("PMIX_RANK") != NULL;
     if (!in_job) {
-        facts.plain = ask_plain_mpirun();
+        facts.plain = ask_mpirun(&facts, false);
+        if (facts.plain == 0) {
+            ask_mpirun(&facts, true);
+        }
         load_components();
     }
 
@@ -192,8 +221,12 @@ int info_main(int argc, char **argv)
     facts.flavor = service ? op_avx_flavor_name(service->kernels->flavor) : "none";
     facts.reason = service ? service->reason : "the op component is not running";
     facts.types = mpi_types(&facts.type_count);
-    if (probe) {
-        printf("components %d\n", facts.plain);
+    const char *rival = rival_in_this_job();
+    if (rival && !*facts.rival) {
+        snprintf(facts.rival, sizeof facts.rival, "%s", rival);
+    }
+    if (probe && rank == 0) {
+        printf("components %d\nrival %s\n", facts.plain, facts.rival);
     } else if (rank == 0) {
         (json ? print_json : print_text)(&facts);
     }

@@ -14,19 +14,44 @@ static const char overview[] =
     "  enable, disable       load them in every job of yours, or with --site everyone's\n"
     "  info                  show the host, the CPU, what loads and who serves what\n"
     "  check                 under mpirun: verify that we serve the calls, and rightly\n"
-    "  bench                 measure the gain over stock on this machine\n\n"
+    "  bench                 measure the gain over stock on this machine\n"
+    "  tune                  under mpirun: write the parameters that suit this allocation\n\n"
     "  --version             print the version\n"
     "  --help                print this; each command has its own\n";
 
 void usage_error(const char *subcommand, const char *format, ...)
 {
+    int started, ended, rank = 0;
+    MPI_Initialized(&started);
+    MPI_Finalized(&ended);
+    if (started && !ended) {
+        MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    }
     va_list arguments;
     va_start(arguments, format);
-    fprintf(stderr, "avxplus %s: ", subcommand);
-    vfprintf(stderr, format, arguments);
-    fprintf(stderr, "\nTry \"avxplus %s --help\".\n", subcommand);
+    if (rank == 0) {
+        fprintf(stderr, "avxplus %s: ", subcommand);
+        vfprintf(stderr, format, arguments);
+        fprintf(stderr, "\nTry \"avxplus %s --help\".\n", subcommand);
+    }
     va_end(arguments);
+    if (started && !ended) {
+        MPI_Finalize();
+    }
     exit(EXIT_USAGE);
+}
+
+void require_known(const char *subcommand, const char *list, bool known(const char *word),
+                   const char *what)
+{
+    while (list) {
+        char word[64];
+        snprintf(word, sizeof word, "%.*s", (int) strcspn(list, ","), list);
+        if (!known(word)) {
+            usage_error(subcommand, "\"%s\" is not %s", word, what);
+        }
+        list = strchr(list, ',') ? strchr(list, ',') + 1 : NULL;
+    }
 }
 
 void parse_options(int argc, char **argv, const option_t *options, const char *help)
@@ -61,6 +86,21 @@ void start_mpi(void)
     MPI_Init(NULL, NULL);
 }
 
+const char *rival_in_this_job(void)
+{
+    const avxplus_service_t *service = probe_service();
+    return service && service->engine ? service->engine->rival(MPI_COMM_WORLD) : NULL;
+}
+
+const char *advice_on_rival(const char *rival)
+{
+    static char advice[320];
+    snprintf(advice, sizeof advice,
+             "set coll_%s_priority below coll_fused_priority, or leave it out with --mca coll ^%s",
+             rival, rival);
+    return advice;
+}
+
 void require_own_host(void)
 {
     if (!avxplus_accept_host()) {
@@ -73,8 +113,9 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         int (*main)(int argc, char **argv);
-    } commands[] = {{"run", run_main},     {"info", info_main},     {"check", check_main},
-                    {"bench", bench_main}, {"enable", switch_main}, {"disable", switch_main}};
+    } commands[] = {{"run", run_main},       {"info", info_main}, {"check", check_main},
+                    {"bench", bench_main},   {"tune", tune_main}, {"enable", switch_main},
+                    {"disable", switch_main}};
     const char *word = argc > 1 ? argv[1] : "";
     for (int i = 0; i < COUNT_OF(commands); i++) {
         if (strcmp(word, commands[i].name) == 0) {

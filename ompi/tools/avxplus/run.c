@@ -11,7 +11,8 @@
 #define PATH_VARIABLE "OMPI_MCA_" PATH_PARAMETER
 
 static const char help[] = "Usage: mpirun [OPTION]... avxplus run PROGRAM [ARG]...\n"
-                           "Runs an unchanged MPI program with the avxplus components loaded.\n"
+                           "Runs an unchanged MPI program with the avxplus components loaded,\n"
+                           "and with the Python module mpix_reduce on PYTHONPATH.\n"
                            "It prints nothing of its own, and the exit status is the program's.\n";
 
 const char *own_path(void)
@@ -21,14 +22,38 @@ const char *own_path(void)
 }
 
 /* An installation that was moved is found from the tool's own place. */
+static const char *library_folder(const char *name, const char *configured, char found[PATH_MAX])
+{
+    char guess[PATH_MAX + 32];
+    const char *self = own_path();
+    snprintf(guess, sizeof guess, "%.*s/../lib/%s", (int) (strrchr(self, '/') - self), self, name);
+    bool moved = strcmp(self, AVXPLUS_BINDIR "/avxplus") != 0;
+    return moved && realpath(guess, found) ? found : configured;
+}
+
 const char *component_folder(void)
 {
     static char folder[PATH_MAX];
-    char guess[PATH_MAX + 32];
-    const char *self = own_path();
-    snprintf(guess, sizeof guess, "%.*s/../lib/openmpi", (int) (strrchr(self, '/') - self), self);
-    bool moved = strcmp(self, AVXPLUS_BINDIR "/avxplus") != 0;
-    return moved && realpath(guess, folder) ? folder : AVXPLUS_COMPONENT_DIR;
+    return library_folder("openmpi", AVXPLUS_COMPONENT_DIR, folder);
+}
+
+/* The module's folder lies beside the components'. An empty entry in the path would stand for the
+ * working folder. */
+static void expose_python_module(void)
+{
+    char configured[PATH_MAX], found[PATH_MAX], *path;
+    const char *components = AVXPLUS_COMPONENT_DIR, *last = strrchr(components, '/'),
+               *old = getenv("PYTHONPATH");
+    snprintf(configured, sizeof configured, "%.*s/python", last ? (int) (last - components) : 0,
+             components);
+    if (asprintf(&path, "%s%s%s", library_folder("python", configured, found),
+                 old && *old ? ":" : "", old ? old : "")
+            < 0
+        || setenv("PYTHONPATH", path, 1) != 0) {
+        perror("avxplus");
+        exit(1);
+    }
+    free(path);
 }
 
 /* A path that the user or the site has set, in the environment or in a parameter file. Only the
@@ -83,6 +108,7 @@ int run_main(int argc, char **argv)
         usage_error("run", "no program given");
     }
     load_components();
+    expose_python_module();
     execvp(*command, command);
     if (errno == ENOENT && !strchr(*command, '/')) {
         execv(*command, command); /* mpirun looks in the working folder too */

@@ -30,15 +30,29 @@ static bool sets_component_path(const char *line)
     return name && strcspn(line, "#=") > (size_t) (name - line);
 }
 
-/* Copies every line but ours. Returns whether another one sets the component path. */
-static bool copy_other_lines(FILE *from, FILE *to)
+/* The folder in a line of ours, or the whole value if someone has edited it. */
+static void read_folder(const char *line, char folder[PATH_MAX])
+{
+    static const char before[] = SYSTEM_FOLDER ":";
+    const char *start = strstr(line, before), *value = line + strcspn(line, "=");
+    start = start ? start + strlen(before) : value + strspn(value, "= ");
+    const char *end = strstr(start, ":" USER_FOLDER);
+    snprintf(folder, PATH_MAX, "%.*s", (int) (end ? (size_t) (end - start) : strcspn(start, "\n")),
+             start);
+}
+
+/* Copies every line but ours, whose folder it notes. Returns whether another line sets the
+ * component path. */
+static bool copy_other_lines(FILE *from, FILE *to, char dropped[PATH_MAX])
 {
     char *line = NULL;
     size_t room = 0;
     bool conflict = false, after_marker = false;
     for (ssize_t length; from && (length = getline(&line, &room, from)) > 0;) {
         bool marker = strcmp(line, MARKER) == 0;
-        if (!marker && !(after_marker && sets_component_path(line))) {
+        if (after_marker && sets_component_path(line)) {
+            read_folder(line, dropped);
+        } else if (!marker) {
             conflict = conflict || sets_component_path(line);
             fwrite(line, 1, (size_t) length, to);
             fputs(line[length - 1] == '\n' ? "" : "\n", to);
@@ -52,7 +66,7 @@ static bool copy_other_lines(FILE *from, FILE *to)
 /* Jobs may be reading the file, so it is replaced whole or not at all. */
 static int rewrite(const char *path, FILE *old, bool enable)
 {
-    char draft[PATH_MAX + 16];
+    char draft[PATH_MAX + 16], dropped[PATH_MAX] = "";
     struct stat before = {.st_mode = 0644, .st_uid = (uid_t) -1, .st_gid = (gid_t) -1};
     snprintf(draft, sizeof draft, "%s.XXXXXX", path);
     int file = mkstemp(draft);
@@ -60,7 +74,7 @@ static int rewrite(const char *path, FILE *old, bool enable)
     if (!new) {
         return fail("write", path);
     }
-    bool conflict = copy_other_lines(old, new) && enable;
+    bool conflict = copy_other_lines(old, new, dropped) && enable;
     if (enable) {
         fprintf(new, MARKER PATH_PARAMETER " = " SYSTEM_FOLDER ":%s:" USER_FOLDER "\n",
                 component_folder());
@@ -71,6 +85,10 @@ static int rewrite(const char *path, FILE *old, bool enable)
                   && !ferror(new);
     if (fclose(new) == 0 && copied && !conflict && rename(draft, path) == 0) {
         printf("avxplus is %s in %s\n", enable ? "enabled" : "not enabled", path);
+        if (*dropped && strcmp(dropped, component_folder()) != 0) {
+            printf("This %s the line of another installation, which loaded %s\n",
+                   enable ? "replaces" : "removes", dropped);
+        }
         return 0;
     }
     if (conflict) {

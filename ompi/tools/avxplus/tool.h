@@ -19,6 +19,7 @@ int run_main(int argc, char **argv);
 int info_main(int argc, char **argv);
 int check_main(int argc, char **argv);
 int bench_main(int argc, char **argv);
+int tune_main(int argc, char **argv);
 int switch_main(int argc, char **argv);
 
 /* An option has either a text or a flag. A table ends with a null name. */
@@ -30,8 +31,13 @@ typedef struct {
 
 /* Exits after --help or a mistake. */
 void parse_options(int argc, char **argv, const option_t *options, const char *help);
+/* Once MPI runs, all ranks must call it, and one speaks. */
 __attribute__((noreturn, format(printf, 2, 3))) void usage_error(const char *subcommand,
                                                                  const char *format, ...);
+
+/* Exits with "WORD is not WHAT" at the first unknown word of a comma-separated list, or NULL. */
+void require_known(const char *subcommand, const char *list, bool known(const char *word),
+                   const char *what);
 
 /* Makes this process and its children load our components at MPI_Init. */
 void load_components(void);
@@ -39,6 +45,11 @@ const char *component_folder(void);
 const char *own_path(void);
 
 void start_mpi(void);
+
+/* The coll component that takes MPI_COMM_WORLD's reductions away from us; NULL if none does. */
+const char *rival_in_this_job(void);
+/* What to do about it. The text lasts until the next call. */
+const char *advice_on_rival(const char *rival);
 
 /* Exits with a message if the running Open MPI is not the one that we were built for. */
 void require_own_host(void);

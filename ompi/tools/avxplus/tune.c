@@ -1,0 +1,361 @@
+/* avxplus tune: times us against the host's collectives on this allocation. */
+#include "tune.h"
+
+#include <dlfcn.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "opal/mca/base/mca_base_var.h"
+
+static const char help[] =
+    "Usage: mpirun [OPTION]... avxplus tune [OPTION]...\n"
+    "Times every reduction against the host's collectives, on ranks placed as in your jobs.\n"
+    "Prints the gains, and writes an MCA parameter file that sets the threshold for short\n"
+    "vectors and hands to the host whatever it does faster.\n\n"
+    "  --output FILE       the default is avxplus-tuned.conf\n"
+    "  --call LIST         such as allreduce,ireduce,scan_init; the default is all\n"
+    "  --size LIST         ascending bytes; the default is 8,64,512,4K,32K,256K,2M,16M\n"
+    "  --least-gain RATIO  what gains less goes to the host; the default is 0.95\n"
+    "  --seconds NUMBER    what does not fit in this time is left out; the default is 90\n";
+
+enum {
+    MOST_SHORT_BYTES = 256 << 10,
+    LEAST_SHORT_BYTES = 64,
+    SHORT_SIZES = 13, /* each power of two between those */
+    MOST_ROUNDS = 10,
+    LEAST_ROUNDS = 2,
+    CALLS_TO_TIME = 8 /* of one that is too long for more */
+};
+static const double batch_seconds = 1e-3, noticeable_gain = 1.03;
+
+typedef struct {
+    tuning_t found;
+    const char *calls;
+    int rank, steps_done, steps;
+    double deadline;
+    size_t *short_bytes; /* the engine reads it whenever a communicator is made */
+    char *in, *out;
+} tuner_t;
+
+/* By name, because the tool links only to libmpi. */
+static void *storage_of(const char *parameter)
+{
+    int (*find)(const char *, const char *, const char *, const char *) =
+        dlsym(RTLD_DEFAULT, "mca_base_var_find");
+    int (*get)(int, const void *, mca_base_var_source_t *, const char **) =
+        dlsym(RTLD_DEFAULT, "mca_base_var_get_value");
+    void *storage = NULL;
+    int index = find && get ? find("ompi", "coll", "fused", parameter) : -1;
+    return index >= 0 && get(index, &storage, NULL, NULL) == 0 ? storage : NULL;
+}
+
+/* An earlier tuning may be loaded. Returns false if coll/fused is not running. */
+static bool reset_parameters(tuner_t *t)
+{
+    char **host_calls = storage_of("host_calls");
+    int *tuned_ranks = storage_of("tuned_ranks");
+    t->short_bytes = storage_of("short_bytes");
+    if (!probe_has_coll("fused") || !host_calls || !tuned_ranks || !t->short_bytes) {
+        return false;
+    }
+    if (*host_calls) {
+        **host_calls = '\0';
+    }
+    *tuned_ranks = 0;
+    *t->short_bytes = 0;
+    return true;
+}
+
+static MPI_Comm comm_with_threshold(const tuner_t *t, size_t short_bytes)
+{
+    MPI_Comm comm;
+    *t->short_bytes = short_bytes;
+    MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+    return comm;
+}
+
+/* By rank 0's clock, so that all ranks decide alike. */
+static double seconds_left(const tuner_t *t)
+{
+    double left = t->deadline - timing_now();
+    MPI_Bcast(&left, 1, MPI_DOUBLE, 0, MPI_COMM_WORLD);
+    return left;
+}
+
+static contender_t enter(const tuner_t *t, const form_t *form, size_t bytes, MPI_Comm comm)
+{
+    const mpi_type_t *type = mpi_type_named("MPI_DOUBLE");
+    contender_t c = {.workload = {.op = OP_AVX_SUM,
+                                  .type = type,
+                                  .op_handle = MPI_SUM,
+                                  .count = count_for((size_spec_t){bytes, false}, type->format),
+                                  .comm = comm,
+                                  .in = t->in,
+                                  .out = t->out}};
+    begin_form(form, &c.workload);
+    timing_fill(&c.workload);
+    return c;
+}
+
+/* As many rounds as an even share of the time that is left allows. */
+static void race_in_share(const tuner_t *t, contender_t *c, int count)
+{
+    double share = seconds_left(t) / (t->steps - t->steps_done + 1), round = 0;
+    race(c, count, batch_seconds, LEAST_ROUNDS);
+    for (int i = 0; i < count; i++) {
+        round += c[i].seconds * (double) c[i].calls;
+    }
+    race(c, count, batch_seconds,
+         (int) fmax(0, fmin(MOST_ROUNDS, share / round / 2) - LEAST_ROUNDS));
+}
+
+/* mpirun stands between a rank and the user's terminal, so this is a line of dots on any output. */
+static void advance(tuner_t *t)
+{
+    enum { DOTS = 50 };
+    int before = DOTS * t->steps_done++ / t->steps;
+    for (int dot = before; t->rank == 0 && dot < DOTS * t->steps_done / t->steps; dot++) {
+        if ((dot + 1) % (DOTS / 5)) {
+            fputc('.', stderr);
+        } else {
+            fprintf(stderr, "%d%%%s", 100 * (dot + 1) / DOTS, dot + 1 == DOTS ? "\n" : "");
+        }
+    }
+}
+
+/* Finds the threshold with the best mean gain over the built-in one. */
+static void tune_threshold(tuner_t *t)
+{
+    enum { BUILT_IN, WHOLE, SLICED, WAYS };
+    const form_t *form = &reduction_forms[ALLREDUCE][BLOCKING];
+    MPI_Comm comms[WAYS];
+    comms[BUILT_IN] = comm_with_threshold(t, 0);
+    comms[WHOLE] = comm_with_threshold(t, MOST_SHORT_BYTES);
+    comms[SLICED] = comm_with_threshold(t, 1);
+    double log_gains[SHORT_SIZES] = {0}; /* of each threshold, summed over the sizes */
+    int timed = 0;
+    for (int size = 0; size < SHORT_SIZES; size++, advance(t)) {
+        if (seconds_left(t) <= 0) {
+            continue;
+        }
+        contender_t c[WAYS];
+        for (int way = 0; way < WAYS; way++) {
+            c[way] = enter(t, form, (size_t) LEAST_SHORT_BYTES << size, comms[way]);
+        }
+        race_in_share(t, c, WAYS);
+        for (int threshold = 0; threshold < SHORT_SIZES; threshold++) {
+            log_gains[threshold] +=
+                log(c[BUILT_IN].seconds / c[size <= threshold ? WHOLE : SLICED].seconds);
+        }
+        for (int way = 0; way < WAYS; way++) {
+            end_form(form, &c[way].workload);
+        }
+        timed++;
+    }
+    double best = SHORT_SIZES * log(noticeable_gain);
+    for (int threshold = 0; timed == SHORT_SIZES && threshold < SHORT_SIZES; threshold++) {
+        if (log_gains[threshold] > best) {
+            best = log_gains[threshold];
+            t->found.short_bytes = (size_t) LEAST_SHORT_BYTES << threshold;
+        }
+    }
+    for (int way = 0; way < WAYS; way++) {
+        MPI_Comm_free(&comms[way]);
+    }
+}
+
+/* The host's side keeps our kernels, as a call that is handed over does. Returns the seconds that
+ * one call takes on both sides together. */
+static double time_call(tuner_t *t, int call, int size, MPI_Comm host, MPI_Comm ours)
+{
+    const form_t *form = form_of_call(call);
+    size_t bytes = t->found.sizes[size].number;
+    contender_t c[2];
+    c[0] = enter(t, form, bytes, host);
+    c[0].host_alone = true;
+    c[1] = enter(t, form, bytes, ours);
+    race_in_share(t, c, 2);
+    /* One lucky batch can make a tie look like a loss. */
+    if (c[0].seconds / c[1].seconds < t->found.least_gain && seconds_left(t) > 0) {
+        race_in_share(t, c, 2);
+    }
+    t->found.gains[call][size] = c[0].seconds / c[1].seconds;
+    end_form(form, &c[0].workload);
+    end_form(form, &c[1].workload);
+    return c[0].seconds + c[1].seconds;
+}
+
+/* Short sizes come first, and foretell whether a longer one fits in the time that is left. */
+static void time_calls_by_size(tuner_t *t)
+{
+    MPI_Comm host = comm_of_host(), ours = comm_with_threshold(t, t->found.short_bytes);
+    double seconds_per_byte[CALL_COUNT] = {0};
+    for (int size = 0; size < t->found.size_count; size++) {
+        double bytes = (double) t->found.sizes[size].number;
+        for (int call = 0; call < CALL_COUNT; call++) {
+            if (!filter_accepts(t->calls, form_of_call(call)->name)) {
+                continue;
+            }
+            if (2 * CALLS_TO_TIME * seconds_per_byte[call] * bytes < seconds_left(t)) {
+                seconds_per_byte[call] =
+                    time_call(t, call, size, host, ours) / fmax(bytes, 1 << 16);
+            }
+            advance(t);
+        }
+    }
+    MPI_Comm_free(&host);
+    MPI_Comm_free(&ours);
+}
+
+static void print_gains(const tuner_t *t)
+{
+    const tuning_t *found = &t->found;
+    printf("Gain over the host's collectives for a double SUM, on %d ranks and %d node%s\n%-26s",
+           found->ranks, found->nodes, found->nodes > 1 ? "s" : "", "bytes");
+    for (int size = 0; size < found->size_count; size++) {
+        printf(" %7s ", size_name(found->sizes[size]).text);
+    }
+    for (int call = 0; call < CALL_COUNT; call++) {
+        if (!filter_accepts(t->calls, form_of_call(call)->name)) {
+            continue;
+        }
+        printf("\n%-26s", form_of_call(call)->name);
+        for (int size = 0; size < found->size_count; size++) {
+            if (found->gains[call][size] > 0) {
+                printf(" %6.2fx%c", found->gains[call][size],
+                       goes_to_host(found, call, size) ? '*' : ' ');
+            } else {
+                printf(" %7s ", "-");
+            }
+        }
+    }
+    puts("\n* goes to the host; - did not fit in the time, and stays with avxplus\n");
+}
+
+static int count_nodes(void)
+{
+    MPI_Comm node;
+    int rank, leaders;
+    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+    MPI_Comm_rank(node, &rank);
+    MPI_Comm_free(&node);
+    MPI_Allreduce(&(int){rank == 0}, &leaders, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+    return leaders;
+}
+
+static bool is_call(const char *word)
+{
+    bool found = false;
+    for (int call = 0; call < CALL_COUNT; call++) {
+        found = found || filter_accepts(word, form_of_call(call)->name);
+    }
+    return found;
+}
+
+static double positive_number(const char *option, const char *text)
+{
+    char *end;
+    double number = strtod(text, &end);
+    if (*end || !(number > 0) || !isfinite(number)) {
+        usage_error("tune", "%s needs a positive number, not \"%s\"", option, text);
+    }
+    return number;
+}
+
+static void read_sizes(tuning_t *tuning, const char *text)
+{
+    tuning->size_count = parse_sizes(text, tuning->sizes);
+    bool valid = tuning->size_count > 0;
+    for (int i = 0; i < tuning->size_count; i++) {
+        valid = valid && !tuning->sizes[i].in_elements
+                && (i == 0 || tuning->sizes[i].number > tuning->sizes[i - 1].number);
+    }
+    if (!valid) {
+        usage_error("tune",
+                    "--size needs ascending bytes such as 8,4K,2M, each under 2G, not \"%s\"",
+                    text);
+    }
+}
+
+/* Says what stands in the way, before any time is spent. */
+static bool can_start(tuner_t *t, const char *path)
+{
+    const char *rival = rival_in_this_job();
+    int ready = reset_parameters(t) && !rival;
+    MPI_Allreduce(MPI_IN_PLACE, &ready, 1, MPI_INT, MPI_LAND, MPI_COMM_WORLD);
+    if (t->rank == 0 && rival) {
+        fprintf(stderr, "avxplus tune: coll/%s outranks avxplus: %s\n", rival,
+                advice_on_rival(rival));
+    } else if (t->rank == 0 && !ready) {
+        fputs("avxplus tune: coll/fused does not serve every rank; see \"avxplus check\"\n",
+              stderr);
+    }
+    ready = ready && (t->rank != 0 || can_write_tuning(path));
+    MPI_Bcast(&ready, 1, MPI_INT, 0, MPI_COMM_WORLD);
+    return ready;
+}
+
+static void measure(tuner_t *t)
+{
+    const size_spec_t longest[] = {t->found.sizes[t->found.size_count - 1],
+                                   {MOST_SHORT_BYTES, false}};
+    t->in = form_buffer(longest, COUNT_OF(longest));
+    t->out = form_buffer(longest, COUNT_OF(longest));
+    t->found.nodes = count_nodes();
+    t->steps = SHORT_SIZES;
+    for (int call = 0; call < CALL_COUNT; call++) {
+        t->steps += filter_accepts(t->calls, form_of_call(call)->name) ? t->found.size_count : 0;
+    }
+    tune_threshold(t);
+    time_calls_by_size(t);
+    free(t->in);
+    free(t->out);
+}
+
+int tune_main(int argc, char **argv)
+{
+    static tuner_t t;
+    const char *path = "avxplus-tuned.conf", *sizes = "8,64,512,4K,32K,256K,2M,16M",
+               *least_gain = "0.95", *seconds = "90";
+    parse_options(argc, argv,
+                  (option_t[]){{"output", &path, NULL},
+                               {"call", &t.calls, NULL},
+                               {"size", &sizes, NULL},
+                               {"least-gain", &least_gain, NULL},
+                               {"seconds", &seconds, NULL},
+                               {0}},
+                  help);
+    if (!*path) {
+        usage_error("tune", "--output needs the name of a file");
+    }
+    require_known("tune", t.calls, is_call, "a reduction such as allreduce, ireduce or scan_init");
+    read_sizes(&t.found, sizes);
+    t.found.least_gain = positive_number("--least-gain", least_gain);
+    t.deadline = timing_now() + positive_number("--seconds", seconds);
+    require_own_host();
+    load_components();
+
+    start_mpi();
+    MPI_Comm_rank(MPI_COMM_WORLD, &t.rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &t.found.ranks);
+    if (t.found.ranks == 1) {
+        usage_error("tune", "run it under mpirun, on 2 ranks or more");
+    }
+    bool done = can_start(&t, path);
+    if (done) {
+        measure(&t);
+    }
+    if (done && t.rank == 0) {
+        print_gains(&t);
+        done = write_tuning(&t.found, path);
+        if (done) {
+            printf("Wrote %s\nLoad it with --mca mca_base_param_files FILE, or add its lines to "
+                   "~/.openmpi/mca-params.conf.\n",
+                   path);
+        }
+    }
+    fflush(stdout);
+    MPI_Finalize();
+    return !done;
+}

@@ -1,0 +1,33 @@
+/* What avxplus tune finds, and the parameter file that it makes of it. */
+#ifndef AVXPLUS_TUNE_H
+#define AVXPLUS_TUNE_H
+
+#include "bench.h"
+#include "forms.h"
+
+enum { CALL_COUNT = REDUCTION_COUNT * MODE_COUNT };
+
+typedef struct {
+    int ranks, nodes;
+    double least_gain;            /* what gains less goes to the host */
+    size_t short_bytes;           /* 0 keeps the built-in threshold */
+    size_spec_t sizes[MAX_SIZES]; /* ascending */
+    int size_count;
+    double gains[CALL_COUNT][MAX_SIZES]; /* 0 where nothing was timed */
+} tuning_t;
+
+static inline const form_t *form_of_call(int call)
+{
+    return &reduction_forms[call / MODE_COUNT][call % MODE_COUNT];
+}
+
+static inline bool goes_to_host(const tuning_t *tuning, int call, int size)
+{
+    return tuning->gains[call][size] > 0 && tuning->gains[call][size] < tuning->least_gain;
+}
+
+/* These say what is wrong, and then return false. Only an earlier run's file is ever replaced. */
+bool can_write_tuning(const char *path);
+bool write_tuning(const tuning_t *tuning, const char *path);
+
+#endif
