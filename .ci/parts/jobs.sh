@@ -1,4 +1,4 @@
-# Parts of .ci/full: a job across two hosts, and a real application.
+# Parts of .ci/full: jobs across two hosts, and a real application.
 # shellcheck shell=bash disable=SC2154
 
 part_two_hosts() {
@@ -7,25 +7,83 @@ part_two_hosts() {
     run_tests build coll/two-hosts.test
 }
 
-# HPC Challenge checks its own results. The times are for the reader: a noisy machine cannot judge them.
-part_application() {
-    local round way start runner
-    need hpcc
-    contrib/quickstart build --enable-werror
-    mkdir -p "$work/hpcc"
-    cd "$work/hpcc" || return
-    sed 's/^1000\( *Ns\)/2000\1/; s/^2\( *Ps\)/1\1/' /usr/share/doc/hpcc/examples/_hpccinf.txt >hpccinf.txt
-    for round in 1 2 3; do
-        for way in stock avxplus; do
-            runner=()
-            [[ $way == stock ]] || runner=("$OLDPWD/build/prefix/bin/avxplus" run)
-            rm -f hpccoutf.txt
-            start=$(date +%s%N)
-            mpirun -n 2 --oversubscribe --mca op_avx_report rank0 "${runner[@]}" hpcc 2>"$way.report"
-            echo "round $round, $way: $((($(date +%s%N) - start) / 1000000)) ms"
-            grep -qx Success=1 hpccoutf.txt
-            if grep FAILED hpccoutf.txt; then return 1; fi
-        done
+# Prints geometric means of avxplus bench's rows. Each size counts with its smaller gain: that over
+# stock, or that over stock with coll/han.
+print_two_host_means() {
+    awk -F, -v layout="$1" '
+        $1 == "allreduce" || $1 == "iallreduce" {
+            seen[$1, $5]++
+            if (seen[$1, $5] == 1 || $10 < gain[$1, $5]) gain[$1, $5] = $10
+            if (seen[$1, $5] == 2) {
+                sum[$1] += log(gain[$1, $5]); sizes[$1]++
+                detail[$1] = detail[$1] sprintf(" %s %.2fx", $5, gain[$1, $5])
+            }
+        }
+        END {
+            if (!sizes["allreduce"] || sizes["allreduce"] != sizes["iallreduce"]) exit 1
+            for (call in sizes) printf "%s %-10s %.2fx;%s\n", layout, call, exp(sum[call] / sizes[call]), detail[call]
+        }'
+}
+
+time_two_hosts() (
+    cd build/test || exit
+    # shellcheck source=test/tap.sh
+    . ../../test/tap.sh
+    # shellcheck source=test/hosts.sh
+    . ../../test/hosts.sh
+    make_hosts 2
+    local layout han bench=("$tool" bench --csv --case "allreduce,iallreduce" --type double --size "8,1K,16K,256K,4M")
+    for layout in 2+2 4+4; do
+        for han in coll=^han coll_han_priority=50; do
+            across $layout $han "${bench[@]}"
+        done | print_two_host_means $layout
     done
-    grep ' fused ' avxplus.report
+)
+
+# The times of this part and the next are for the reader: a noisy machine cannot judge them.
+part_two_hosts_speed() {
+    need iproute2
+    contrib/quickstart build --enable-werror
+    quietly build/make.log make -C build/test -j "$(nproc)" check TESTS=
+    time_two_hosts
+}
+
+# solve METHOD [MPIRUN OPTION]...: prints the iterations of all solves, and the microseconds of one.
+solve() {
+    local module
+    module=$(dpkg-query -W -f '${db:Status-Status} ${Package}\n' 'python3-petsc4py-real?*' |
+        sed -n 's/^installed //p' | xargs dpkg-query -L | grep '/petsc4py/__init__.py$')
+    PYTHONPATH=${module%/petsc4py/*} timeout 120 mpirun -n 2 --oversubscribe "${@:2}" \
+        build/prefix/bin/avxplus run /usr/bin/python3 contrib/petsc/laplacian.py "$1"
+}
+
+# Every iteration reduces at least once, so shared memory must have served that many calls.
+check_solver_path() {
+    local result served
+    result=$(solve "$1" --mca op_avx_report rank0 2>"$work/$1.report")
+    served=$(awk '{ for (i = 1; i < NF; i++) if ($i == "fused") calls += $(i + 1) } END { print calls + 0 }' "$work/$1.report")
+    echo "$1: right answers after ${result% *} iterations, with $served reductions through shared memory"
+    ((served >= ${result% *})) || { cat "$work/$1.report"; false; }
+}
+
+time_solver() {
+    local round stock ours ratios=()
+    for round in 1 2 3 4 5; do
+        stock=$(solve "$1" --mca mpi_avxplus_enable 0)
+        ours=$(solve "$1")
+        echo "$1, round $round: stock ${stock#* } us, avxplus ${ours#* } us"
+        ratios+=("$(awk "BEGIN { printf \"%.2f\", ${stock#* } / ${ours#* } }")")
+    done
+    echo "$1: $(printf '%s\n' "${ratios[@]}" | sort -n | sed -n 3p) times the speed of stock, as the median"
+}
+
+# PETSc's CG reduces with MPI_Allreduce, and its pipelined CG with MPI_Iallreduce.
+part_application() {
+    local method
+    need python3-petsc4py-real
+    contrib/quickstart build --enable-werror
+    for method in cg pipecg; do
+        check_solver_path $method
+        time_solver $method
+    done
 }

@@ -12,27 +12,21 @@ from pathlib import Path
 
 import mpis
 from figure import draw
-from floors import FLOORS, Row
-from report import Key, Times, write_report
+from report import Key, Results, Row, Times, write_report
 
 KERNEL_SIZES = "1e,16e,1K,8K,128K,2M"
-COLLECTIVE_SIZES = "8,64,512,4K,16K,64K,256K,1M,4M,16M,64M"
-SHORT_TO_LONG = ",".join(f"{n}e" for n in range(1, 17)) + ",256,1K,8K,128K,2M"
-MORE_PROCESSES = 4  # with the first, an odd number
-# One type for each kernel.
-DISTINCT_TYPES = (
-    "int8_t,int16_t,int32_t,int64_t,uint8_t,uint16_t,uint32_t,uint64_t,float,double,"
-    "c_float_complex,c_double_complex,short_int,2int,long_int,float_int,double_int,"
-    "2real,2double_precision,"
-    "long_double,c_long_double_complex,long_double_int,real16,complex32"
-)
+COLLECTIVE_SIZES = "8,1K,16K,64K,256K,1M,4M,32M"
+# The cases of avxplus bench that no peer has.
+EXTENSIONS = "deterministic,average,average-vs-sum"
+SINGLE_ROWS = "average-float16,average-bfloat16,dup-once,dup-many,window,file,busy-thread"
 
 
-def race(contenders: list[mpis.Mpi], rounds: int) -> Times:
+def race(contenders: list[mpis.Mpi], jobs: list[tuple[int, str]], rounds: int) -> Times:
+    """A job is a number of ranks, and their sizes."""
     best: Times = {mpi.name: {} for mpi in contenders}
     for turn in range(rounds):
         print(f"Round {turn + 1} of {rounds}", file=sys.stderr)
-        for ranks, sizes in ((1, KERNEL_SIZES), (2, COLLECTIVE_SIZES)):
+        for ranks, sizes in jobs:
             for mpi in contenders:
                 for *fields, time in csv.reader(io.StringIO(mpi.run(ranks, sizes))):
                     key = Key(*fields)
@@ -41,37 +35,20 @@ def race(contenders: list[mpis.Mpi], rounds: int) -> Times:
 
 
 def bench(ranks: int, *options: str) -> list[Row]:
-    """Run avxplus bench, which has stock and the limit in the same process."""
+    """Run avxplus bench, which has its baseline in the same process."""
     print(f"avxplus bench on {ranks}:", *options, file=sys.stderr)
     command = [*mpis.host_launcher()[0], "-n", str(ranks), mpis.TOOL, "bench", "--csv", *options]
     return list(csv.DictReader(io.StringIO(mpis.output_of(command))))
 
 
-def margin(row: Row) -> float:
-    """How far it is above the nearest floor of the report."""
-    return min(floor.ratio(row) - floor.least for floor in FLOORS if floor.covers(row))
-
-
-def bench_kernels(*options: str) -> list[Row]:
-    """Now and then a contender is slow for the whole life of a process, or fast for one batch. So
-    a row that is near a floor, or under it, is timed in more processes, and the median counts."""
-    rows = bench(1, "--full", "--offset", "0,16", *options)
-    samples = [[row] for row in rows]
-    suspects: dict[tuple[str, str, str], list[int]] = {}
-    for i, row in enumerate(rows):
-        if margin(row) < 0.02:
-            suspects.setdefault((row["op"], row["type"], row["offset"]), []).append(i)
-    for _ in range(MORE_PROCESSES):
-        for (op, type_, offset), indices in suspects.items():
-            filters = ["--op", op, "--type", type_, "--offset", offset]
-            sizes = ",".join(rows[i]["size"] for i in indices)
-            for i, row in zip(indices, bench(1, "--full", *filters, "--size", sizes)):
-                samples[i].append(row)
-    return [sorted(tries, key=margin)[len(tries) // 2] for tries in samples]
-
-
-def main() -> None:
+def read_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="contrib/compare-peers", description=__doc__)
+    parser.add_argument(
+        "--collectives", action="store_true", help="only the collectives against the peers"
+    )
+    parser.add_argument(
+        "--prepare", action="store_true", help="install and build the peers, and time nothing"
+    )
     parser.add_argument("--rounds", type=int, default=5, help="turns for each MPI (default 5)")
     parser.add_argument(
         "--output",
@@ -82,29 +59,36 @@ def main() -> None:
     arguments = parser.parse_args()
     if arguments.rounds < 1:
         parser.error("--rounds must be at least 1")
+    return arguments
+
+
+def save(results: Results, folder: Path) -> None:
+    times = {name: [[*key, time] for key, time in t.items()] for name, t in results.times.items()}
+    (folder / "raw.json").write_text(json.dumps({**results._asdict(), "times": times}))
+    report = write_report(results)
+    (folder / "report.md").write_text(report)
+    draw(results.labels, results.times, folder / "speed.png")
+    print(report, f"The report, speed.png and raw.json are in {folder}", sep="\n")
+
+
+def main() -> None:
+    arguments = read_arguments()
     folder = arguments.output.resolve()
     folder.mkdir(parents=True, exist_ok=True)
-
     contenders, skipped = mpis.prepare(folder)
     labels = {mpi.name: mpi.label for mpi in contenders}
-    times = race(contenders, arguments.rounds)
-    kernels = bench_kernels("--size", SHORT_TO_LONG)
-    kernels += bench_kernels("--size", "256M", "--type", DISTINCT_TYPES)
-    layers = bench(2, "--full", "--type", "float")
-    for ranks in (4, 8):
-        layers += bench(ranks, "--type", "float", "--size", "8,512,16K,256K,4M,16M")
+    if arguments.prepare:
+        print(*(f"Ready: {label}" for label in labels.values()), *skipped, sep="\n")
+        return
 
-    raw = {
-        "labels": labels,
-        "kernels": kernels,
-        "layers": layers,
-        "times": {name: [[*key, time] for key, time in t.items()] for name, t in times.items()},
-    }
-    (folder / "raw.json").write_text(json.dumps(raw))
-    report = write_report(labels, skipped, times, kernels, layers)
-    (folder / "report.md").write_text(report)
-    draw(labels, times, folder / "speed.png")
-    print(report, f"The report, speed.png and raw.json are in {folder}", sep="\n")
+    jobs = [(2, COLLECTIVE_SIZES)] + ([] if arguments.collectives else [(1, KERNEL_SIZES)])
+    results = Results(labels, skipped, race(contenders, jobs, arguments.rounds), [], [])
+    if not arguments.collectives:
+        results.kernels.extend(bench(1, "--size", KERNEL_SIZES))
+        sizes = ["--type", "float", "--size", COLLECTIVE_SIZES]
+        results.layers.extend(bench(2, "--case", EXTENSIONS, *sizes))
+        results.layers.extend(bench(2, "--case", SINGLE_ROWS))
+    save(results, folder)
 
 
 if __name__ == "__main__":
@@ -112,3 +96,5 @@ if __name__ == "__main__":
         main()
     except subprocess.CalledProcessError as error:
         sys.exit(f"{' '.join(error.cmd)} failed:\n{error.stderr}")
+    except (OSError, subprocess.TimeoutExpired) as error:
+        sys.exit(f"contrib/compare-peers: {error}")

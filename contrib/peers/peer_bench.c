@@ -1,13 +1,13 @@
 /* Times reductions through standard MPI calls only, so that it builds against any MPI.
- * Usage: peer_bench SIZES. One rank times MPI_Reduce_local; several time MPI_Allreduce and
- * MPI_Reduce. Prints CSV: call, op, type, format, size, offset, nanoseconds. */
+ * Usage: peer_bench SIZES. One rank times MPI_Reduce_local on every op and type; several time the
+ * forms of a double SUM. Prints CSV: call, op, type, size, nanoseconds. */
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "ompi/avxplus/verify/timing.h"
+#include "ompi/tools/avxplus/forms.h"
 
-enum { BATCHES = 7, MALLOC_OFFSET = 16 };
+enum { BATCHES = 9, MALLOC_OFFSET = 16 };
 
 typedef struct {
     size_spec_t sizes[MAX_SIZES];
@@ -15,53 +15,69 @@ typedef struct {
     char *in, *out;
 } bench_t;
 
-static void measure(const bench_t *b, const char *name, workload_t w)
+static double best_seconds(const workload_t *w)
 {
-    bool local = w.comm == MPI_COMM_NULL;
-    for (int i = 0; i < b->size_count; i++) {
-        for (size_t offset = local ? 0 : MALLOC_OFFSET; offset <= MALLOC_OFFSET;
-             offset += MALLOC_OFFSET) {
-            w.count = count_for(b->sizes[i], w.type->format);
-            w.in = b->in + offset;
-            w.out = b->out + offset;
-            timing_fill(&w);
-            if (w.call(&w) != MPI_SUCCESS) {
-                return;
-            }
-            long calls = calls_to_fill(&w, local ? 50e-6 : 1e-3);
-            double best = INFINITY, spent = 0;
-            for (int batch = 0; batch < BATCHES && spent < (local ? 2e-3 : 0.1); batch++) {
-                double seconds = time_calls(&w, calls);
-                best = fmin(best, seconds);
-                spent += seconds * (double) calls;
-            }
-            if (b->rank == 0) {
-                printf("%s,%s,%s,%s,%s,%zu,%.2f\n", name, op_names[w.op], w.type->name,
-                       w.type->format->name, size_name(b->sizes[i]).text, offset, 1e9 * best);
+    bool local = w->comm == MPI_COMM_NULL;
+    long calls = calls_to_fill(w, local ? 50e-6 : 1e-3);
+    double best = INFINITY, spent = 0;
+    for (int batch = 0; batch < BATCHES && spent < (local ? 2e-3 : 50e-3); batch++) {
+        double seconds = time_calls(w, calls);
+        best = fmin(best, seconds);
+        spent += seconds * (double) calls;
+    }
+    return best;
+}
+
+static void measure(const bench_t *b, const form_t *form, int op, const mpi_type_t *type,
+                    MPI_Comm comm)
+{
+    bool supported = true;
+    for (int i = 0; supported && i < b->size_count; i++) {
+        workload_t w = {.op = op,
+                        .type = type,
+                        .op_handle = mpi_op(op),
+                        .count = count_for(b->sizes[i], type->format),
+                        .comm = comm,
+                        .in = b->in + MALLOC_OFFSET,
+                        .out = b->out + MALLOC_OFFSET};
+        begin_form(form, &w);
+        timing_fill(&w);
+        supported = w.call(&w) == MPI_SUCCESS;
+        double seconds = supported ? best_seconds(&w) : 0;
+        if (supported && b->rank == 0) {
+            printf("%s,%s,%s,%s,%.2f\n", form->name, op_names[op], type->name,
+                   size_name(b->sizes[i]).text, 1e9 * seconds);
+        }
+        end_form(form, &w);
+    }
+}
+
+/* An MPI may refuse a pair that the standard defines. */
+static void measure_kernels(const bench_t *b)
+{
+    static const form_t local = {.name = "reduce_local", .call = call_reduce_local};
+    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+    MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
+    int type_count;
+    const mpi_type_t *types = mpi_types(&type_count);
+    for (const mpi_type_t *type = types; type < types + type_count; type++) {
+        const format_t *part = type->format->first ? type->format->first : type->format;
+        for (int op = 0; part->extent <= sizeof(double) && op < OP_AVX_OP_COUNT; op++) {
+            if (is_standard_pair(op, type)) {
+                measure(b, &local, op, type, MPI_COMM_NULL);
             }
         }
     }
 }
 
-static void measure_type(const bench_t *b, const mpi_type_t *type, int ranks)
+static void measure_collectives(const bench_t *b)
 {
-    static const char end_to_end[] =
-        "FLOAT,DOUBLE,DOUBLE_PRECISION,C_FLOAT_COMPLEX,C_DOUBLE_COMPLEX";
-    const format_t *part = type->format->first ? type->format->first : type->format;
-    for (int op = 0; ranks == 1 && part->extent <= sizeof(double) && op < OP_AVX_OP_COUNT; op++) {
-        if (is_standard_pair(op, type)) {
-            measure(b, "reduce_local",
-                    (workload_t){call_reduce_local, op, type, mpi_op(op), 0, MPI_COMM_NULL, NULL,
-                                 NULL});
-        }
-    }
-    if (ranks > 1 && filter_accepts(end_to_end, type->name)) {
-        measure(
-            b, "allreduce",
-            (workload_t){call_allreduce, OP_AVX_SUM, type, MPI_SUM, 0, MPI_COMM_WORLD, NULL, NULL});
-        measure(
-            b, "reduce",
-            (workload_t){call_reduce, OP_AVX_SUM, type, MPI_SUM, 0, MPI_COMM_WORLD, NULL, NULL});
+    const form_t *const forms[] = {
+        &reduction_forms[ALLREDUCE][BLOCKING],   &reduction_forms[ALLREDUCE][NON_BLOCKING],
+        &reduction_forms[ALLREDUCE][PERSISTENT], &user_op_form,
+        &reduction_forms[SCAN][BLOCKING],        &reduction_forms[REDUCE][BLOCKING]};
+    for (int i = 0; i < COUNT_OF(forms); i++) {
+        measure(b, forms[i], OP_AVX_SUM, mpi_type_named("MPI_DOUBLE"), MPI_COMM_WORLD);
     }
 }
 
@@ -73,18 +89,13 @@ int main(int argc, char **argv)
         fputs("Usage: peer_bench SIZES, such as 1e,8K,2M\n", stderr);
         return 2;
     }
-    int ranks, type_count;
+    int ranks;
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &b.rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
-    MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
-    b.in = timing_buffer(largest_bytes(b.sizes, b.size_count));
-    b.out = timing_buffer(largest_bytes(b.sizes, b.size_count));
-    const mpi_type_t *types = mpi_types(&type_count);
-    for (int i = 0; i < type_count; i++) {
-        measure_type(&b, &types[i], ranks);
-    }
+    b.in = form_buffer(b.sizes, b.size_count);
+    b.out = form_buffer(b.sizes, b.size_count);
+    (ranks == 1 ? measure_kernels : measure_collectives)(&b);
     free(b.in);
     free(b.out);
     MPI_Finalize();

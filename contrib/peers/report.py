@@ -4,28 +4,47 @@ from __future__ import annotations
 
 import re
 from pathlib import Path
-from statistics import geometric_mean
+from statistics import geometric_mean, median
 from typing import Dict, Iterable, NamedTuple
 
-from floors import FLOORS, Floor, Row
 from mpis import OURS, STOCK
+
+FORMS = {
+    "allreduce": "Allreduce",
+    "iallreduce": "Iallreduce and Wait",
+    "allreduce_init": "Persistent Allreduce",
+    "user_op": "Allreduce, a user's op",
+    "scan": "Scan",
+    "reduce": "Reduce",
+}
+MEAN_SIZES = ["8", "1K", "16K", "256K", "4M", "32M"]
+LOSS, WIN = 0.95, 1.05  # a gain between these is a tie
 
 
 class Key(NamedTuple):
     call: str
     op: str
     type: str
-    format: str
     size: str
-    offset: str
 
 
 Times = Dict[str, Dict[Key, float]]  # nanoseconds, by MPI
+Row = Dict[str, str]  # of avxplus bench --csv
+
+
+class Results(NamedTuple):
+    labels: dict[str, str]
+    skipped: list[str]
+    times: Times
+    kernels: list[Row]
+    layers: list[Row]
 
 
 def table(title: str, header: list[str], rows: Iterable[list[str]]) -> str:
+    """Empty if there are no rows."""
     lines = [header, ["---"] * len(header), *rows]
-    return f"## {title}\n\n" + "".join(f"| {' | '.join(line)} |\n" for line in lines)
+    text = "".join(f"| {' | '.join(line)} |\n" for line in lines)
+    return f"## {title}\n\n{text}" if len(lines) > 2 else ""
 
 
 def sizes_of(times: Times, call: str) -> list[str]:
@@ -33,7 +52,7 @@ def sizes_of(times: Times, call: str) -> list[str]:
 
 
 def gains(times: Times, rivals: list[str], call: str, size: str, of: str = OURS) -> list[float]:
-    """For each op, type and offset: how many times faster than the fastest rival that has it."""
+    """For each op and type: how many times faster than the fastest rival that has it."""
     return [
         min(times[rival][key] for rival in rivals if key in times[rival]) / time
         for key, time in times[of].items()
@@ -41,85 +60,141 @@ def gains(times: Times, rivals: list[str], call: str, size: str, of: str = OURS)
     ]
 
 
+def mean_gain(times: Times, rivals: list[str], call: str, sizes: list[str]) -> str:
+    return f"{geometric_mean(g for size in sizes for g in gains(times, rivals, call, size)):.2f}x"
+
+
 def peers_of(times: Times) -> list[str]:
     return [name for name in times if name != OURS]
 
 
-def kernel_table(labels: dict[str, str], times: Times) -> str:
-    groups = [[name] for name in peers_of(times)] + [peers_of(times)]
+def microseconds(nanoseconds: float) -> str:
+    return f"{nanoseconds / 1000:.3g}" if nanoseconds < 999_500 else f"{nanoseconds / 1000:,.0f}"
+
+
+def form_table(times: Times) -> str:
+    sizes, peers = sizes_of(times, "allreduce"), peers_of(times)
     return table(
-        "MPI_Reduce_local: geometric mean of our gain",
-        ["Size", *(labels[name] for name in peers_of(times)), "Fastest in each pair"],
+        "Double SUM on 2 ranks: gain over the fastest peer at each size; "
+        f"the means are over {', '.join(MEAN_SIZES)}",
+        ["Form", *sizes, "Mean", "Mean over stock"],
         (
             [
-                size,
-                *(
-                    f"{geometric_mean(gains(times, group, 'reduce_local', size)):.2f}x"
-                    for group in groups
-                ),
+                form,
+                *(mean_gain(times, peers, call, [size]) for size in sizes),
+                *(mean_gain(times, rivals, call, MEAN_SIZES) for rivals in (peers, [STOCK])),
             ]
-            for size in sizes_of(times, "reduce_local")
+            for call, form in FORMS.items()
         ),
     )
 
 
-def collective_table(labels: dict[str, str], times: Times, call: str) -> str:
-    def row(size: str) -> list[str]:
-        key = next(
-            key for key in times[OURS] if key[:3] == (call, "SUM", "MPI_FLOAT") and key.size == size
-        )
-        return [
-            size,
-            *(
-                (
-                    f"{times[name][key] / 1000:.3g}"
-                    if times[name][key] < 1e6
-                    else f"{times[name][key] / 1000:,.0f}"
-                )
-                for name in labels
-            ),
-            *(
-                f"{min(gains(times, rivals, call, size)):.2f}x"
-                for rivals in ([STOCK], peers_of(times))
-            ),
-        ]
-
+def time_table(labels: dict[str, str], times: Times, call: str) -> str:
+    keys = [key for key in times[OURS] if key.call == call]
     return table(
-        f"{call} on 2 ranks: microseconds for float SUM, and the least gain of five types",
-        ["Size", *labels.values(), "Over stock", "Over the fastest"],
-        map(row, sizes_of(times, call)),
+        f"{FORMS[call]}: microseconds",
+        ["MPI", *(key.size for key in keys)],
+        ([label, *(microseconds(times[mpi][key]) for key in keys)] for mpi, label in labels.items()),
     )
 
 
-def floor_table(kernels: list[Row]) -> str:
-    def line(floor: Floor) -> list[str]:
-        rows = sorted(filter(floor.covers, kernels), key=floor.ratio)
-        worst = rows[0]
-        under = sum(round(floor.ratio(row), 2) < floor.least for row in rows)
-        return [
-            floor.name,
-            f"{floor.ratio(rows[len(rows) // 2]):.2f}",
-            f"{floor.ratio(worst):.2f} ({worst['op']} {worst['type']}, {worst['size']})",
-            f"{under} of {len(rows)} under {floor.least}",
-        ]
-
+def kernel_table(labels: dict[str, str], times: Times) -> str:
+    sizes, peers = sizes_of(times, "reduce_local"), peers_of(times)
+    groups = {labels[name]: [name] for name in peers} | {"The fastest in each pair": peers}
     return table(
-        "Worst cases, as a ratio of speeds",
-        ["Kernels", "Median", "Worst", "Rows"],
-        (line(floor) for floor in FLOORS if any(map(floor.covers, kernels))),
+        "MPI_Reduce_local: geometric mean of our gain",
+        ["Over", *sizes],
+        (
+            [label, *(mean_gain(times, group, "reduce_local", [size]) for size in sizes)]
+            for label, group in groups.items()
+            if sizes
+        ),
     )
 
 
-def layer_table(layers: list[Row]) -> str:
-    sizes = list(dict.fromkeys(row["size"] for row in layers))
-    cases: dict[tuple[str, str], dict[str, str]] = {}
+def collective_losses(labels: dict[str, str], times: Times) -> str:
+    def row(key: Key) -> list[str]:
+        fastest = min(peers_of(times), key=lambda name: times[name][key])
+        gain = mean_gain(times, [fastest], key.call, [key.size])
+        return [FORMS[key.call], key.size, labels[fastest], gain]
+
+    return table(
+        "Where we tie or lose: collectives",
+        ["Form", "Size", "Fastest peer", "Our speed"],
+        (
+            row(key)
+            for key in times[OURS]
+            if key.call in FORMS and min(gains(times, peers_of(times), key.call, key.size)) < WIN
+        ),
+    )
+
+
+def family_of(row: Row) -> str:
+    if "long_double" in row["format"]:
+        return "long double"
+    if "f128" in row["format"]:
+        return "binary128"
+    if row["op"] in ("MAXLOC", "MINLOC"):
+        return "MAXLOC and MINLOC"
+    if "complex" in row["format"]:
+        return "Complex SUM and PROD"
+    if re.fullmatch(r"f\d+", row["format"]):
+        return "Float MAX and MIN" if row["op"] in ("MAX", "MIN") else "Float SUM and PROD"
+    return "Integers and logicals"
+
+
+def kernel_losses(kernels: list[Row]) -> str:
+    families: dict[str, list[Row]] = {}
+    for row in sorted(kernels, key=lambda row: float(row["gain"])):
+        families.setdefault(family_of(row), []).append(row)
+
+    def line(family: str, rows: list[Row]) -> list[str]:
+        ratios, worst = [float(row["gain"]) for row in rows], rows[0]
+        return [
+            family,
+            str(len(rows)),
+            str(sum(LOSS <= ratio < WIN for ratio in ratios)),
+            str(sum(ratio < LOSS for ratio in ratios)),
+            f"{median(ratios):.2f}x",
+            f"{ratios[0]:.2f}x ({worst['op']} {worst['type']}, {worst['size']})",
+        ]
+
+    return table(
+        "Where we tie or lose: kernels against stock",
+        ["Kernels", "Rows", "Ties", "Losses", "Median", "Worst"],
+        (line(family, rows) for family, rows in families.items()),
+    )
+
+
+def case_tables(layers: list[Row], sizes: list[str]) -> list[str]:
+    cases: dict[str, list[Row]] = {}
     for row in layers:
-        cases.setdefault((row["case"], row["ranks"]), {})[row["size"]] = f"{float(row['gain']):.2f}"
-    return table(
-        "Gain over each baseline of mpirun avxplus bench, float SUM",
-        ["Case", "Ranks", *sizes],
-        ([*case, *(by_size.get(size, "") for size in sizes)] for case, by_size in cases.items()),
-    )
+        cases.setdefault(row["case"], []).append(row)
+    swept = {name: rows for name, rows in cases.items() if [r["size"] for r in rows] == sizes}
+    return [
+        table(
+            "mpirun -n 2 avxplus bench: gain over each case's baseline, on floats",
+            ["Case", *sizes],
+            (
+                [f"`{name}`", *(f"{float(row['gain']):.2f}x" for row in rows)]
+                for name, rows in swept.items()
+            ),
+        ),
+        table(
+            "mpirun -n 2 avxplus bench: cases of their own size, in microseconds",
+            ["Case", "Size", "Baseline", "avxplus", "Gain"],
+            (
+                [
+                    f"`{row['case']}`",
+                    row["size"],
+                    *(microseconds(float(row[side])) for side in ("baseline_ns", "avxplus_ns")),
+                    f"{float(row['gain']):.2f}x",
+                ]
+                for row in layers
+                if row["case"] not in swept
+            ),
+        ),
+    ]
 
 
 def cpu_name() -> str:
@@ -133,19 +208,16 @@ def cpu_name() -> str:
     )
 
 
-def write_report(
-    labels: dict[str, str], skipped: list[str], times: Times, kernels: list[Row], layers: list[Row]
-) -> str:
-    heading = "".join(
-        f"{line}\n" for line in [f"CPU: {cpu_name()}. Flavor: {kernels[0]['flavor']}.", *skipped]
-    )
-    return "\n".join(
-        [
-            heading,
-            collective_table(labels, times, "allreduce"),
-            collective_table(labels, times, "reduce"),
-            kernel_table(labels, times),
-            floor_table(kernels),
-            layer_table(layers),
-        ]
-    )
+def write_report(results: Results) -> str:
+    labels, skipped, times, kernels, layers = results
+    flavor = f" Flavor: {kernels[0]['flavor']}." if kernels else ""
+    parts = [
+        "".join(f"{line}\n" for line in [f"CPU: {cpu_name()}.{flavor}", *skipped]),
+        form_table(times),
+        collective_losses(labels, times),
+        *(time_table(labels, times, call) for call in FORMS),
+        *case_tables(layers, sizes_of(times, "allreduce")),
+        kernel_table(labels, times),
+        kernel_losses(kernels),
+    ]
+    return "\n".join(filter(None, parts))
