@@ -80,12 +80,19 @@ INLINE vec less_i64(vec a, vec b) { return (vec) ((vi64) a < (vi64) b); }
 
 #else
 
-/* C's == is quiet and its > is not, so NaNs become zeros before they meet >. */
+/* Without the intrinsic, gcc takes the result of a 64-bit comparison apart. */
+#ifdef __SSE2__
+#include <emmintrin.h>
+#define UNORDERED(x, y, suffix) _mm_cmpunord_##suffix(x, y)
+#else
+#define UNORDERED(x, y, suffix) (((x) != (x)) | ((y) != (y)))
+#endif
+
+/* C's > is not quiet, so NaNs become zeros before they meet it. */
 #define FLOAT_COMPARISONS(bits, suffix)                                       \
     INLINE vec unordered_f##bits(vec a, vec b)                                \
     {                                                                         \
-        vf##bits x = (vf##bits) a, y = (vf##bits) b;                          \
-        return (vec) ((x != x) | (y != y));                                   \
+        return (vec) UNORDERED((vf##bits) a, (vf##bits) b, suffix);           \
     }                                                                         \
     INLINE vec beats_f##bits(vec a, vec b, bool larger)                       \
     {                                                                         \

@@ -39,9 +39,9 @@ INLINE vec apply(vec combine(vec, vec), const char *a, const char *b, size_t byt
 
 /* For pairs of 16 bytes. A vector that holds only one of them gains nothing. */
 #if VEC_BYTES == 16
-#define LONG_PAIR_SHAPE ONE_SHAPE
+#define LONG_PAIR_SHAPE(size, combine) size, size, 0, quick_##combine
 #define LONG_PAIR_STEP ONE_STEP
-#define GAP_AFTER_SHAPE ONE_SHAPE
+#define GAP_AFTER_SHAPE LONG_PAIR_SHAPE
 #define GAP_AFTER_STEP ONE_STEP
 #else
 #define LONG_PAIR_SHAPE VEC_SHAPE

@@ -8,6 +8,7 @@
 
 #include "ompi/mca/op/avx/kernels/extended/elements.h"
 #include "ompi/mca/op/avx/kernels/integer.h"
+#include "ompi/mca/op/avx/kernels/loop.h"
 
 /* The keys hold the value above the index. Flipping the index's bits makes one comparison order
  * by value and then by lower index. */
@@ -171,26 +172,41 @@ INLINE void loc_f64_f64(const char *a, const char *b, char *out, bool larger)
     keep_winner(wins_as_f64(a, b, larger, first_by_f64), a, b, out, 16);
 }
 
-/* A lower index makes an equal value enough. */
+INLINE __int128 value_then_rank(int64_t value, uint32_t rank)
+{
+    return (__int128) ((unsigned __int128) value << 64 | rank);
+}
+
+/* The other pair's index ranks each value, so that one comparison lets the lower index win a tie.
+ */
 INLINE void loc_i64_i32(const char *a, const char *b, char *out, bool larger)
 {
     int64_t x = ELEMENT(int64_t, a), y = ELEMENT(int64_t, b);
-    if (UNLIKELY(larger ? x > y : x < y)) {
-        move_bytes(out, a, 12);
-    } else {
-        keep_winner((x == y) & (ELEMENT(int32_t, a + 8) < ELEMENT(int32_t, b + 8)), a, b, out, 12);
-    }
+    uint32_t i = ELEMENT(uint32_t, a + 8) ^ 0x80000000, j = ELEMENT(uint32_t, b + 8) ^ 0x80000000;
+    keep_winner(value_then_rank(larger ? x : y, j) > value_then_rank(larger ? y : x, i), a, b, out,
+                12);
 }
 
-#define ONE_PAIR_AT_A_TIME(pair)                                       \
-    INLINE void maxloc_##pair(const char *a, const char *b, char *out) \
-    {                                                                  \
-        loc_##pair(a, b, out, true);                                   \
-    }                                                                  \
-    INLINE void minloc_##pair(const char *a, const char *b, char *out) \
-    {                                                                  \
-        loc_##pair(a, b, out, false);                                  \
+/* Where the output is b, a loop of its own need not store the pairs that stay. */
+#define PAIR_BY_PAIR(name, pair, larger)                                                         \
+    INLINE void name(const char *a, const char *b, char *out) { loc_##pair(a, b, out, larger); } \
+    INLINE size_t quick_##name(operands_t io, size_t at, size_t end)                             \
+    {                                                                                            \
+        if (io.out == io.b) {                                                                    \
+            _Pragma("GCC unroll 4") for (; at < end; at += 16)                                   \
+            {                                                                                    \
+                name(io.a + at, io.out + at, io.out + at);                                       \
+            }                                                                                    \
+        }                                                                                        \
+        for (; at < end; at += 16) {                                                             \
+            name(io.a + at, io.b + at, io.out + at);                                             \
+        }                                                                                        \
+        return end;                                                                              \
     }
+
+#define ONE_PAIR_AT_A_TIME(pair)            \
+    PAIR_BY_PAIR(maxloc_##pair, pair, true) \
+    PAIR_BY_PAIR(minloc_##pair, pair, false)
 
 ONE_PAIR_AT_A_TIME(i64_i32)
 ONE_PAIR_AT_A_TIME(f64_i32)
