@@ -17,7 +17,7 @@ from report import Key, Results, Row, Times, write_report
 KERNEL_SIZES = "1e,16e,1K,8K,128K,2M"
 COLLECTIVE_SIZES = "8,1K,16K,64K,256K,1M,4M,32M"
 # The cases of avxplus bench that no peer has.
-EXTENSIONS = "deterministic,average,average-vs-sum"
+EXTENSIONS = "deterministic,average,average-vs-sum,shared,shared-vs-local"
 SINGLE_ROWS = "average-float16,average-bfloat16,dup-once,dup-many,window,file,busy-thread"
 
 

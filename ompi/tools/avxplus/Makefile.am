@@ -13,3 +13,5 @@ avxplus_LDADD = user_op.$(OBJEXT) $(top_builddir)/ompi/avxplus/verify/libharness
 user_op.$(OBJEXT): user_op.c forms.h $(top_srcdir)/ompi/avxplus/verify/timing.h
 	$(AM_V_CC)$(COMPILE) -fPIC -O3 -c -o $@ $(srcdir)/user_op.c
 EXTRA_DIST = user_op.c
+
+include exact.inc

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "bench_cases.h"
+#include "bench_exact.h"
 #include "ompi/mca/op/avx/op_avx_cpu.h"
 
 static const char help[] =
@@ -18,6 +19,7 @@ static const char help[] =
     "  --flavor LIST  kernels to time, or \"all\"; the default is the flavor in use\n"
     "  --full         more sizes, up to 256 MiB, and longer timing; takes many minutes\n"
     "  --random       kernels on operands that never repeat; for 64K and up\n"
+    "  --exact        the exact sums against plain loops; ops are sum and dot\n"
     "  --csv          print CSV with times in nanoseconds\n";
 
 #define SEE_INFO "; \"avxplus info\" lists them"
@@ -32,6 +34,9 @@ static bool is_op(const char *word)
     }
     return found;
 }
+
+static bool is_exact_op(const char *word) { return filter_accepts("sum,dot", word); }
+static bool is_exact_type(const char *word) { return filter_accepts("float,double", word); }
 
 static bool is_usable_flavor(const char *word)
 {
@@ -70,6 +75,7 @@ int bench_main(int argc, char **argv)
 {
     bench_options_t o = {0};
     const char *sizes = NULL, *offsets = "16";
+    bool exact = false;
     parse_options(argc, argv,
                   (option_t[]){{"case", &o.cases, NULL},
                                {"op", &o.ops, NULL},
@@ -79,6 +85,7 @@ int bench_main(int argc, char **argv)
                                {"flavor", &o.flavors, NULL},
                                {"full", NULL, &o.thorough},
                                {"random", NULL, &o.random},
+                               {"exact", NULL, &exact},
                                {"csv", NULL, &o.csv},
                                {0}},
                   help);
@@ -87,6 +94,10 @@ int bench_main(int argc, char **argv)
         return 0;
     }
     require_known("bench", o.cases, is_case, "a case; \"--case list\" lists them");
+    if (exact && (o.cases || o.random)) {
+        usage_error("bench", "--exact has its own cases and data; leave out %s",
+                    o.cases ? "--case" : "--random");
+    }
     o.sizes_given = sizes != NULL;
     if (sizes && !parse_sizes(sizes, o.sizes)) {
         usage_error("bench", "--size needs a list such as 1e,64,8K,2M, each under 2G, not \"%s\"",
@@ -120,11 +131,17 @@ int bench_main(int argc, char **argv)
         usage_error("bench",
                     "--case is for the collectives; run it under mpirun, on 2 ranks or more");
     }
-    require_known("bench", o.ops, is_op, "a predefined op" SEE_INFO);
-    require_known("bench", o.types, is_type, "a type of this Open MPI" SEE_INFO);
+    if (exact) {
+        require_known("bench", o.ops, is_exact_op, "an op of --exact, which has sum and dot");
+        require_known("bench", o.types, is_exact_type,
+                      "a type of --exact, which has float and double");
+    } else {
+        require_known("bench", o.ops, is_op, "a predefined op" SEE_INFO);
+        require_known("bench", o.types, is_type, "a type of this Open MPI" SEE_INFO);
+    }
     require_known("bench", o.flavors, is_usable_flavor, "a flavor that runs here" SEE_INFO);
-    o.size_count = parse_sizes(sizes ? sizes : default_sizes(ranks > 1, &o), o.sizes);
-    int rows = ranks > 1 ? bench_collectives(&o) : bench_kernels(&o);
+    o.size_count = parse_sizes(sizes ? sizes : exact ? "" : default_sizes(ranks > 1, &o), o.sizes);
+    int rows = exact ? bench_exact(&o) : ranks > 1 ? bench_collectives(&o) : bench_kernels(&o);
     MPI_Finalize();
     if (rows == 0) {
         usage_error("bench", o.cases ? "none of these cases runs with these ops, types and sizes"

@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "ompi/mpiext/reduce/mpix_reduce.h"
+
 /* What a user without MPIX_AVG writes. */
 static int call_sum_then_divide(const workload_t *w)
 {
@@ -27,7 +29,30 @@ static const char *average_floats(workload_t *w) { return average_of(w, "MPI_FLO
 static const char *average_f16(workload_t *w) { return average_of(w, "MPIX_FLOAT16"); }
 static const char *average_bf16(workload_t *w) { return average_of(w, "MPIX_BFLOAT16"); }
 
-static const form_t sum_then_divide = {.call = call_sum_then_divide},
+static const char *share_buffers(workload_t *w)
+{
+    enum { LINE = 64 };
+    size_t offset = (uintptr_t) w->in % LINE, stride = (bytes_of(w) / LINE + 2) * LINE;
+    MPIX_Alloc_shared((MPI_Aint) (2 * stride), w->comm, &w->state);
+    w->in = (char *) w->state + offset;
+    w->out = w->in + stride;
+    return NULL;
+}
+
+static void free_shared_buffers(workload_t *w) { MPIX_Free_shared(w->state); }
+
+static int call_add_on_one_rank(const workload_t *w)
+{
+    int rank;
+    MPI_Comm_rank(w->comm, &rank);
+    return rank == 0 ? call_reduce_local(w) : MPI_SUCCESS;
+}
+
+static const form_t in_shared_buffers = {.call = call_allreduce,
+                                         .begin = share_buffers,
+                                         .end = free_shared_buffers},
+                    local_add = {.call = call_add_on_one_rank},
+                    sum_then_divide = {.call = call_sum_then_divide},
                     float_average = {.call = call_allreduce, .begin = average_floats},
                     f16_average = {.call = call_allreduce, .begin = average_f16},
                     bf16_average = {.call = call_allreduce, .begin = average_bf16};
@@ -63,6 +88,12 @@ const bench_case_t bench_cases[] = {
     {"average-bfloat16", "MPIX_AVG of bfloat16, against as many floats; fresh input", "mpix",
      .baseline = {OURS, &float_average}, .ours = {OURS, &bf16_average}, .scope = FLOAT_SUM,
      .sizes = "2097152e", .fresh_input = true},
+    {"shared", "MPI_Allreduce in MPIX_Alloc_shared's buffers, against ordinary ones; fresh input",
+     "fused", .baseline = {OURS, PLAIN}, .ours = {OURS, &in_shared_buffers}, .scope = REAL_SUM,
+     .sizes = "256K,1M,4M,32M", .fresh_input = true},
+    {"shared-vs-local", "the same, against one MPI_Reduce_local on one rank; fresh input", "fused",
+     .baseline = {OURS, &local_add}, .ours = {OURS, &in_shared_buffers}, .scope = REAL_SUM,
+     .sizes = "4M,32M", .fresh_input = true},
 
     {"idle-layers", "MPI_Allreduce, against ours without coll/mpix and coll/ordered", "mpix",
      .baseline = {FUSED_ALONE, PLAIN}, .ours = {OURS, PLAIN}, .scope = SHORT_ONLY},
