@@ -36,7 +36,7 @@ static int between(rng_t *rng, int low, int high)
 /* The widths lie around what each number of levels can take, and the tops near both ends. */
 static style_t random_style(limits_t l, rng_t *rng)
 {
-    int edge = 52 * between(rng, 1, 4) - l.precision + between(rng, -3, 2);
+    int edge = 51 * between(rng, 1, 4) - l.precision + between(rng, -4, 2);
     return (style_t){
         .top = PICK(rng, 0, 20, between(rng, l.least, l.greatest), l.greatest - between(rng, 0, 30),
                     l.least + between(rng, 0, 260), l.least / 2 + between(rng, 0, 150),

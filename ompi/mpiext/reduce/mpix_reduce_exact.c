@@ -174,15 +174,66 @@ static int exchange(const pass_t *pass, size_t first, size_t sums, bool faulty, 
     return PMPI_Allreduce(mine, all, (int) message_words(pass, sums), MPI_INT64_T, MPI_SUM, comm);
 }
 
-static void store_results(const pass_t *pass, size_t first, size_t sums, const int64_t *all,
-                          char *results, ptrdiff_t result_stride)
+/* Where the results go. */
+typedef struct {
+    char *first;
+    ptrdiff_t stride; /* from field to field */
+} results_t;
+
+static char *place_of(size_t sum, results_t results, number_t number)
 {
-    size_t parts = pass->number.parts;
-    for (size_t sum = first; sum < first + sums; sum++) {
-        op_avx_exact_round_packed(all + message_words(pass, sum - first), pass->kind,
-                                  results + (ptrdiff_t) (sum / parts) * result_stride
-                                      + sum % parts * pass->number.bytes);
+    return results.first + (ptrdiff_t) (sum / number.parts) * results.stride
+           + sum % number.parts * number.bytes;
+}
+
+static void sum_alone(const pass_t *pass, size_t sums, results_t results)
+{
+    for (size_t sum = 0; sum < sums; sum++) {
+        op_avx_exact_t acc = {0};
+        add_sum(pass, sum, &acc);
+        op_avx_exact_round(&acc, place_of(sum, results, pass->number), pass->number.bytes);
     }
+}
+
+/* Returns an error that the host has raised already. One of ours goes to *fault. */
+static int sum_together(const pass_t *pass, size_t sums, results_t results, mpix_fault_t *fault,
+                        MPI_Comm comm)
+{
+    int64_t on_stack[2 * WORDS_ON_STACK];
+    size_t words = message_words(pass, sums < SUMS_PER_COLLECTIVE ? sums : SUMS_PER_COLLECTIVE);
+    int64_t *mine = words <= WORDS_ON_STACK ? on_stack : malloc(2 * words * sizeof *mine);
+    if (!mine) {
+        *fault = (mpix_fault_t){MPI_ERR_NO_MEM, "no memory for so many fields"};
+        return MPI_SUCCESS;
+    }
+    int64_t *all = mine + words;
+    int status = MPI_SUCCESS;
+    for (size_t first = 0; first < sums; first += SUMS_PER_COLLECTIVE) {
+        size_t batch = sums - first < SUMS_PER_COLLECTIVE ? sums - first : SUMS_PER_COLLECTIVE;
+        status = exchange(pass, first, batch, fault->code != MPI_SUCCESS, mine, all, comm);
+        if (status == MPI_SUCCESS && all[0]) {
+            *fault =
+                first_of(*fault, (mpix_fault_t){MPI_ERR_ARG, "another rank's arguments are bad"});
+        }
+        if (status != MPI_SUCCESS || fault->code) {
+            break;
+        }
+        for (size_t i = 0; i < batch; i++) {
+            op_avx_exact_round_packed(all + message_words(pass, i), pass->kind,
+                                      place_of(first + i, results, pass->number));
+        }
+    }
+    if (mine != on_stack) {
+        free(mine);
+    }
+    return status;
+}
+
+static bool is_alone(MPI_Comm comm)
+{
+    int size = 0, inter = 1;
+    PMPI_Comm_size(comm, &size);
+    return size == 1 && PMPI_Comm_test_inter(comm, &inter) == MPI_SUCCESS && !inter;
 }
 
 /* A rank with a fault still takes part, if it knows the message's length, so that every rank fails
@@ -203,30 +254,11 @@ int mpix_exact_reduce(const char *function, mpix_fault_t fault, mpix_terms_t *te
     }
     fault = first_of(fault, first_of(check_inputs(terms), check_result(results)));
     pass_t pass = fault.code ? idle_pass(terms, number) : start_pass(terms, number);
-
-    int64_t on_stack[2 * WORDS_ON_STACK];
-    size_t words = message_words(&pass, sums < SUMS_PER_COLLECTIVE ? sums : SUMS_PER_COLLECTIVE);
-    int64_t *mine = words <= WORDS_ON_STACK ? on_stack : malloc(2 * words * sizeof *mine);
-    if (!mine) {
-        return mpix_raise(function, (mpix_fault_t){MPI_ERR_NO_MEM, "no memory for so many fields"},
-                          comm);
-    }
-    int64_t *all = mine + words;
     int status = MPI_SUCCESS;
-    for (size_t first = 0; first < sums; first += SUMS_PER_COLLECTIVE) {
-        size_t batch = sums - first < SUMS_PER_COLLECTIVE ? sums - first : SUMS_PER_COLLECTIVE;
-        status = exchange(&pass, first, batch, fault.code != MPI_SUCCESS, mine, all, comm);
-        if (status == MPI_SUCCESS && all[0]) {
-            fault =
-                first_of(fault, (mpix_fault_t){MPI_ERR_ARG, "another rank's arguments are bad"});
-        }
-        if (status != MPI_SUCCESS || fault.code) {
-            break;
-        }
-        store_results(&pass, first, batch, all, results, result_stride);
-    }
-    if (mine != on_stack) {
-        free(mine);
+    if (!is_alone(comm)) {
+        status = sum_together(&pass, sums, (results_t){results, result_stride}, &fault, comm);
+    } else if (!fault.code) {
+        sum_alone(&pass, sums, (results_t){results, result_stride});
     }
     return status != MPI_SUCCESS ? status : mpix_raise(function, fault, comm);
 }

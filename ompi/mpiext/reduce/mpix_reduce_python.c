@@ -8,6 +8,7 @@ int mpix_exact_reduce_py(const void *x, const void *y, const void *mask, mpix_ax
                          int result_bytes, MPI_Fint comm);
 int mpix_exact_add_py(const void *x, const void *y, const void *mask, mpix_axis_t *axes,
                       int summed_rank, int field_rank, MPI_Fint type, MPIX_Exact *acc);
+int mpix_exact_round_py(const MPIX_Exact *acc, void *result, MPI_Fint type);
 #pragma GCC visibility pop
 
 int mpix_exact_reduce_py(const void *x, const void *y, const void *mask, mpix_axis_t *axes,
@@ -26,4 +27,9 @@ int mpix_exact_add_py(const void *x, const void *y, const void *mask, mpix_axis_
     mpix_terms_t terms = {y != NULL, PMPI_Type_f2c(type), x,         y, mask,
                           axes,      summed_rank,         field_rank};
     return mpix_exact_add(y ? "MPIX_Exact_add_dot" : "MPIX_Exact_add", MPIX_NO_FAULT, &terms, acc);
+}
+
+int mpix_exact_round_py(const MPIX_Exact *acc, void *result, MPI_Fint type)
+{
+    return MPIX_Exact_round(acc, result, PMPI_Type_f2c(type));
 }

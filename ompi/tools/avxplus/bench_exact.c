@@ -124,7 +124,7 @@ static void measure_local(const bench_options_t *o, op_avx_exact_terms_t terms, 
                                 .terms = terms,
                                 .loop = data == WIDE ? scalar : fast_math_loop(flavor, terms, i)};
     }
-    race_runners(runners, 3, (o->thorough ? 4 : 1) * (w.count > 1000000 ? 7 : 25));
+    race_runners(runners, 3, (o->thorough ? 4 : 1) * (w.count > 1000000 ? 7 : 100));
     double loop = 1e9 * fmin(runners[0].seconds, runners[1].seconds) / w.count;
     double exact = 1e9 * runners[2].seconds / w.count;
     printf(o->csv ? "%s,%s,%s,%d,%s,%s,%.3f,%.3f,%.2f\n"

@@ -2,8 +2,11 @@
 #include "exact/levels.h"
 #include "exact/scatter.h"
 
-/* How many blocks an outlier may keep the window wide. */
-enum { BLOCKS_REMEMBERED = 32 };
+enum {
+    SAMPLE_TERMS = 128, /* make the first guess */
+    BLOCKS_REMEMBERED = 32, /* how long an outlier may keep the window wide */
+    BLOCKS_UNSCANNED = 7    /* follow two in a row that were too wide for any window */
+};
 
 /* The vector code does not tell -0 from other terms. Looking ends at the first that is not -0. */
 INLINE void flag_signs(op_avx_exact_t *acc, terms_t terms, size_t count)
@@ -17,41 +20,64 @@ INLINE void flag_signs(op_avx_exact_t *acc, terms_t terms, size_t count)
     }
 }
 
-/* Tries the window that the blocks before suggest, so that the terms are most often read once. */
-INLINE range_t add_block(op_avx_exact_t *acc, terms_t terms, size_t count, window_t window)
+/* What the blocks so far suggest for the next. */
+typedef struct {
+    range_t recent;
+    window_t window;
+    unsigned blocks, too_wide_in_a_row;
+} guess_t;
+
+INLINE void learn(guess_t *guess, range_t range, op_avx_exact_terms_t kind)
 {
-    range_t range;
-    flag_signs(acc, terms, count);
+    guess->recent = guess->blocks++ % BLOCKS_REMEMBERED ? range_union(guess->recent, range) : range;
+    guess->window = window_for(guess->recent, kind);
+    if (guess->window.levels == 0) {
+        guess->recent = range;
+        guess->window = window_for(range, kind);
+    }
+}
+
+/* Sums while it scans, so that the terms are read once if the guess was right. False if no window
+ * fits, and nothing was added. */
+INLINE bool add_by_levels(op_avx_exact_t *acc, terms_t terms, size_t count, guess_t *guess)
+{
     do {
-        range = try_levels(acc, terms, count, window);
-        if (is_empty(range) || covers(window, range)) {
-            return range;
+        range_t range = try_levels(acc, terms, count, guess->window);
+        bool added = is_empty(range) || covers(guess->window, range);
+        learn(guess, range, terms.kind);
+        if (added) {
+            return true;
         }
-        window = window_for(range, terms.kind);
-    } while (window.levels > 0);
-    scatter(acc, terms, count);
-    return range;
+    } while (guess->window.levels > 0);
+    return false;
+}
+
+INLINE void add_block(op_avx_exact_t *acc, terms_t terms, size_t count, guess_t *guess)
+{
+    bool scans = guess->too_wide_in_a_row < 2 || guess->too_wide_in_a_row % (BLOCKS_UNSCANNED + 1) == 1;
+    flag_signs(acc, terms, count);
+    if (scans && add_by_levels(acc, terms, count, guess)) {
+        guess->too_wide_in_a_row = 0;
+    } else {
+        scatter(acc, terms, count);
+        guess->too_wide_in_a_row++;
+    }
+    carry_if_loaded(acc);
 }
 
 INLINE void add_all(op_avx_exact_t *acc, terms_t terms, size_t count)
 {
-    range_t recent = NO_BINADES;
-    window_t window = {0, 0};
-    size_t done = 0, in_steps = count - count % STEP_TERMS;
-    for (size_t blocks = 0; done < in_steps; blocks++) {
-        size_t block = in_steps - done < BLOCK_TERMS ? in_steps - done : BLOCK_TERMS;
-        range_t range = add_block(acc, terms_from(terms, done), block, window);
-        carry_if_loaded(acc);
-        done += block;
-        recent = blocks % BLOCKS_REMEMBERED ? range_union(recent, range) : range;
-        window = window_for(recent, terms.kind);
-        if (window.levels == 0) {
-            recent = range;
-            window = window_for(recent, terms.kind);
-        }
+    guess_t guess = {.recent = NO_BINADES};
+    size_t in_steps = count - count % STEP_TERMS;
+    if (in_steps > SAMPLE_TERMS) {
+        learn(&guess, pass_with(acc, terms, SAMPLE_TERMS, 0, 0), terms.kind);
     }
-    for (; done < count; done++) {
-        add_first_term(acc, terms_from(terms, done));
+    for (size_t done = 0; done < in_steps; done += BLOCK_TERMS) {
+        size_t left = in_steps - done;
+        add_block(acc, terms_from(terms, done), left < BLOCK_TERMS ? left : BLOCK_TERMS, &guess);
+    }
+    for (size_t i = in_steps; i < count; i++) {
+        add_first_term(acc, terms_from(terms, i));
     }
     carry_if_loaded(acc);
 }

@@ -28,6 +28,23 @@ INLINE vf64 load_floats_as_doubles(const char *from)
 #endif
 }
 
+/* The upper 32 bits of every lane of both, in an order of its own. */
+INLINE vu32 upper_words(vu64 a, vu64 b)
+{
+#ifdef __SSE2__
+    return (vu32) MM(shuffle_ps)((vf32) a, (vf32) b, _MM_SHUFFLE(3, 1, 3, 1));
+#else
+    return (vu32) (a >> 32 | b >> 32 << 32);
+#endif
+}
+
+/* 1.5 * 2^52 units of 2^exponent. */
+INLINE vf64 rounder_for(int exponent)
+{
+    uint64_t field = (uint64_t) exponent + F64_UNIT_BIAS;
+    return (vf64) ((vu64){0} + (field << F64_FRACTION_BITS | F64_HIDDEN_BIT >> 1));
+}
+
 INLINE vi16 greater16(vi16 a, vi16 b)
 {
 #ifdef __SSE2__

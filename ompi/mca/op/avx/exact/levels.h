@@ -2,24 +2,22 @@
  *
  * Adding 1.5 * 2^52 units to a value rounds it to whole units, and leaves their number in the low
  * bits of the result, where an integer add collects it. What was rounded off is exact, and goes to
- * the next level, whose unit is 2^52 times smaller. */
+ * the next level, whose unit is 2^51 times smaller. The errors of rounded products join at the
+ * second level, and need one more at the end. */
 #ifndef OP_AVX_EXACT_LEVELS_H
 #define OP_AVX_EXACT_LEVELS_H
 
 #include "range.h"
 
 /* A term gives a level at most 2^51 units, so a block's total fits 63 bits. */
-enum { LEVEL_BITS = 52, MAX_LEVELS = 4, BLOCK_TERMS = 2048, STEP_TERMS = 2 * LANES };
-
-/* The errors of rounded products have levels of their own, this much lower. */
-enum { ERROR_SHIFT = 53 };
+enum { LEVEL_BITS = 51, MAX_LEVELS = 4, BLOCK_TERMS = 2048, STEP_TERMS = 2 * LANES };
 
 /* Levels that take terms below 2^top. With none, a pass only scans. */
 typedef struct {
     int top, levels;
 } window_t;
 
-INLINE int unit_exponent(int top, int level) { return top + 1 - LEVEL_BITS * (level + 1); }
+INLINE int unit_exponent(int top, int level) { return top - LEVEL_BITS * (level + 1); }
 
 INLINE bool covers(window_t window, range_t range)
 {
@@ -32,55 +30,65 @@ INLINE bool covers(window_t window, range_t range)
 INLINE window_t window_for(range_t range, op_avx_exact_terms_t kind)
 {
     enum { HIGHEST_TOP = 1021 };
-    int bits = range.top + 1 - range.bottom;
+    int bits = range.top - range.bottom;
     int levels = (bits + LEVEL_BITS - 1) / LEVEL_BITS;
     if (is_empty(range) || levels > MAX_LEVELS) {
         return (window_t){0, 0};
     }
     int top = range.top + (levels * LEVEL_BITS - bits) / 2;
-    int lowest_top = levels * LEVEL_BITS - F64_UNIT_BIAS + (kind == EXACT_DOT_F64 ? ERROR_SHIFT : 0);
+    int lowest_top = (levels + (kind == EXACT_DOT_F64)) * LEVEL_BITS + 1 - F64_UNIT_BIAS;
     window_t window = {top > HIGHEST_TOP ? HIGHEST_TOP : top < lowest_top ? lowest_top : top, levels};
     return covers(window, range) ? window : (window_t){0, 0};
 }
 
-INLINE uint64_t rounder_bits(int top, int level)
-{
-    return (uint64_t) (unit_exponent(top, level) + F64_UNIT_BIAS) << F64_FRACTION_BITS
-           | F64_HIDDEN_BIT >> 1;
-}
-
 typedef struct {
-    vf64 rounder[MAX_LEVELS];
-    vu64 units[MAX_LEVELS]; /* each term also adds the rounder's bits */
+    vf64 rounder[MAX_LEVELS + 1];
+    vu64 units[MAX_LEVELS + 1]; /* each term also adds the rounder's bits */
 } ladder_t;
 
 INLINE void ladder_start(ladder_t *ladder, int top, int levels)
 {
-#pragma GCC unroll 4
+#pragma GCC unroll 5
     for (int level = 0; level < levels; level++) {
-        ladder->rounder[level] = (vf64) ((vu64){0} + rounder_bits(top, level));
+        ladder->rounder[level] = rounder_for(unit_exponent(top, level));
         ladder->units[level] = (vu64){0};
     }
 }
 
-INLINE void ladder_add(ladder_t *ladder, int levels, vf64 values)
+/* A rounder is three units of the level above. So the last level's can take on the rounded part of
+ * the level above without error, which saves a subtraction. */
+INLINE void ladder_add(ladder_t *ladder, int levels, vf64 values, const vf64 *product_errors)
 {
+    const vf64 *rounder = ladder->rounder;
+    vf64 addend = rounder[0], errors = product_errors ? *product_errors : (vf64){0};
 #pragma GCC unroll 4
     for (int level = 0; level < levels; level++) {
-        vf64 rounded = values + ladder->rounder[level];
-        ladder->units[level] += (vu64) rounded;
-        if (level + 1 < levels) {
-            values = minus(values, rounded - ladder->rounder[level]);
+        vf64 rounded = values + addend;
+        if (level + 2 < levels) {
+            values = minus(values, rounded - rounder[level]);
+            addend = rounder[level + 1];
+        } else if (level + 2 == levels) {
+            addend = (rounder[level] + rounder[level + 1]) - rounded;
         }
+        if (product_errors && level > 0) {
+            vf64 both = errors + rounded;
+            if (level + 1 < levels) {
+                errors = minus(errors, both - rounded);
+            } else {
+                ladder->units[levels] += (vu64) (errors + (minus(rounded, both) + rounder[levels]));
+            }
+            rounded = both;
+        }
+        ladder->units[level] += (vu64) rounded;
     }
 }
 
 INLINE void ladder_finish(const ladder_t *ladder, int top, int levels, size_t count,
                           op_avx_exact_t *acc)
 {
-#pragma GCC unroll 4
+#pragma GCC unroll 5
     for (int level = 0; level < levels; level++) {
-        uint64_t units = -(count * rounder_bits(top, level));
+        uint64_t units = -(count * ((vu64) ladder->rounder[level])[0]);
 #pragma GCC unroll 8
         for (int lane = 0; lane < LANES; lane++) {
             units += ladder->units[level][lane];
@@ -89,50 +97,65 @@ INLINE void ladder_finish(const ladder_t *ladder, int top, int levels, size_t co
     }
 }
 
+/* What one vector of terms leaves for the scan. */
 typedef struct {
-    scan_t scan;
-    ladder_t values, errors;
-} pass_t;
+    vf64 values, errors;
+    vu64 has_zero_factor;
+} seen_t;
 
-INLINE void pass_vector(pass_t *pass, int levels, terms_t terms)
+INLINE seen_t add_vector(ladder_t *ladder, int levels, terms_t terms)
 {
+    seen_t seen = {0};
     if (terms.kind == EXACT_DOT_F64) {
         vf64 x = load_doubles(terms.x), y = load_doubles(terms.y);
         PIN_BOTH(x, y);
-        vf64 product = x * y, error = product_error(x, y, product);
-        scan_products(&pass->scan, x, y, product, error);
-        ladder_add(&pass->values, levels, product);
-        ladder_add(&pass->errors, levels, error);
-        return;
+        seen.has_zero_factor = (vu64) ((x == 0) | (y == 0));
+        seen.values = x * y;
+        seen.errors = product_error(x, y, seen.values);
+        ladder_add(ladder, levels, seen.values, &seen.errors);
+    } else {
+        seen.values = load_terms(terms);
+        if (levels > 0) {
+            PIN(seen.values);
+        }
+        ladder_add(ladder, levels, seen.values, NULL);
     }
-    vf64 values = load_terms(terms);
-    PIN(values);
-    if (terms.kind != EXACT_SUM_F32) {
-        scan_doubles(&pass->scan, values);
+    return seen;
+}
+
+INLINE void add_step(ladder_t *ladder, int levels, scan_t *scan, terms_t terms)
+{
+    seen_t a = add_vector(ladder, levels, terms);
+    seen_t b = add_vector(ladder, levels, terms_from(terms, LANES));
+    if (terms.kind == EXACT_SUM_F32) {
+        scan_words(scan, (vu32) load_vec(terms.x, VEC_BYTES));
+    } else if (terms.kind == EXACT_SUM_F64) {
+        scan_doubles(scan, a.values);
+        scan_doubles(scan, b.values);
+    } else if (terms.kind == EXACT_DOT_F32) {
+        scan_words(scan, upper_words((vu64) a.values, (vu64) b.values));
+    } else {
+        scan_products(scan, upper_words((vu64) a.values, (vu64) b.values),
+                      upper_words(a.has_zero_factor, b.has_zero_factor));
+        if (!HAS_FMA) { /* a split that overflows shows only in the error */
+            scan_greatest(scan, upper_words((vu64) a.errors, (vu64) b.errors));
+        }
     }
-    ladder_add(&pass->values, levels, values);
 }
 
 INLINE range_t pass_with(op_avx_exact_t *acc, terms_t terms, size_t count, int top, int levels)
 {
-    int error_levels = terms.kind == EXACT_DOT_F64 ? levels : 0;
-    pass_t pass;
-    pass.scan = scan_start();
-    ladder_start(&pass.values, top, levels);
-    ladder_start(&pass.errors, top - ERROR_SHIFT, error_levels);
+    int all_levels = levels + (terms.kind == EXACT_DOT_F64 && levels > 0);
+    scan_t scan = scan_start();
+    ladder_t ladder = {0};
+    ladder_start(&ladder, top, all_levels);
     for (size_t i = 0; i < count; i += STEP_TERMS) {
-        terms_t step = terms_from(terms, i);
-        prefetch_ahead(step, STEP_TERMS);
-        if (terms.kind == EXACT_SUM_F32) {
-            scan_floats(&pass.scan, load_vec(step.x, VEC_BYTES));
-        }
-        pass_vector(&pass, levels, step);
-        pass_vector(&pass, levels, terms_from(step, LANES));
+        prefetch_ahead(terms_from(terms, i), STEP_TERMS);
+        add_step(&ladder, levels, &scan, terms_from(terms, i));
     }
-    range_t range = scan_finish(pass.scan, terms.kind);
+    range_t range = scan_finish(scan, terms.kind);
     if (covers((window_t){top, levels}, range)) {
-        ladder_finish(&pass.values, top, levels, count, acc);
-        ladder_finish(&pass.errors, top - ERROR_SHIFT, error_levels, count, acc);
+        ladder_finish(&ladder, top, all_levels, count, acc);
     }
     return range;
 }

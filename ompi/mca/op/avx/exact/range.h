@@ -25,6 +25,8 @@ INLINE range_t range_union(range_t a, range_t b)
     return (range_t){a.top > b.top ? a.top : b.top, a.bottom < b.bottom ? a.bottom : b.bottom};
 }
 
+#define WORD_SIGN_BIT (UINT32_C(1) << 31)
+
 typedef struct {
     vi16 greatest, least; /* the least ignores zeros */
 } scan_t;
@@ -40,29 +42,32 @@ INLINE void scan_doubles(scan_t *scan, vf64 values)
     scan->least = lesser16(scan->least, (vi16) (key - 1));
 }
 
-INLINE void scan_floats(scan_t *scan, vec values)
+INLINE void scan_greatest(scan_t *scan, vu32 words)
 {
-    vu32 key = (vu32) values | UINT32_C(1) << 31;
-    scan->greatest = greater16(scan->greatest, (vi16) key);
-    scan->least = lesser16(scan->least, (vi16) (key - 1));
+    scan->greatest = greater16(scan->greatest, (vi16) (words | WORD_SIGN_BIT));
+}
+
+/* For floats, and for the upper words of doubles that are never subnormal. */
+INLINE void scan_words(scan_t *scan, vu32 words)
+{
+    scan_greatest(scan, words);
+    scan->least = lesser16(scan->least, (vi16) ((words | WORD_SIGN_BIT) - 1));
 }
 
 /* A product that underflows to zero must count as tiny, so the factors say which are zero. */
-INLINE void scan_products(scan_t *scan, vf64 x, vf64 y, vf64 product, vf64 error)
+INLINE void scan_products(scan_t *scan, vu32 words, vu32 has_zero_factor)
 {
-    vu64 key = (vu64) product | F64_SIGN_BIT;
-    scan->greatest = greater16(scan->greatest, (vi16) key);
-    scan->least = lesser16(scan->least, (vi16) (key | (vu64) ((x == 0) | (y == 0))));
-    if (!HAS_FMA) { /* a split that overflows shows only here */
-        scan->greatest = greater16(scan->greatest, (vi16) ((vu64) error | F64_SIGN_BIT));
-    }
+    scan_greatest(scan, words);
+    scan->least = lesser16(scan->least, (vi16) (words | WORD_SIGN_BIT | has_zero_factor));
 }
 
 INLINE range_t scan_finish(scan_t scan, op_avx_exact_terms_t kind)
 {
     bool floats = kind == EXACT_SUM_F32;
-    int halves = floats ? 2 : 4, field_shift = floats ? 7 : 4, bias = floats ? 127 : 1023;
-    int precision = floats ? 24 : kind == EXACT_DOT_F32 ? 48 : 53;
+    int halves = kind == EXACT_SUM_F64 ? 4 : 2, field_shift = floats ? 7 : 4, bias = floats ? 127 : 1023;
+    /* A product's error reaches 53 bits lower, and its extra level has only 51. */
+    static const int precisions[] = {[EXACT_SUM_F32] = 24, [EXACT_SUM_F64] = 53, [EXACT_DOT_F32] = 48, [EXACT_DOT_F64] = 55};
+    int precision = precisions[kind];
     int greatest = INT16_MIN, least = -1;
 #pragma GCC unroll 16
     for (int i = halves - 1; i < VEC_BYTES / 2; i += halves) {

@@ -1,132 +1,142 @@
 /* The way for a block of any range: vectors cut each term at a digit's edge, and scalar adds take
- * the two pieces to their digits. */
+ * the pieces to their digits. */
 #ifndef OP_AVX_EXACT_SCATTER_H
 #define OP_AVX_EXACT_SCATTER_H
 
 #include "lanes.h"
 
-/* An upper piece is below 2^52, and a term gives a digit at most one. So this many terms fit
+/* A piece is below 2^52, and a term gives a digit at most one that large. So this many terms fit
  * beside a full load. */
-enum { TERMS_BETWEEN_CARRIES = 1024, BATCH_TERMS = 32, BATCH_VECTORS = BATCH_TERMS / LANES };
+enum { TERMS_BETWEEN_CARRIES = 1024, BATCH_TERMS = 32 };
 
 typedef union {
-    vu64 vectors[2 * BATCH_VECTORS];
-    int64_t words[2 * BATCH_TERMS];
+    vu64 vectors[BATCH_TERMS / LANES];
+    int64_t words[BATCH_TERMS];
 } column_t;
 
+/* A value's upper piece goes one digit up. A product's goes three up, and its middle one falls
+ * halfway between the two digits below that. */
 typedef struct {
-    column_t digit, lower, upper;
+    column_t digit, lower, middle, upper;
 } pieces_t;
 
-/* A special value gets the mantissa zero. */
-typedef struct {
-    vu64 mantissa, field, special;
-} fields_t;
+INLINE vu64 field_of(vf64 values) { return (vu64) values << 1 >> (F64_FRACTION_BITS + 1); }
 
-INLINE fields_t fields_of(vf64 values)
+/* Returns a mask of the lanes that it leaves out: the infinities and NaNs. */
+INLINE vu64 cut_values(pieces_t *pieces, size_t at, vf64 values)
 {
-    vu64 bits = (vu64) values, field = bits << 1 >> (F64_FRACTION_BITS + 1);
+    vu64 field = field_of(values), negative = (vu64) ((vi64) values < 0);
     vu64 tiny = (vu64) (field == 0), special = (vu64) (field == F64_SPECIAL_FIELD);
-    vu64 mantissa = (bits & (F64_HIDDEN_BIT - 1)) | (~tiny & F64_HIDDEN_BIT);
-    return (fields_t){mantissa & ~special, field - tiny, special};
-}
-
-INLINE void cut(pieces_t *pieces, size_t at, vu64 mantissa, vu64 position, vf64 sign)
-{
-    vu64 shift = position % EXACT_DIGIT_BITS, negative = (vu64) ((vi64) sign < 0);
+    vu64 mantissa = (((vu64) values & (F64_HIDDEN_BIT - 1)) | (~tiny & F64_HIDDEN_BIT)) & ~special;
+    vu64 position = field - tiny + (-EXACT_LOWEST_EXPONENT - F64_UNIT_BIAS);
+    vu64 shift = position % EXACT_DIGIT_BITS;
     pieces->digit.vectors[at] = position / EXACT_DIGIT_BITS;
     pieces->lower.vectors[at] = (((mantissa << shift) & DIGIT_MASK) ^ negative) - negative;
     pieces->upper.vectors[at] = ((mantissa >> (EXACT_DIGIT_BITS - shift)) ^ negative) - negative;
+    return special;
 }
 
-/* Returns a mask of the special lanes, which it leaves out. */
-INLINE vu64 cut_values(pieces_t *pieces, size_t at, vf64 values)
+INLINE vu64 is_abnormal(vu64 field) { return (vu64) (((field + 1) & (F64_SPECIAL_FIELD - 1)) == 0); }
+
+/* The signed mantissa of a normal number, as a whole number times 2^shift. */
+INLINE vf64 whole_mantissa(vf64 values, vu64 shift)
 {
-    fields_t f = fields_of(values);
-    cut(pieces, at, f.mantissa, f.field + (-EXACT_LOWEST_EXPONENT - F64_UNIT_BIAS), values);
-    return f.special;
+    return (vf64) (((vu64) values & (F64_SIGN_BIT | (F64_HIDDEN_BIT - 1)))
+                   | (shift + F64_UNIT_BIAS) << F64_FRACTION_BITS);
 }
 
-/* Cuts whole numbers times 2^(scale - 2 * F64_UNIT_BIAS). */
-INLINE void cut_scaled(pieces_t *pieces, size_t at, vf64 integers, vu64 scale)
-{
-    vu64 bits = (vu64) integers, nonzero = (vu64) (integers != 0);
-    vu64 position = (bits << 1 >> (F64_FRACTION_BITS + 1)) + scale
-                    - (3 * F64_UNIT_BIAS + EXACT_LOWEST_EXPONENT);
-    cut(pieces, at, ((bits & (F64_HIDDEN_BIT - 1)) | F64_HIDDEN_BIT) & nonzero, position & nonzero,
-        integers);
-}
-
-/* The signed mantissa, as a double. */
-INLINE vf64 whole_mantissa(vf64 values, fields_t f)
-{
-    vu64 two_to_52 = (vu64){0} + ((uint64_t) F64_UNIT_BIAS << F64_FRACTION_BITS);
-    vu64 lacks_hidden_bit = (vu64) ((f.mantissa & F64_HIDDEN_BIT) == 0);
-    vf64 magnitude = (vf64) (f.mantissa | two_to_52) - (vf64) (two_to_52 & lacks_hidden_bit);
-    return (vf64) ((vu64) magnitude | ((vu64) values & F64_SIGN_BIT));
-}
-
-/* Multiplies the mantissas alone, which can neither overflow nor underflow. */
+/* Multiplies the mantissas alone, which can neither overflow nor underflow, and cuts the 137 bits
+ * as levels.h does. It also leaves out the subnormal factors. */
 INLINE vu64 cut_products(pieces_t *pieces, size_t at, vf64 x, vf64 y)
 {
-    fields_t fx = fields_of(x), fy = fields_of(y);
-    vf64 mx = whole_mantissa(x, fx), my = whole_mantissa(y, fy), product = mx * my;
-    cut_scaled(pieces, 2 * at, product, fx.field + fy.field);
-    cut_scaled(pieces, 2 * at + 1, product_error(mx, my, product), fx.field + fy.field);
-    return fx.special | fy.special;
+    const vf64 upper = rounder_for(96), middle = rounder_for(48), lower = rounder_for(0);
+    vu64 x_field = field_of(x), y_field = field_of(y);
+    vu64 x_abnormal = is_abnormal(x_field), y_abnormal = is_abnormal(y_field);
+    vu64 position = x_field + y_field + (-EXACT_LOWEST_EXPONENT - 2 * F64_UNIT_BIAS);
+    vf64 a = whole_mantissa(x, position % EXACT_DIGIT_BITS);
+    vf64 b = (vf64) ((vu64) whole_mantissa(y, (vu64){0}) & ~(x_abnormal | y_abnormal));
+    vf64 product = a * b, error = product_error(a, b, product);
+    vf64 top = product + upper, rest = product + ((upper + middle) - top), both = rest + error;
+    pieces->digit.vectors[at] = position / EXACT_DIGIT_BITS;
+    pieces->upper.vectors[at] = (vu64) top - (vu64) upper;
+    pieces->middle.vectors[at] = (vu64) both - (vu64) middle;
+    pieces->lower.vectors[at] = (vu64) (error + (rest - both + lower)) - (vu64) lower;
+    return (x_abnormal & (vu64) x) << 1 | (y_abnormal & (vu64) y) << 1;
 }
 
-/* Returns whether it left out a special value. */
-INLINE bool scatter_batch(op_avx_exact_t *acc, terms_t terms, size_t count)
+/* Returns whether it left out a term. */
+INLINE bool scatter_batch(op_avx_exact_t *acc, int64_t *halfway, terms_t terms, size_t vectors)
 {
-    bool in_two = terms.kind == EXACT_DOT_F64;
+    bool products = terms.kind == EXACT_DOT_F64;
     pieces_t pieces;
-    vu64 special = {0};
+    vu64 left_out = {0};
     prefetch_ahead(terms, BATCH_TERMS);
-    for (size_t at = 0; at < count / LANES; at++) {
+    for (size_t at = 0; at < vectors; at++) {
         terms_t next = terms_from(terms, at * LANES);
-        special |= in_two ? cut_products(&pieces, at, load_doubles(next.x), load_doubles(next.y))
-                          : cut_values(&pieces, at, load_terms(next));
+        left_out |= products ? cut_products(&pieces, at, load_doubles(next.x), load_doubles(next.y))
+                             : cut_values(&pieces, at, load_terms(next));
     }
-    size_t cuts = count / LANES * LANES * (in_two ? 2 : 1);
-#pragma GCC unroll 4
-    for (size_t i = 0; i < cuts; i++) {
-        int64_t *digit = &acc->digit[pieces.digit.words[i]];
-        digit[0] += pieces.lower.words[i];
-        digit[1] += pieces.upper.words[i];
+    for (size_t at = 0; at < vectors; at++) {
+#pragma GCC unroll 8
+        for (size_t lane = 0; lane < LANES; lane++) {
+            size_t i = at * LANES + lane;
+            int64_t digit = pieces.digit.words[i];
+            acc->digit[digit] += pieces.lower.words[i];
+            acc->digit[digit + (products ? 3 : 1)] += pieces.upper.words[i];
+            if (products) {
+                halfway[digit] += pieces.middle.words[i];
+            }
+        }
     }
     uint64_t any = 0;
 #pragma GCC unroll 8
     for (int lane = 0; lane < LANES; lane++) {
-        any |= special[lane];
+        any |= left_out[lane];
     }
     return any;
 }
 
-INLINE void flag_specials(op_avx_exact_t *acc, terms_t terms, size_t count)
+INLINE bool is_left_out(const char *number, op_avx_exact_terms_t kind)
 {
-    size_t bytes = op_avx_exact_bytes(terms.kind);
+    parts_t parts = parts_of(load_one(number, op_avx_exact_bytes(kind)));
+    bool subnormal = parts.mantissa > 0 && parts.mantissa < (int64_t) F64_HIDDEN_BIT;
+    return parts.special || (kind == EXACT_DOT_F64 && subnormal);
+}
+
+INLINE void add_left_out(op_avx_exact_t *acc, terms_t terms, size_t count)
+{
     for (size_t i = 0; i < count; i++) {
         terms_t term = terms_from(terms, i);
-        if (parts_of(load_one(term.x, bytes)).special
-            || (op_avx_exact_is_dot(terms.kind) && parts_of(load_one(term.y, bytes)).special)) {
+        if (is_left_out(term.x, terms.kind)
+            || (op_avx_exact_is_dot(terms.kind) && is_left_out(term.y, terms.kind))) {
             add_first_term(acc, term);
         }
     }
 }
 
+INLINE void scatter_between_carries(op_avx_exact_t *acc, terms_t terms, size_t count)
+{
+    int64_t halfway[EXACT_DIGITS - 2] = {0};
+    for (size_t done = 0; done < count; done += BATCH_TERMS) {
+        size_t batch = count - done < BATCH_TERMS ? count - done : BATCH_TERMS;
+        if (UNLIKELY(scatter_batch(acc, halfway, terms_from(terms, done), batch / LANES))) {
+            add_left_out(acc, terms_from(terms, done), batch);
+        }
+    }
+    for (int i = 0; terms.kind == EXACT_DOT_F64 && i < EXACT_DIGITS - 2; i++) {
+        acc->digit[i + 1] += (halfway[i] & 0xffff) << 16;
+        acc->digit[i + 2] += halfway[i] >> 16;
+    }
+    carry(acc);
+}
+
 /* For whole vectors of terms. It does not flag the finite ones. */
 INLINE void scatter(op_avx_exact_t *acc, terms_t terms, size_t count)
 {
-    for (size_t done = 0; done < count;) {
-        size_t batch = count - done < BATCH_TERMS ? count - done : BATCH_TERMS;
-        if (UNLIKELY(scatter_batch(acc, terms_from(terms, done), batch))) {
-            flag_specials(acc, terms_from(terms, done), batch);
-        }
-        done += batch;
-        if (done % TERMS_BETWEEN_CARRIES == 0 || done == count) {
-            carry(acc);
-        }
+    for (size_t done = 0; done < count; done += TERMS_BETWEEN_CARRIES) {
+        size_t left = count - done;
+        scatter_between_carries(acc, terms_from(terms, done),
+                                left < TERMS_BETWEEN_CARRIES ? left : TERMS_BETWEEN_CARRIES);
     }
 }
 
