@@ -25,7 +25,7 @@ comm = MPI.COMM_WORLD
 if not options.stock:
     import mpix_reduce
 
-INPUTS, OUTPUTS, LEARNING_RATE = 32, 8, np.float32(0.01)
+INPUTS, OUTPUTS, LEARNING_RATE = 32, 8, np.float32(0.04)
 
 
 def normal(random: np.random.Generator, rows: int, columns: int, scale: float = 1) -> Matrix:

@@ -1,13 +1,17 @@
 # Tests of libmpix_reduce: exact sums, shared buffers and the Python module.
-TESTS += library/exact-kernels.test library/handles.test
-check_PROGRAMS += bin/handles
-EXTRA_DIST += library/common.sh library/late_callback.py
+TESTS += \
+    library/exact.test library/exact-kernels.test library/handles.test library/python.test library/shared.test
+check_PROGRAMS += bin/exact bin/handles bin/shared
+EXTRA_DIST += \
+    library/common.sh library/exact.F90 library/hosts.test library/late_callback.py library/python_client.py
 
+exact_cases = library/exact_cases.c library/exact_cases.h
+bin_exact_SOURCES = library/exact.c $(exact_cases)
 bin_handles_SOURCES = library/handles.c
+bin_shared_SOURCES = library/shared.c
 
 # Their script builds these, if MPFR is installed.
 EXTRA_PROGRAMS += bin/exact_kernels bin/exact_kernels_static
-exact_cases = library/exact_cases.c library/exact_cases.h
 bin_exact_kernels_SOURCES = library/exact_kernels.c $(exact_cases)
 bin_exact_kernels_LDADD = \
     $(verify)/libreference.la $(op_avx)/libop_avx_exact_sum.la $(op_avx)/libop_avx_exact.la \

@@ -4,7 +4,7 @@
 . "$(dirname "$0")/../tap.sh"
 
 here=$source_root/test/library
-export PYTHONPATH=$stage/lib/python PYTHONDONTWRITEBYTECODE=1
+export PYTHONPATH=$stage/lib/python${PYTHONPATH:+:$PYTHONPATH} PYTHONDONTWRITEBYTECODE=1
 export OPENBLAS_NUM_THREADS=1
 library=("-I$stage/include" "-L$stage/lib" "-Wl,-rpath,$stage/lib" -lmpix_reduce)
 no_fortran=$([[ $have_fortran_f08 == yes ]] || echo "this host has no Fortran bindings")
@@ -18,4 +18,18 @@ from mpi4py import MPI; print(*MPI.get_vendor()[1], sep=".")'
         [[ $MPICC == "$(command -v mpicc)" && $("$python" -c "$version" 2>/dev/null) == "$ompi_version" ]] && return
     done
     no_python="no Python here has numpy, and an mpi4py for this Open MPI"
+}
+
+# digest_is DIGEST SERVER COMMAND...: every rank prints that digest, and some rank names that server.
+digest_is() { prints "^digest $1 by $2\$" "${@:3}" "$bin/exact" same-bits && ! grep ^digest "$output" | grep -v "$1"; }
+one_rank_digest() { job 1 "$bin/exact" same-bits | awk '/^digest/ { print $2 }'; }
+
+# Prints a command that runs a program with another flavor on each rank.
+make_mixer() {
+    cat >"$scratch/mixed" <<END
+#!/usr/bin/env bash
+flavors=(${native_flavors//$'\n'/ })
+OMPI_MCA_op_avx_flavor=\${flavors[OMPI_COMM_WORLD_RANK % \${#flavors[@]}]} exec "\$@"
+END
+    chmod +x "$scratch/mixed" && echo "$scratch/mixed"
 }

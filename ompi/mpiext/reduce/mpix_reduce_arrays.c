@@ -63,8 +63,10 @@ static mpix_fault_t check_arrays(array_t *x, array_t *y, array_t *mask, array_t 
     if ((y && y->type != x->type) || (result && result->type != x->type)) {
         return (mpix_fault_t){MPI_ERR_TYPE, "the arrays and the result differ in type or kind"};
     }
-    if (x->rank > 0 && x->dim[x->rank - 1].extent == -1 && x->dim[x->rank - 1].lower_bound == 0) {
-        return (mpix_fault_t){MPI_ERR_COUNT, "x is an assumed-size array; pass a section of it"};
+    /* gfortran describes the empty x(4:2) in the same way. Refusing both beats a wrong sum. */
+    if (x->rank > 0 && x->dim[x->rank - 1].extent == -1) {
+        return (mpix_fault_t){MPI_ERR_COUNT, "x is an assumed-size array, or its last bounds are "
+                                             "n:n-2; pass a section with a known size"};
     }
     if (field_rank > 1 || field_rank > x->rank
         || (field_rank && extent_of(result, 0) != extent_of(x, x->rank - 1))) {

@@ -1,0 +1,363 @@
+/* The exact sums through MPI. Usage: exact SCENARIO */
+#include "ompi/mpiext/reduce/mpix_reduce.h"
+
+#include <complex.h>
+#include <limits.h>
+#include <math.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "exact_cases.h"
+#include "ompi/mca/op/avx/op_avx_cpu.h"
+#include "test/coll/expect.h"
+
+#if MPI_VERSION >= 4
+#define PERSISTENT(name) MPI_##name##_init
+#else
+#include <mpi-ext.h>
+#define PERSISTENT(name) MPIX_##name##_init
+#endif
+
+#define WORLD MPI_COMM_WORLD
+
+/* Stands between the library and the component's kernels, to count the terms that reach them. */
+static const op_avx_exact_table_t *served_by;
+static size_t terms_served;
+
+#define DEFINE_SPY(kind)                                                                    \
+    static void spy_##kind(op_avx_exact_t *acc, const char *x, const char *y, size_t count) \
+    {                                                                                       \
+        terms_served += count;                                                              \
+        served_by->add[kind](acc, x, y, count);                                             \
+    }
+DEFINE_SPY(0)
+DEFINE_SPY(1)
+DEFINE_SPY(2)
+DEFINE_SPY(3)
+
+static void spy_on_kernels(void)
+{
+    static const op_avx_exact_table_t spy = {.add = {spy_0, spy_1, spy_2, spy_3}};
+    avxplus_service_t *service = probe_service();
+    served_by = service ? service->exact : NULL;
+    if (served_by) {
+        service->exact = &spy;
+    }
+}
+
+/* Every rank draws the same cuts, some of which leave a rank nothing. */
+static size_t my_share(size_t count, rng_t *rng, size_t *first)
+{
+    size_t mine = 0, at = 0;
+    for (int r = 0; r < size; r++) {
+        size_t share = r == size - 1
+                           ? count - at
+                           : random_below(rng, count - at + 1) * (random_below(rng, 4) > 0);
+        if (r == rank) {
+            *first = at;
+            mine = share;
+        }
+        at += share;
+    }
+    return mine;
+}
+
+/* The reference is the scalar kernel on the whole array, which exact_kernels holds to MPFR. The
+ * digest must not depend on the number of ranks, their hosts or their flavors. */
+static void same_bits(void)
+{
+    static exact_case_t c;
+    static double x[MAX_TERMS], y[MAX_TERMS];
+    const char *seed = getenv("AVXPLUS_TEST_SEED");
+    rng_t data = {seed ? strtoull(seed, NULL, 10) : 1}, layout = {(uint64_t) size};
+    uint64_t digest = 0;
+    size_t my_terms = 0;
+    spy_on_kernels();
+    for (int trial = 0; trial < 120; trial++) {
+        op_avx_exact_terms_t kind = trial % EXACT_TERMS_COUNT;
+        size_t bytes = op_avx_exact_bytes(kind), first = 0;
+        MPI_Datatype type = bytes == sizeof(float) ? MPI_FLOAT : MPI_DOUBLE;
+        uint64_t expected = 0, at_once = 0, piecewise = 0;
+        op_avx_exact_t whole = {0};
+        make_case(&c, kind, trial % 3 ? 200 : 20000, &data);
+        store_numbers(x, c.x, c.count, kind);
+        store_numbers(y, c.y, c.count, kind);
+        op_avx_exact_add(op_avx_exact_table_scalar.add[kind], &whole, x, y, c.count);
+        op_avx_exact_round(&whole, &expected, bytes);
+
+        shuffle_case(&c, &layout);
+        MPI_Count n = (MPI_Count) my_share(c.count, &layout, &first);
+        store_numbers(x, c.x + first, (size_t) n, kind);
+        store_numbers(y, c.y + first, (size_t) n, kind);
+        MPIX_Exact acc = {0};
+        if (op_avx_exact_is_dot(kind)) {
+            MPIX_Dot_exact(x, y, n, 1, 0, 0, type, &at_once, WORLD);
+            MPIX_Exact_add_dot(&acc, x, y, n, type);
+        } else {
+            MPIX_Sum_exact(x, n, 1, 0, type, &at_once, WORLD);
+            MPIX_Exact_add(&acc, x, n, type);
+        }
+        MPI_Allreduce(MPI_IN_PLACE, &acc, 1, MPIX_EXACT, MPIX_SUM_EXACT, WORLD);
+        MPIX_Exact_round(&acc, &piecewise, type);
+        EXPECT(at_once == expected && piecewise == expected);
+        digest = digest * 1000003 + at_once;
+        my_terms += 2 * (size_t) n;
+    }
+    EXPECT(terms_served == (served_by ? my_terms : 0));
+    printf("digest %016llx by %s\n", (unsigned long long) digest,
+           served_by ? op_avx_flavor_name(served_by->flavor) : "the library");
+}
+
+/* Field f holds 2^100, f and -2^100, and then a NaN that must not be read as a term. */
+static void fields(void)
+{
+    enum { FIELDS = 66000, STRIDE = 4 }; /* more than one collective takes */
+    static double x[FIELDS][STRIDE], sums[FIELDS + 1];
+    const double weights[] = {3, 2, 3};
+    for (int f = 0; f < FIELDS; f++) {
+        memcpy(x[f], (double[]){0x1p100, f, -0x1p100, NAN}, sizeof x[f]);
+    }
+    sums[FIELDS] = -1;
+    MPIX_Sum_exact(x, 3, FIELDS, STRIDE, MPI_DOUBLE, sums, WORLD);
+    for (int f = 0; f <= FIELDS; f++) {
+        EXPECT(sums[f] == (f < FIELDS ? f * size : -1));
+    }
+    MPIX_Dot_exact(x, weights, 3, 5, STRIDE, 0, MPI_DOUBLE, sums, WORLD);
+    EXPECT(sums[0] == 0 && sums[4] == 8 * size && sums[5] == 5 * size);
+    MPIX_Dot_exact(&x[0][1], &x[0][1], 1, 3, STRIDE, 2 * (MPI_Count) STRIDE, MPI_DOUBLE, sums,
+                   WORLD);
+    EXPECT(sums[1] == 2 * size && sums[2] == 8 * size);
+    MPIX_Sum_exact(NULL, 0, 2, 0, MPI_DOUBLE, sums, WORLD);
+    EXPECT(sums[0] == 0 && !signbit(sums[0]) && sums[1] == 0);
+    EXPECT(MPIX_Sum_exact(NULL, 5, 0, 0, MPI_DOUBLE, NULL, WORLD) == MPI_SUCCESS);
+}
+
+static void other_types(void)
+{
+    const float complex small[2][3] = {{1e30F + I, 1 + 1e30F * I, -1e30F - 1e30F * I},
+                                       {2, 3 * I, 0}};
+    const double complex large[] = {1e300 + 2 * I, 1 + 1e300 * I, -1e300 - 1e300 * I};
+    float complex small_sums[2];
+    double complex large_sum;
+    MPIX_Sum_exact(small, 3, 2, 3, MPI_C_FLOAT_COMPLEX, small_sums, WORLD);
+    MPIX_Sum_exact(large, 3, 1, 0, MPI_C_DOUBLE_COMPLEX, &large_sum, WORLD);
+    EXPECT(small_sums[0] == size * (1 + I) && small_sums[1] == size * (2 + 3 * I));
+    EXPECT(large_sum == size * (1 + 2 * I));
+
+    int fortran_bytes;
+    MPI_Type_size(MPI_DOUBLE_PRECISION, &fortran_bytes);
+    if (fortran_bytes == sizeof(double)) {
+        MPI_Datatype types[] = {MPI_DOUBLE_PRECISION, MPI_DATATYPE_NULL};
+        MPI_Type_create_f90_real(15, MPI_UNDEFINED, &types[1]);
+        for (int i = 0; i < 2; i++) {
+            double sum;
+            MPIX_Sum_exact(large, 6, 1, 0, types[i], &sum, WORLD);
+            EXPECT(sum == 3 * size);
+        }
+        float sum;
+        MPIX_Sum_exact(small, 6, 1, 0, MPI_REAL, &sum, WORLD);
+        MPIX_Sum_exact(large, 3, 1, 0, MPI_DOUBLE_COMPLEX, &large_sum, WORLD);
+        EXPECT(sum == (float) (2 * size) && large_sum == size * (1 + 2 * I));
+    }
+}
+
+static void intercommunicator(void)
+{
+    MPI_Comm half, inter;
+    double mine = rank, theirs;
+    MPI_Comm_split(WORLD, rank > 0, 0, &half);
+    MPI_Intercomm_create(half, 0, WORLD, rank == 0, 0, &inter);
+    MPIX_Sum_exact(&mine, 1, 1, 0, MPI_DOUBLE, &theirs, inter);
+    EXPECT(theirs == (rank ? 0 : size * (size - 1) / 2.0));
+    MPI_Comm_free(&inter);
+    MPI_Comm_free(&half);
+}
+
+static void arguments(void)
+{
+    fields();
+    other_types();
+    intercommunicator();
+}
+
+/* Each rank's element i holds 2^900 and i + 1. */
+static void expect_ranks(const MPIX_Exact *acc, int count, int first, int ranks)
+{
+    for (int i = 0; i < count; i++) {
+        MPIX_Exact copy = acc[i];
+        double sum;
+        MPIX_Exact_add(&copy, &(double){ranks * -0x1p900}, 1, MPI_DOUBLE);
+        MPIX_Exact_round(&copy, &sum, MPI_DOUBLE);
+        EXPECT(sum == (double) ranks * (first + i + 1));
+    }
+}
+
+/* Blocking, non-blocking or persistent. */
+#define REDUCE(name, nonblocking, ...)                                       \
+    do {                                                                     \
+        MPI_Request request = MPI_REQUEST_NULL;                              \
+        memset(out, 0, (size_t) total * sizeof *out);                        \
+        probe_take_paths();                                                  \
+        if (form == 0) {                                                     \
+            MPI_##name(in, out, __VA_ARGS__);                                \
+        } else if (form == 1) {                                              \
+            MPI_##nonblocking(in, out, __VA_ARGS__, &request);               \
+        } else {                                                             \
+            PERSISTENT(name)(in, out, __VA_ARGS__, MPI_INFO_NULL, &request); \
+            MPI_Start(&request);                                             \
+        }                                                                    \
+        MPI_Wait(&request, MPI_STATUS_IGNORE);                               \
+        if (form == 2) {                                                     \
+            MPI_Request_free(&request);                                      \
+        }                                                                    \
+        EXPECT(!by_engine || TOOK(FUSED));                                   \
+    } while (0)
+
+static void reduce_in_form(int form, int count, bool by_engine)
+{
+    int total = count * size, counts[size];
+    MPIX_Exact *in = calloc((size_t) total, sizeof *in), *out = calloc((size_t) total, sizeof *out);
+    EXPECT(in && out);
+    for (int i = 0; i < total; i++) {
+        MPIX_Exact_add(&in[i], (double[]){0x1p900, i + 1}, 2, MPI_DOUBLE);
+        counts[i % size] = count;
+    }
+    REDUCE(Allreduce, Iallreduce, count, MPIX_EXACT, MPIX_SUM_EXACT, WORLD);
+    expect_ranks(out, count, 0, size);
+    REDUCE(Reduce, Ireduce, count, MPIX_EXACT, MPIX_SUM_EXACT, size - 1, WORLD);
+    expect_ranks(out, rank == size - 1 ? count : 0, 0, size);
+    REDUCE(Reduce_scatter, Ireduce_scatter, counts, MPIX_EXACT, MPIX_SUM_EXACT, WORLD);
+    expect_ranks(out, count, rank * count, size);
+    REDUCE(Reduce_scatter_block, Ireduce_scatter_block, count, MPIX_EXACT, MPIX_SUM_EXACT, WORLD);
+    expect_ranks(out, count, rank * count, size);
+    REDUCE(Scan, Iscan, count, MPIX_EXACT, MPIX_SUM_EXACT, WORLD);
+    expect_ranks(out, count, 0, rank + 1);
+    REDUCE(Exscan, Iexscan, count, MPIX_EXACT, MPIX_SUM_EXACT, WORLD);
+    expect_ranks(out, rank ? count : 0, 0, rank);
+
+    MPIX_Op_identity(out, count, MPIX_EXACT, MPIX_SUM_EXACT);
+    MPI_Reduce_local(in, out, count, MPIX_EXACT, MPIX_SUM_EXACT);
+    expect_ranks(out, count, 0, 1);
+    free(in);
+    free(out);
+}
+
+static void reduce_in_all_forms(bool by_engine)
+{
+    for (int form = 0; form < 3; form++) {
+        reduce_in_form(form, 1, by_engine);
+        reduce_in_form(form, 301, by_engine);
+    }
+}
+
+static void forms(void) { reduce_in_all_forms(false); }
+static void forms_by_engine(void) { reduce_in_all_forms(true); }
+
+static void refusals(void)
+{
+    const double x[] = {1, 2};
+    double sum = -1;
+    MPIX_Exact acc = {0}, empty = {0}, garbage;
+    memset(&garbage, 0xa5, sizeof garbage);
+    MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+    EXPECT(MPIX_Sum_exact(x, -1, 1, 0, MPI_DOUBLE, &sum, WORLD) == MPI_ERR_COUNT);
+    EXPECT(MPIX_Sum_exact(x, LLONG_MAX, 1, 0, MPI_DOUBLE, &sum, WORLD) == MPI_ERR_COUNT);
+    EXPECT(MPIX_Sum_exact(x, 1, -1, 0, MPI_DOUBLE, &sum, WORLD) == MPI_ERR_COUNT);
+    EXPECT(MPIX_Sum_exact(x, 1, 2, -1, MPI_DOUBLE, &sum, WORLD) == MPI_ERR_ARG);
+    EXPECT(MPIX_Sum_exact(NULL, 1, 1, 0, MPI_DOUBLE, &sum, WORLD) == MPI_ERR_BUFFER);
+    EXPECT(MPIX_Sum_exact(MPI_IN_PLACE, 1, 1, 0, MPI_DOUBLE, &sum, WORLD) == MPI_ERR_BUFFER);
+    EXPECT(MPIX_Sum_exact(x, 1, 1, 0, MPI_DOUBLE, NULL, WORLD) == MPI_ERR_BUFFER);
+    EXPECT(MPIX_Sum_exact(x, 1, 1, 0, MPI_DOUBLE, &sum, MPI_COMM_NULL) == MPI_ERR_COMM);
+    const MPI_Datatype wrong[] = {MPI_INT64_T, MPI_LONG_DOUBLE, MPIX_BFLOAT16, MPI_DATATYPE_NULL};
+    for (int i = 0; i < 4; i++) {
+        EXPECT(MPIX_Sum_exact(x, 1, 1, 0, wrong[i], &sum, WORLD) == MPI_ERR_TYPE);
+        EXPECT(MPIX_Exact_add(&acc, x, 1, wrong[i]) == MPI_ERR_TYPE);
+        EXPECT(MPIX_Exact_round(&acc, &sum, wrong[i]) == MPI_ERR_TYPE);
+    }
+    EXPECT(MPIX_Dot_exact(x, x, 1, 1, 0, 0, MPI_C_FLOAT_COMPLEX, &sum, WORLD) == MPI_ERR_TYPE);
+    EXPECT(MPIX_Dot_exact(x, NULL, 1, 1, 0, 0, MPI_DOUBLE, &sum, WORLD) == MPI_ERR_BUFFER);
+    EXPECT(MPIX_Exact_add(NULL, x, 1, MPI_DOUBLE) == MPI_ERR_ARG);
+    EXPECT(MPIX_Exact_add(&garbage, x, 1, MPI_DOUBLE) == MPI_ERR_ARG);
+    EXPECT(MPIX_Exact_add_dot(&acc, x, x, -1, MPI_DOUBLE) == MPI_ERR_COUNT);
+    EXPECT(MPIX_Exact_round(&acc, NULL, MPI_DOUBLE) == MPI_ERR_BUFFER);
+    EXPECT(MPI_Allreduce(MPI_IN_PLACE, &acc, 1, MPIX_EXACT, MPI_SUM, WORLD) == MPI_ERR_OP);
+
+    /* One rank's mistake leaves nobody waiting, and nobody with a sum. */
+    int status = MPIX_Sum_exact(x, rank ? 2 : -2, 1, 0, MPI_DOUBLE, &sum, WORLD);
+    EXPECT(status == (rank ? MPI_ERR_ARG : MPI_ERR_COUNT));
+    EXPECT(sum == -1 && memcmp(&acc, &empty, sizeof acc) == 0);
+}
+
+static void fatal_refusal(void) { MPIX_Sum_exact(&rank, 1, 1, 0, MPI_INT, &size, WORLD); }
+
+static void wrong_type(void)
+{
+    double value = 1;
+    MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+    EXPECT(MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, MPIX_SUM_EXACT, WORLD) == MPI_ERR_OP);
+    EXPECT(value == 1);
+}
+
+/* One piece of memory, mapped over and over. */
+static void above_int_max(void)
+{
+    const size_t piece = 1 << 20, pieces = 2049, bytes = piece * sizeof(float);
+    int file = memfd_create("ones", 0);
+    char *x = mmap(NULL, pieces * bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    EXPECT(file >= 0 && ftruncate(file, (off_t) bytes) == 0 && x != MAP_FAILED);
+    for (size_t i = 0; i < pieces; i++) {
+        EXPECT(mmap(x + i * bytes, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file, 0)
+               != MAP_FAILED);
+    }
+    for (size_t i = 0; i < piece; i++) {
+        ((float *) (void *) x)[i] = 0x1.fffffep0F;
+    }
+    MPIX_Exact acc = {0};
+    double sum;
+    MPI_Count n = (MPI_Count) (pieces * piece - 16);
+    MPIX_Exact_add(&acc, x, n, MPI_FLOAT);
+    MPIX_Exact_round(&acc, &sum, MPI_DOUBLE);
+    EXPECT(n > INT_MAX && sum == (double) n * 0x1.fffffep0);
+}
+
+static void *add_wide_terms(void *acc)
+{
+    static const double x[256] = {0x1p-500, 3, 0x1p500}, y[256] = {0x1p500, 1, 0x1p-100};
+    MPIX_Exact_add_dot(acc, x, y, 256, MPI_DOUBLE);
+    return NULL;
+}
+
+static void threads(void)
+{
+    enum { THREADS = 4 };
+    MPIX_Exact acc[THREADS + 1] = {0};
+    pthread_t ids[THREADS];
+    pthread_attr_t small_stack;
+    double sum;
+    pthread_attr_init(&small_stack);
+    pthread_attr_setstacksize(&small_stack, (size_t) PTHREAD_STACK_MIN);
+    for (int i = 0; i < THREADS; i++) {
+        EXPECT(pthread_create(&ids[i], &small_stack, add_wide_terms, &acc[i]) == 0);
+    }
+    for (int i = 0; i < THREADS; i++) {
+        pthread_join(ids[i], NULL);
+    }
+    for (int i = 0; i < THREADS; i++) {
+        MPI_Reduce_local(&acc[i], &acc[THREADS], 1, MPIX_EXACT, MPIX_SUM_EXACT);
+    }
+    MPIX_Exact_add(&acc[THREADS], &(double){THREADS * -0x1p400}, 1, MPI_DOUBLE);
+    MPIX_Exact_round(&acc[THREADS], &sum, MPI_DOUBLE);
+    EXPECT(sum == 4 * THREADS);
+}
+
+int main(int argc, char **argv)
+{
+    static const scenario_t scenarios[] = {
+        {"same-bits", same_bits},   {"arguments", arguments},
+        {"forms", forms},           {"forms-by-engine", forms_by_engine},
+        {"refusals", refusals},     {"fatal-refusal", fatal_refusal},
+        {"wrong-type", wrong_type}, {"above-int-max", above_int_max},
+        {"threads", threads}};
+    return run_scenarios(argc, argv, scenarios, sizeof scenarios / sizeof *scenarios);
+}
