@@ -13,11 +13,16 @@ static MPI_Datatype float16, bfloat16, exact;
 /* Only a layer that does not know the op ever calls its function. */
 static void stop_the_job(void *in, void *inout, int *count, MPI_Datatype *type)
 {
-    fputs(
-        "avxplus: MPIX_AVG, MPIX_SUM_WIDE, MPIX_MAX and MPIX_MIN need the coll/mpix component,\n"
-        "which is not loaded or is outranked by another. Load it with\n"
-        "\"mpirun ... avxplus run ./program\"; \"avxplus info\" says what a plain mpirun loads.\n",
-        stderr);
+    fputs(!avxplus_host_matches() ? "avxplus: MPIX_AVG, MPIX_SUM_WIDE, MPIX_MAX and MPIX_MIN "
+                                    "cannot run, because avxplus was\n"
+                                    "built for another Open MPI (" AVXPLUS_BUILT_FOR
+                                    "). Rebuild it against this one.\n"
+                                  : "avxplus: MPIX_AVG, MPIX_SUM_WIDE, MPIX_MAX and MPIX_MIN need "
+                                    "the coll/mpix component,\n"
+                                    "which is not loaded or is outranked by another. Load it with\n"
+                                    "\"mpirun ... avxplus run ./program\"; \"avxplus info\" says "
+                                    "what a plain mpirun loads.\n",
+          stderr);
     PMPI_Abort(MPI_COMM_WORLD, MPI_ERR_OP);
 }
 
