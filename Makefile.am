@@ -13,7 +13,9 @@ noinst_HEADERS = \
     config/include/opal/mca/threads/pthreads/threads_pthreads_tsd.h \
     ompi/avxplus/host/component.h ompi/avxplus/host/extensions.h ompi/avxplus/host/host.h \
     ompi/avxplus/host/host_check.h ompi/avxplus/host/message.h ompi/avxplus/host/series_4_1.h \
-    ompi/avxplus/host/series_5_0.h ompi/avxplus/host/service.h ompi/avxplus/host/switches.h
+    ompi/avxplus/host/series_5_0.h ompi/avxplus/host/series_6_0.h ompi/avxplus/host/series_before_6.h \
+    ompi/avxplus/host/series_since_5.h ompi/avxplus/host/help_file.h \
+    ompi/avxplus/host/service.h ompi/avxplus/host/switches.h
 
 dist_man_MANS = man/avxplus.1 man/mpix_reduce.3
 mpix_names = MPIX_AVG MPIX_SUM_WIDE MPIX_FLOAT16 MPIX_BFLOAT16 MPIX_Op_identity

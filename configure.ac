@@ -34,6 +34,7 @@ AS_IF([test "x$enable_werror" = xyes], [AM_CFLAGS="$AM_CFLAGS -Werror"])
 AC_SUBST([AM_CFLAGS])
 # A build for one Open MPI must load into another far enough to step aside.
 LDFLAGS="$LDFLAGS -Wl,-z,lazy"
+AVXPLUS_LINK_LIBMPI_ONLY
 
 AC_DEFINE_UNQUOTED([AVXPLUS_VERSION], ["$PACKAGE_VERSION"], [Our version])
 AC_DEFINE_UNQUOTED([AVXPLUS_MPIRUN], ["$MPIRUN"], [The host's launcher])
@@ -88,7 +89,7 @@ AS_IF([test $host_has_avxplus = yes], [op_summary="already in this Open MPI" col
 cat <<SUMMARY
 
 avxplus $PACKAGE_VERSION
-  Open MPI:         $ompi_version ($MPICC)
+  Open MPI:         $ompi_release ($MPICC)
   Flavors:          $flavors
   Op component:     $op_summary
   Coll components:  $coll_summary

@@ -13,15 +13,15 @@ AC_DEFUN([AVXPLUS_FIND_HOST], [
     AS_IF([test ! -x "$MPICC"], [AC_MSG_ERROR([found no ${MPICC:-mpicc}. $ompi_advice])])
 
     AC_MSG_CHECKING([the version of Open MPI])
-    ompi_version=`"$MPICC" --showme:version 2>&1 | sed -n 's/.*: Open MPI \(@<:@0-9a-z.@:>@*\).*/\1/p' | sed 1q`
-    AC_MSG_RESULT([${ompi_version:-none}])
-    ompi_number=${ompi_version%%@<:@a-z@:>@*}
-    AS_CASE([$ompi_number],
-            [4.1.0|4.1.1], [AC_MSG_ERROR([Open MPI $ompi_version is too old: its op table has no slots for MPI_LONG and MPI_UNSIGNED_LONG. Use 4.1.2 or later.])],
+    ompi_release=`"$MPICC" --showme:version 2>&1 | sed -n 's/.*: Open MPI \(@<:@0-9a-z.@:>@*\).*/\1/p' | sed 1q`
+    AC_MSG_RESULT([${ompi_release:-none}])
+    ompi_version=${ompi_release%%@<:@a-z@:>@*}
+    AS_CASE([$ompi_version],
+            [4.1.0|4.1.1], [AC_MSG_ERROR([Open MPI $ompi_release is too old: its op table has no slots for MPI_LONG and MPI_UNSIGNED_LONG. Use 4.1.2 or later.])],
             [4.1.*|5.0.*|6.0.*], [],
             [""], [AC_MSG_ERROR([$MPICC is not Open MPI's. $ompi_advice])],
-            [AC_MSG_ERROR([Open MPI $ompi_version is not supported. $ompi_advice])])
-    AC_DEFINE_UNQUOTED([AVXPLUS_BUILT_FOR], ["$ompi_version"], [The host's version])
+            [AC_MSG_ERROR([Open MPI $ompi_release is not supported. $ompi_advice])])
+    AC_DEFINE_UNQUOTED([AVXPLUS_BUILT_FOR], ["$ompi_release"], [The host's version])
 
     # Debian adds .openmpi where several MPIs are installed.
     ompi_bindir=`AS_DIRNAME(["$MPICC"])`
@@ -72,8 +72,8 @@ AC_DEFUN([AVXPLUS_USE_HOST_SOURCE], [
     with_ompi_src=`cd "$with_ompi_src" 2>/dev/null && pwd`
     AS_IF([test ! -f "$with_ompi_src/ompi/op/op.h"], [AC_MSG_ERROR([--with-ompi-src does not name an Open MPI source tree])])
     source_version=`sed -n 's/^\(major\|minor\|release\)=//p' "$with_ompi_src/VERSION" | paste -s -d. -`
-    AS_IF([test "$source_version" != "$ompi_number"],
-          [AC_MSG_ERROR([$with_ompi_src holds Open MPI $source_version, but $MPICC belongs to $ompi_version; $source_advice])])
+    AS_IF([test "$source_version" != "$ompi_version"],
+          [AC_MSG_ERROR([$with_ompi_src holds Open MPI $source_version, but $MPICC belongs to $ompi_release; $source_advice])])
 
     generated=$with_ompi_src
     AS_IF([test $ompi_has_headers = no && test ! -f "$generated/opal/include/opal_config.h"], [
@@ -117,8 +117,8 @@ AC_DEFUN([AVXPLUS_CHECK_HOST], [
     AC_ARG_WITH([ompi-src], [AS_HELP_STRING([--with-ompi-src=DIR],
                 [the source of that same Open MPI, for a host that did not install all its internal headers])])
     AC_ARG_VAR([HOST_HEADERS], [where to keep the headers generated from that source @<:@default: host-headers@:>@])
-    source_advice="give the source of Open MPI $ompi_version with --with-ompi-src=DIR. The Open MPI project publishes
-    openmpi-$ompi_version.tar.bz2 at https://www.open-mpi.org/software/ompi/v${ompi_number%.*}/"
+    source_advice="give the source of Open MPI $ompi_release with --with-ompi-src=DIR. The Open MPI project publishes
+    openmpi-$ompi_release.tar.bz2 at https://www.open-mpi.org/software/ompi/v${ompi_version%.*}/"
     AVXPLUS_FIND_DEPENDENCIES
     ompi_has_headers=no
     for folder in $ompi_includes; do
@@ -133,10 +133,12 @@ AC_DEFUN([AVXPLUS_CHECK_HOST], [
     AC_MSG_CHECKING([whether an op component can be built])
     AVXPLUS_TRY_HOST([], ["$srcdir"/ompi/mca/op/avx/op_avx_*.c])
     AC_MSG_RESULT([${problem:-yes}])
+    AS_CASE([$problem], [*" pmix.h: "*|*"'pmix.h'"*],
+            [source_advice="install the headers of its PMIx (Debian: apt install libpmix-dev), or $source_advice"])
     AS_IF([test -n "$problem"], [AC_MSG_ERROR([cannot build against this Open MPI: $problem; $source_advice])])
 
     AC_MSG_CHECKING([whether coll components can be built])
-    AVXPLUS_TRY_HOST([@%:@define AVXPLUS_COLL], ["$srcdir"/ompi/mca/coll/*/*.c])
+    AVXPLUS_TRY_HOST([@%:@define AVXPLUS_COLL], ["$srcdir"/ompi/mca/coll/*/*.c "$srcdir"/ompi/avxplus/host/*.c])
     AC_MSG_RESULT([${problem:-yes}])
     coll_problem=$problem
     AS_IF([test -n "$problem" && test -z "$with_ompi_src"], [coll_problem="$problem; $source_advice"])
@@ -147,6 +149,18 @@ AC_DEFUN([AVXPLUS_CHECK_HOST], [
 
     AC_SUBST([AM_CPPFLAGS],
              ["-D_GNU_SOURCE -DAVXPLUS_PLUGIN -DAVXPLUS_HELP_DIR='\"\$(ompidatadir)\"' -I\$(top_srcdir) $ompi_includes -idirafter \$(top_srcdir)/config/include"])
+])
+
+# 6.0's libmpi keeps most symbols in a second library, which earlier hosts lack. If nothing of ours
+# names that library, a build still loads there and can say that it is for another Open MPI. The
+# linker then cannot see those symbols, and leaves them to the loader; in a program it does so only
+# with --export-dynamic. Call this after all link tests.
+AC_DEFUN([AVXPLUS_LINK_LIBMPI_ONLY], [
+    AS_CASE([" $AVXPLUS_LIBMPI "], [*" -lopen_mpi "*], [
+        AVXPLUS_LIBMPI=`echo " $AVXPLUS_LIBMPI " | sed 's/ -lopen_mpi / /'`
+        CFLAGS="$CFLAGS -fPIC"
+        LDFLAGS="$LDFLAGS -Wl,--unresolved-symbols=ignore-all -Wl,--export-dynamic"
+    ])
 ])
 
 # AVXPLUS_CHECK_FORTRAN(variable, statement)

@@ -22,7 +22,7 @@ class Avxplus(AutotoolsPackage):  # type: ignore[misc]
     version("1.0.0")
 
     depends_on("c", type="build")
-    depends_on("openmpi@4.1:5.0")
+    depends_on("openmpi@4.1.2:6.0")
     for tool in ("autoconf", "automake", "libtool", "m4", "perl", "pkgconfig"):
         depends_on(tool, type="build")
 

@@ -11,13 +11,6 @@
 #include "ompi/mca/coll/coll.h"
 #include "ompi/op/op.h"
 
-typedef int avxplus_count_t;
-typedef const int *avxplus_counts_t;
-static inline size_t avxplus_count_at(avxplus_counts_t counts, int rank)
-{
-    return (size_t) counts[rank];
-}
-
 typedef struct {
     avxplus_kind_t kind;
     avxplus_mode_t mode;

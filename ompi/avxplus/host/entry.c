@@ -176,6 +176,35 @@ static int enter_reduce_local(const void *in, void *inout, avxplus_count_t count
     return OMPI_SUCCESS;
 }
 
+#define COPY_FORM(name, ...)                            \
+    if (module->super.coll_##name) {                    \
+        table->coll_##name = module->super.coll_##name; \
+        table->coll_##name##_module = &module->super;   \
+    }
+
+#define RESTORE_FORM(name, ...)                                           \
+    if (table->coll_##name##_module == &module->super) {                  \
+        table->coll_##name = module->below.coll_##name;                   \
+        table->coll_##name##_module = module->below.coll_##name##_module; \
+    }
+
+static int leave_table(mca_coll_base_module_t *self, ompi_communicator_t *comm)
+{
+    const avxplus_module_t *module = (avxplus_module_t *) self;
+    mca_coll_base_comm_coll_t *table = comm->c_coll;
+    AVXPLUS_ALL_FORMS(RESTORE_FORM)
+    RESTORE_FORM(reduce_local)
+    return OMPI_SUCCESS;
+}
+
+static void join_table(avxplus_module_t *module)
+{
+    mca_coll_base_comm_coll_t *table = module->comm->c_coll;
+    AVXPLUS_ALL_FORMS(COPY_FORM)
+    COPY_FORM(reduce_local)
+    module->super.coll_module_disable = leave_table;
+}
+
 /* A form that nothing below offers, such as a scan on an intercommunicator, stays empty. */
 void avxplus_install_entries(avxplus_module_t *module)
 {
@@ -187,5 +216,8 @@ void avxplus_install_entries(avxplus_module_t *module)
         module->super.coll_reduce_local =
             module->below.coll_reduce_local == mca_coll_base_reduce_local ? enter_reduce_local
                                                                           : serve_reduce_local;
+    }
+    if (!AVXPLUS_HOST_INSTALLS_MODULES) {
+        join_table(module);
     }
 }

@@ -8,7 +8,7 @@
 
 #ifdef AVXPLUS_PLUGIN
 #include "avxplus_config.h"
-/* 5.0 links its own "avx" into libmpi, and ignores a plug-in of that name. */
+/* Since 5.0 the host has its own "avx" built in, and ignores a plug-in of that name. */
 #define AVXPLUS_OP_NAME "avxplus"
 #define AVXPLUS_OP_SYMBOL mca_op_avxplus_component
 #else
@@ -25,8 +25,10 @@
 #include "ompi/avxplus/host/series_4_1.h"
 #elif OMPI_MAJOR_VERSION == 5 && OMPI_MINOR_VERSION == 0
 #include "ompi/avxplus/host/series_5_0.h"
+#elif OMPI_MAJOR_VERSION == 6 && OMPI_MINOR_VERSION == 0
+#include "ompi/avxplus/host/series_6_0.h"
 #else
-#error "avxplus supports Open MPI 4.1 and 5.0"
+#error "avxplus supports Open MPI 4.1, 5.0 and 6.0"
 #endif
 
 #endif

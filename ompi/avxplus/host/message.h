@@ -15,6 +15,13 @@
 #include "opal/util/proc.h"
 #include "opal/util/show_help.h"
 
+#if AVXPLUS_HOST_KNOWS_OUR_HELP
+#define avxplus_render_help(file, topic, arguments) \
+    opal_show_help_vstring(file, topic, true, arguments)
+#else
+#include "ompi/avxplus/host/help_file.h"
+#endif
+
 /* The ranks of a node race to create a file in the job's session folder, which the launcher
  * removes. */
 static inline bool avxplus_is_first_to_say(const char *text)
@@ -36,7 +43,7 @@ static inline void avxplus_tell(const char *file, const char *topic, ...)
 {
     va_list arguments;
     va_start(arguments, topic);
-    char *text = opal_show_help_vstring(file, topic, true, arguments);
+    char *text = avxplus_render_help(file, topic, arguments);
     va_end(arguments);
     if (text && avxplus_is_first_to_say(text)) {
         fputs(text, stderr);

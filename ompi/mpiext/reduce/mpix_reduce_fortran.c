@@ -58,13 +58,15 @@ static const ompi_hook_base_component_t init_hook = {
 static __attribute__((constructor)) void set_handles_when_possible(void)
 {
     enum { ROOM = 16 };
-    static const mca_base_component_t *hooks[ROOM + 2] = {&init_hook.hookm_version};
+    static const mca_base_component_t *own = &init_hook.hookm_version;
+    static avxplus_static_entry_t hooks[ROOM + 2];
     int initialized = 0, finalized = 0;
     PMPI_Initialized(&initialized);
     PMPI_Finalized(&finalized);
     if (initialized && !finalized) {
         set_handles();
     } else if (!initialized && avxplus_host_matches()) {
+        hooks[0] = AVXPLUS_STATIC_ENTRY(own);
         for (int i = 0; i < ROOM && ompi_hook_base_framework.framework_static_components[i]; i++) {
             hooks[i + 1] = ompi_hook_base_framework.framework_static_components[i];
         }

@@ -100,8 +100,8 @@ static void exchange(contender_t *contender)
     op->o_func.intrinsic.modules[slot] = contender->entry.module;
     contender->entry = old;
 #ifdef AVXPLUS_HAVE_COLL
-    extern int mca_coll_base_reduce_local(const void *, void *, int, ompi_datatype_t *, ompi_op_t *,
-                                          mca_coll_base_module_t *);
+    extern int mca_coll_base_reduce_local(const void *, void *, avxplus_count_t, ompi_datatype_t *,
+                                          ompi_op_t *, mca_coll_base_module_t *);
     static mca_coll_base_module_reduce_local_fn_t other = mca_coll_base_reduce_local;
     if (contender->bypass_layers) {
         mca_coll_base_module_reduce_local_fn_t in_force = MPI_COMM_SELF->c_coll->coll_reduce_local;
