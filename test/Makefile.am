@@ -54,5 +54,6 @@ clean-local:
 EXTRA_DIST = $(TESTS) sanitized.test tap.sh hosts.sh coll/client.F90 coll/client.py coll/two-hosts.test datatype/huge.test datatype/in-bochs
 
 include datatype/pairs.inc
+include host/Makefile.inc
 include library/Makefile.inc
 include sim/Makefile.inc
