@@ -94,7 +94,7 @@ def time_table(labels: dict[str, str], times: Times, call: str) -> str:
     return table(
         f"{FORMS[call]}: microseconds",
         ["MPI", *(key.size for key in keys)],
-        ([label, *(microseconds(times[mpi][key]) for key in keys)] for mpi, label in labels.items()),
+        ([labels[mpi], *(microseconds(times[mpi][key]) for key in keys)] for mpi in labels),
     )
 
 
