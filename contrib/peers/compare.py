@@ -1,4 +1,4 @@
-"""Runs every MPI in turn, several times over, and keeps each one's best times."""
+"""Measures avxplus beside other MPIs, and writes a report, a figure and the raw times."""
 
 from __future__ import annotations
 
@@ -12,26 +12,14 @@ from pathlib import Path
 
 import mpis
 from figure import draw
-from report import Key, Results, Row, Times, write_report
+from race import race
+from report import Results, Row, write_report
 
 KERNEL_SIZES = "1e,16e,1K,8K,128K,2M"
 COLLECTIVE_SIZES = "8,1K,16K,64K,256K,1M,4M,32M"
 # The cases of avxplus bench that no peer has.
 EXTENSIONS = "deterministic,average,average-vs-sum,shared,shared-vs-local"
 SINGLE_ROWS = "average-float16,average-bfloat16,dup-once,dup-many,window,file,busy-thread"
-
-
-def race(contenders: list[mpis.Mpi], jobs: list[tuple[int, str]], rounds: int) -> Times:
-    """A job is a number of ranks, and their sizes."""
-    best: Times = {mpi.name: {} for mpi in contenders}
-    for turn in range(rounds):
-        print(f"Round {turn + 1} of {rounds}", file=sys.stderr)
-        for ranks, sizes in jobs:
-            for mpi in contenders:
-                for *fields, time in csv.reader(io.StringIO(mpi.run(ranks, sizes))):
-                    key = Key(*fields)
-                    best[mpi.name][key] = min(float(time), best[mpi.name].get(key, float("inf")))
-    return best
 
 
 def bench(ranks: int, *options: str) -> list[Row]:
@@ -81,9 +69,11 @@ def main() -> None:
         print(*(f"Ready: {label}" for label in labels.values()), *skipped, sep="\n")
         return
 
-    jobs = [(2, COLLECTIVE_SIZES)] + ([] if arguments.collectives else [(1, KERNEL_SIZES)])
-    results = Results(labels, skipped, race(contenders, jobs, arguments.rounds), [], [])
+    times, placement = race(contenders, 2, COLLECTIVE_SIZES, arguments.rounds)
+    results = Results(labels, [placement, *skipped], times, [], [])
     if not arguments.collectives:
+        for name, cells in race(contenders, 1, KERNEL_SIZES, arguments.rounds)[0].items():
+            times[name].update(cells)
         results.kernels.extend(bench(1, "--size", KERNEL_SIZES))
         sizes = ["--type", "float", "--size", COLLECTIVE_SIZES]
         results.layers.extend(bench(2, "--case", EXTENSIONS, *sizes))

@@ -1,7 +1,10 @@
 /* Times reductions through standard MPI calls only, so that it builds against any MPI.
  * Usage: peer_bench SIZES. One rank times MPI_Reduce_local on every op and type; several time the
- * forms of a double SUM. Prints CSV: call, op, type, size, nanoseconds. */
+ * forms of a double SUM. Prints CSV: call, op, type, size, nanoseconds, and the latency
+ * between the first two ranks' cores before and after. */
 #include <math.h>
+#include <sched.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -13,7 +16,33 @@ typedef struct {
     size_spec_t sizes[MAX_SIZES];
     int size_count, rank;
     char *in, *out;
+    atomic_long *line; /* that the ranks share; NULL on one rank */
 } bench_t;
+
+/* Nanoseconds for a cache line to cross between the first two ranks. A hypervisor may move them to
+ * other cores at any moment, which changes every MPI's times severalfold. */
+static double core_latency(const bench_t *b)
+{
+    enum { TRIES = 3, TRIPS = 100, PATIENCE = 1 << 16 };
+    static long turn;
+    double best = INFINITY;
+    if (!b->line || b->rank > 1) {
+        return 0;
+    }
+    for (int try = 0; try < TRIES; try++) {
+        double start = timing_now();
+        for (int trip = 0; trip < TRIPS; trip++, turn += 2) {
+            for (long spins = 1; atomic_load(b->line) != turn + b->rank; spins++) {
+                if (spins % PATIENCE == 0) {
+                    sched_yield();
+                }
+            }
+            atomic_store_explicit(b->line, turn + b->rank + 1, memory_order_release);
+        }
+        best = fmin(best, timing_now() - start);
+    }
+    return 1e9 * best / (2 * TRIPS);
+}
 
 static double best_seconds(const workload_t *w)
 {
@@ -43,10 +72,11 @@ static void measure(const bench_t *b, const form_t *form, int op, const mpi_type
         begin_form(form, &w);
         timing_fill(&w);
         supported = w.call(&w) == MPI_SUCCESS;
-        double seconds = supported ? best_seconds(&w) : 0;
+        double before = core_latency(b), seconds = supported ? best_seconds(&w) : 0;
+        double after = core_latency(b);
         if (supported && b->rank == 0) {
-            printf("%s,%s,%s,%s,%.2f\n", form->name, op_names[op], type->name,
-                   size_name(b->sizes[i]).text, 1e9 * seconds);
+            printf("%s,%s,%s,%s,%.2f,%.0f,%.0f\n", form->name, op_names[op], type->name,
+                   size_name(b->sizes[i]).text, 1e9 * seconds, before, after);
         }
         end_form(form, &w);
     }
@@ -70,8 +100,24 @@ static void measure_kernels(const bench_t *b)
     }
 }
 
-static void measure_collectives(const bench_t *b)
+static MPI_Win share_a_line(bench_t *b)
 {
+    MPI_Win window;
+    MPI_Aint bytes = sizeof *b->line;
+    int unit;
+    MPI_Win_allocate_shared(b->rank == 0 ? bytes : 0, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &b->line,
+                            &window);
+    MPI_Win_shared_query(window, 0, &bytes, &unit, &b->line);
+    if (b->rank == 0) {
+        atomic_store(b->line, 0);
+    }
+    MPI_Barrier(MPI_COMM_WORLD);
+    return window;
+}
+
+static void measure_collectives(bench_t *b)
+{
+    MPI_Win window = share_a_line(b);
     const form_t *const forms[] = {
         &reduction_forms[ALLREDUCE][BLOCKING],   &reduction_forms[ALLREDUCE][NON_BLOCKING],
         &reduction_forms[ALLREDUCE][PERSISTENT], &user_op_form,
@@ -79,6 +125,7 @@ static void measure_collectives(const bench_t *b)
     for (int i = 0; i < COUNT_OF(forms); i++) {
         measure(b, forms[i], OP_AVX_SUM, mpi_type_named("MPI_DOUBLE"), MPI_COMM_WORLD);
     }
+    MPI_Win_free(&window);
 }
 
 int main(int argc, char **argv)
@@ -95,7 +142,11 @@ int main(int argc, char **argv)
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
     b.in = form_buffer(b.sizes, b.size_count);
     b.out = form_buffer(b.sizes, b.size_count);
-    (ranks == 1 ? measure_kernels : measure_collectives)(&b);
+    if (ranks == 1) {
+        measure_kernels(&b);
+    } else {
+        measure_collectives(&b);
+    }
     free(b.in);
     free(b.out);
     MPI_Finalize();

@@ -34,7 +34,7 @@ Row = Dict[str, str]  # of avxplus bench --csv
 
 class Results(NamedTuple):
     labels: dict[str, str]
-    skipped: list[str]
+    notes: list[str]
     times: Times
     kernels: list[Row]
     layers: list[Row]
@@ -209,10 +209,10 @@ def cpu_name() -> str:
 
 
 def write_report(results: Results) -> str:
-    labels, skipped, times, kernels, layers = results
+    labels, notes, times, kernels, layers = results
     flavor = f" Flavor: {kernels[0]['flavor']}." if kernels else ""
     parts = [
-        "".join(f"{line}\n" for line in [f"CPU: {cpu_name()}.{flavor}", *skipped]),
+        "".join(f"{line}\n" for line in [f"CPU: {cpu_name()}.{flavor}", *notes]),
         form_table(times),
         collective_losses(labels, times),
         *(time_table(labels, times, call) for call in FORMS),
