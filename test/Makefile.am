@@ -1,11 +1,14 @@
+# The longest come first, so that a parallel run ends on all cores together.
 TESTS = \
-    datatype/kernels.test datatype/selection.test coll/collectives.test coll/extensions.test \
-    coll/stress.test coll/clients.test memory.test tool.test
+    datatype/kernels.test coll/collectives.test coll/large.test coll/requests.test coll/extensions.test \
+    memory.test coll/stress.test coll/shared-memory.test coll/promises.test datatype/selection.test \
+    coll/clients.test tool.test
 TEST_LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/config/tap-driver.sh
 
 check_PROGRAMS = \
     bin/binary128 bin/collectives bin/cpu_decoder bin/device bin/extensions bin/huge bin/kernels \
-    bin/known_faults bin/reduce_local bin/stress
+    bin/known_faults bin/mistakes bin/promises bin/random bin/reduce_local bin/requests \
+    bin/shared_memory bin/stress bin/user_ops
 EXTRA_PROGRAMS = bin/binary128_static bin/kernels_static
 verify = $(top_builddir)/ompi/avxplus/verify
 LDADD = $(verify)/libharness.la
@@ -30,13 +33,31 @@ bin_kernels_static_LDFLAGS = -all-static
 bin_known_faults_SOURCES = datatype/known_faults.c
 bin_reduce_local_SOURCES = datatype/reduce_local.c $(sweep)
 
-bin_collectives_SOURCES = coll/collectives.c
-bin_extensions_SOURCES = coll/extensions.c coll/expect.h
-# These two stand in for functions that the components call.
-bin_device_SOURCES = coll/device.c
+constructors = coll/constructors.c coll/constructors.h
+scenarios = coll/call.c coll/call.h coll/expect.h coll/segments.h $(constructors)
+
+bin_collectives_SOURCES = coll/collectives.c $(constructors)
+bin_extensions_SOURCES = coll/extensions.c $(scenarios)
+bin_mistakes_SOURCES = coll/mistakes.c $(scenarios)
+bin_random_SOURCES = coll/random.c $(constructors)
+bin_requests_SOURCES = coll/requests.c $(scenarios)
+bin_stress_SOURCES = coll/stress.c $(scenarios)
+bin_user_ops_SOURCES = coll/user_ops.c $(scenarios)
+# These stand in for functions that the components call.
+bin_device_SOURCES = coll/device.c $(scenarios)
 bin_device_LDFLAGS = -export-dynamic
-bin_stress_SOURCES = coll/stress.c
-bin_stress_LDFLAGS = -export-dynamic
+bin_promises_SOURCES = coll/promises.c $(scenarios)
+bin_promises_LDFLAGS = -export-dynamic
+bin_shared_memory_SOURCES = coll/shared_memory.c $(scenarios)
+bin_shared_memory_LDFLAGS = -export-dynamic
+
+# Without -rpath, libtool would make an archive of it.
+if AVXPLUS_BUILD_COLL
+check_LTLIBRARIES = mca_coll_rival.la
+endif
+mca_coll_rival_la_SOURCES = coll/rival.c
+mca_coll_rival_la_LIBADD = $(AVXPLUS_LIBMPI)
+mca_coll_rival_la_LDFLAGS = -module -avoid-version -rpath '$(abs_builddir)'
 
 # The tests run what an installation holds.
 stage = $(abs_builddir)/stage
@@ -51,7 +72,8 @@ install-stage:
 clean-local:
 	rm -rf stage stage.log $(EXTRA_PROGRAMS)
 
-EXTRA_DIST = $(TESTS) sanitized.test tap.sh hosts.sh coll/client.F90 coll/client.py coll/two-hosts.test datatype/huge.test datatype/in-bochs
+EXTRA_DIST = $(TESTS) sanitized.test tap.sh hosts.sh coll/client.F90 coll/client.py coll/placed \
+    coll/two-hosts.test coll/three-hosts.test coll/full-node.test coll/random.test datatype/huge.test datatype/in-bochs
 
 include datatype/pairs.inc
 include host/Makefile.inc

@@ -2,6 +2,9 @@
 # shellcheck shell=bash disable=SC2154
 hosts=()
 switch=avxswitch$$
+# Switches coll/han on: above coll/tuned, and below us.
+# shellcheck disable=SC2034
+han=coll_han_priority=50
 
 remove_hosts() {
     local namespace
@@ -48,7 +51,7 @@ across() {
     (
         # shellcheck disable=SC2317
         launch() {
-            "$scratch/remote" "${hosts[0]}" "timeout -k 5 ${AVXPLUS_TEST_TIMEOUT:-300} $MPIRUN --bind-to none \
+            "$scratch/remote" "${hosts[0]}" "timeout -k 5 $AVXPLUS_TEST_TIMEOUT $MPIRUN --bind-to none \
                 --map-by ${placement:-slot} --host $(IFS=,; echo "${slots[*]}") ${*@Q}"
         }
         job $(($1)) "${@:2}"

@@ -8,8 +8,9 @@ set -uo pipefail
 
 bin=$build_root/test/bin
 stage=$build_root/test/stage
-tool=$stage/bin/avxplus
+tool=${AVXPLUS_TEST_TOOL:-$stage/bin/avxplus}
 seed=${AVXPLUS_TEST_SEED:-1}
+export AVXPLUS_TEST_TIMEOUT=${AVXPLUS_TEST_TIMEOUT:-300}
 scratch=$(mktemp -d)
 output=$scratch/output
 tests=0
@@ -75,8 +76,14 @@ check_unless() { if [[ $1 ]]; then skip "$2" "$1"; else check "${@:2}"; fi; }
 lacking() { command -v "$1" >/dev/null || echo "$1 is not installed"; }
 no_coll=$([[ $have_coll == yes ]] || echo "the coll components are not built")
 fused=$have_coll
+reductions=allreduce,reduce,reduce_scatter,reduce_scatter_block,scan,exscan
 
-launch() { timeout -k 5 "${AVXPLUS_TEST_TIMEOUT:-300}" "$MPIRUN" --oversubscribe "${binding[@]}" "$@"; }
+# needs_coll NAME: ends the script with one skipped test if there are no coll components.
+needs_coll() { [[ ! $no_coll ]] || { skip "$1" "$no_coll"; finish; exit; }; }
+
+# A script may put a command around the launcher.
+around=()
+launch() { "${around[@]}" timeout -k 5 "$AVXPLUS_TEST_TIMEOUT" "$MPIRUN" --oversubscribe "${binding[@]}" "$@"; }
 
 # job RANKS [NAME=VALUE]... PROGRAM...: with avxplus loaded, and those MCA parameters.
 job() {
@@ -98,6 +105,17 @@ stock_job() {
 succeeds() { "$@" 2>&1 | tee "$output"; }
 prints() { succeeds "${@:2}" && grep -qE -e "$1" "$output"; }
 fails_with() { ! succeeds "${@:2}" && grep -qE -e "$1" "$output"; }
+says_once() { prints "$@" && [[ $(grep -cE -e "$1" "$output") == 1 ]]; }
+
+# same_bits LAUNCHER RANKS [WRAPPER]...: with shared memory to spare, too little for long calls, and none.
+same_bits() {
+    local run digests=()
+    for run in 4194304:fused 65536:any 0:ordered; do
+        prints '^digest' "$1" "$2" "coll_fused_memory=${run%:*}" "${@:3}" "$bin/promises" digest "${run#*:}" || return
+        digests+=("$(grep '^digest' "$output")")
+    done
+    [[ ${digests[0]} == "${digests[1]}" && ${digests[0]} == "${digests[2]}" ]]
+}
 
 native_flavors=$("$bin/kernels")
 runs_natively() { grep -qx "$1" <<<"$native_flavors"; }

@@ -1,5 +1,28 @@
 ! A Fortran program that runs with floating-point traps on. Compiled for mpif.h, and with -DF08.
+module digits
+  implicit none
+contains
+  ! Writes the digits of in before those of inout, which does not commute.
+#ifdef F08
+  subroutine join(in_address, inout_address, count, type)
+    use, intrinsic :: iso_c_binding, only: c_ptr, c_f_pointer
+    use mpi_f08, only: MPI_Datatype
+    type(c_ptr), value :: in_address, inout_address
+    integer :: count
+    type(MPI_Datatype) :: type
+    integer, pointer :: in(:), inout(:)
+    call c_f_pointer(in_address, in, [count])
+    call c_f_pointer(inout_address, inout, [count])
+#else
+  subroutine join(in, inout, count, type)
+    integer :: count, type, in(count), inout(count)
+#endif
+    inout = in * merge(100, 10, inout > 9) + inout
+  end subroutine
+end module
+
 program client
+  use digits
   use, intrinsic :: ieee_exceptions
 #ifdef F08
   use mpi_f08
@@ -15,6 +38,13 @@ program client
   real(16) :: quads(n)
   complex :: turns(n)
   logical :: flags(n)
+  integer, asynchronous :: joined(n)
+#ifdef F08
+  type(MPI_Op) :: op
+  type(MPI_Request) :: request
+#else
+  integer :: op, request
+#endif
 
   call MPI_Init(ierror)
   ! Not sooner: the libraries behind some hosts' MPI_Init trap.
@@ -48,6 +78,16 @@ program client
   pairs(2, :) = rank
   call MPI_Allreduce(MPI_IN_PLACE, pairs, n, MPI_2DOUBLE_PRECISION, MPI_MAXLOC, MPI_COMM_WORLD, ierror)
   if (any(pairs(1, :) /= 1 .or. pairs(2, :) /= mod(ramp, 3))) error stop 'MAXLOC'
+
+  call MPI_Op_create(join, .false., op, ierror)
+  joined = rank + 1
+  call MPI_Allreduce(MPI_IN_PLACE, joined, n, MPI_INTEGER, op, MPI_COMM_WORLD, ierror)
+  if (any(joined /= 123)) error stop 'an op of our own'
+  joined = rank + 1
+  call MPI_Iscan(MPI_IN_PLACE, joined, n, MPI_INTEGER, op, MPI_COMM_WORLD, request, ierror)
+  call MPI_Wait(request, MPI_STATUS_IGNORE, ierror)
+  if (any(joined /= 123 / 10**(2 - rank))) error stop 'an op of our own in a scan'
+  call MPI_Op_free(op, ierror)
 
   call MPI_Finalize(ierror)
 end program

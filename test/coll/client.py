@@ -19,6 +19,21 @@ assert (allreduce(ramp + 0.5 * comm.rank, MPI.SUM) == 3 * ramp + 1.5).all()
 assert (allreduce(np.full(70, 2 + 1j), MPI.PROD) == 2 + 11j).all()
 assert np.isnan(allreduce(np.where(ramp % 3 == comm.rank, np.nan, 1.0), MPI.MAX)).all()
 
+
+def join(left, right, datatype):
+    """Writes the digits of left before those of right, which does not commute."""
+    first, second = np.frombuffer(left, np.int16), np.frombuffer(right, np.int16)
+    second += first * np.where(second > 9, 100, 10).astype(np.int16)
+
+
+op = MPI.Op.Create(join, commute=False)
+for length in (70, 100000):
+    assert (allreduce(np.full(length, comm.rank + 1, np.int16), op) == 123).all()
+    joined = np.full(length, comm.rank + 1, np.int16)
+    comm.Iscan(MPI.IN_PLACE, joined, op=op).Wait()
+    assert (joined == (1, 12, 123)[comm.rank]).all()
+op.Free()
+
 if sys.argv[1:]:
     from mpix_reduce import MPIX_AVG, MPIX_SUM_WIDE, MPIX_Op_identity, buffer
 

@@ -6,20 +6,22 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "constructors.h"
 #include "ompi/avxplus/verify/properties.h"
+#include "ompi/mpiext/reduce/mpix_reduce.h"
 
-enum { MAX_THREADS = 8 };
+enum { MAX_THREADS = 8, SHARED_BYTES = 16 << 20 };
 
 typedef struct {
     campaign_t campaign;
     const char *flavors;       /* by rank, repeating */
     const char *deterministic; /* how to ask for it */
-    bool inter;
+    bool inter, shared_buffers;
     int threads;
 } options_t;
 
 typedef struct {
-    const campaign_t *campaign;
+    campaign_t campaign;
     MPI_Comm comm;
     tally_t tally;
 } worker_t;
@@ -48,6 +50,7 @@ static options_t parse_options(int argc, char **argv)
         {"fused", &fused, NULL},
         {"deterministic", &o.deterministic, NULL},
         {"identity", NULL, &c->identity},
+        {"shared-buffers", NULL, &o.shared_buffers},
         {"inter", NULL, &o.inter},
         {"values-only", NULL, &values_only},
         {"trace", NULL, &c->trace},
@@ -68,8 +71,7 @@ static options_t parse_options(int argc, char **argv)
     }
     c->seed = strtoull(seed, NULL, 0);
     c->one_in = (int) strtol(one_in, NULL, 0);
-    c->fused = strcmp(fused, "yes") == 0;
-    c->fused_is_optional = strcmp(fused, "maybe") == 0;
+    c->fused = fused_state_named(fused);
     c->check_paths = !values_only;
     c->order_matters = o.deterministic != NULL;
     c->ordered = o.deterministic && strcmp(o.deterministic, "off") != 0;
@@ -77,25 +79,16 @@ static options_t parse_options(int argc, char **argv)
     return o;
 }
 
-/* The first third of the ranks faces the rest. */
-static MPI_Comm make_intercommunicator(int rank, int size)
-{
-    MPI_Comm group, inter;
-    int split = (size + 2) / 3;
-    MPI_Comm_split(MPI_COMM_WORLD, rank >= split, rank, &group);
-    MPI_Intercomm_create(group, 0, MPI_COMM_WORLD, rank >= split ? 0 : split, 0, &inter);
-    MPI_Comm_free(&group);
-    return inter;
-}
-
 static bool asks_by(const options_t *o, const char *way)
 {
     return o->deterministic && strcmp(o->deterministic, way) == 0;
 }
 
-static MPI_Comm make_communicator(const options_t *o, int rank, int size)
+static MPI_Comm make_communicator(const options_t *o, int size)
 {
-    MPI_Comm parent = o->inter ? make_intercommunicator(rank, size) : MPI_COMM_WORLD;
+    /* The first third of the ranks faces the rest. */
+    MPI_Comm parent =
+        o->inter ? construct(BY_INTERCOMM, (uint64_t) (size - 1) / 3) : MPI_COMM_WORLD;
     MPI_Comm comm =
         dup_with(parent, asks_by(o, "creation") ? DETERMINISTIC_KEY : "unrelated", "true");
     if (asks_by(o, "set_info")) {
@@ -130,7 +123,7 @@ static bool has_flavor(const char *flavors, int rank)
 static void *work(void *argument)
 {
     worker_t *worker = argument;
-    worker->tally = campaign_run(worker->campaign, worker->comm);
+    worker->tally = campaign_run(&worker->campaign, worker->comm);
     return NULL;
 }
 
@@ -148,11 +141,15 @@ int main(int argc, char **argv)
     }
     probe_watch();
 
-    worker_t workers[MAX_THREADS] = {{0}};
+    worker_t workers[MAX_THREADS];
     pthread_t threads[MAX_THREADS];
     int count = o.threads > 1 ? o.threads : 1;
     for (int i = 0; i < count; i++) {
-        workers[i] = (worker_t){.campaign = &o.campaign, .comm = make_communicator(&o, rank, size)};
+        workers[i] = (worker_t){.campaign = o.campaign, .comm = make_communicator(&o, size)};
+        if (o.shared_buffers) {
+            workers[i].campaign.shared_bytes = SHARED_BYTES;
+            MPIX_Alloc_shared(SHARED_BYTES, MPI_COMM_WORLD, &workers[i].campaign.shared);
+        }
     }
     for (int i = 1; i < count; i++) {
         pthread_create(&threads[i], NULL, work, &workers[i]);
@@ -164,6 +161,9 @@ int main(int argc, char **argv)
     }
     for (int i = 0; i < count; i++) {
         MPI_Comm_free(&workers[i].comm);
+        if (o.shared_buffers) {
+            MPIX_Free_shared(workers[i].campaign.shared);
+        }
     }
     long failures = campaign_conclude(workers[0].tally);
     MPI_Finalize();

@@ -5,10 +5,11 @@
 #include <dlfcn.h>
 #include <sys/mman.h>
 
+#include "call.h"
 #include "ompi/mpiext/reduce/mpix_reduce.h"
 #include "ompi/avxplus/verify/properties.h"
 
-enum { COUNT = 1024 };
+enum { COUNT = 1 << 17 };
 
 static float *device, contents[COUNT];
 
@@ -103,8 +104,48 @@ static void staged(void)
     }
 }
 
+static void expect_none_stranded(call_t *call, int owner)
+{
+    static float in[COUNT], out[COUNT];
+    share_t share = call_share(call);
+    for (size_t i = 0; i < share.inputs; i++) {
+        in[i] = 3;
+    }
+    call->in = rank == owner ? device : in;
+    call->out = out;
+    DESCRIBE("(%s %s of %d, on rank %d's device)", form_names[call->form], kind_names[call->kind],
+             call->count, owner);
+    int error = call_run(call);
+    MPI_Barrier(MPI_COMM_WORLD);
+    bool depends = rank == owner || (share.results > 0 && owner < share.ranks);
+    EXPECT(error == MPI_ERR_BUFFER || (error == MPI_SUCCESS && !depends));
+    EXPECT(error || !share.results
+           || out[share.results - 1] == (float) (call->op == MPI_SUM ? 3 * share.ranks : 3));
+    EXPECT(sum_once(call->comm, ALLREDUCE, 5, owner));
+}
+
+/* Only that rank can see that its input is on the device. */
+static void one_rank(void)
+{
+    set_up();
+    MPI_Comm ordered = dup_with(MPI_COMM_WORLD, DETERMINISTIC_KEY, "true");
+    for (int i = 0; i < 4 * SHAPE_COUNT * size; i++) {
+        int variant = i / SHAPE_COUNT % 4;
+        call_t call = {.kind = kind_of(i),
+                       .form = form_of(i),
+                       .comm = variant % 2 ? MPI_COMM_WORLD : ordered,
+                       .count = variant / 2 ? COUNT / size : 5,
+                       .root = 1,
+                       .type = MPI_FLOAT,
+                       .op = variant % 2 ? MPIX_AVG : MPI_SUM};
+        expect_none_stranded(&call, i / SHAPE_COUNT / 4);
+    }
+    MPI_Comm_free(&ordered);
+}
+
 int main(int argc, char **argv)
 {
-    static const scenario_t scenarios[] = {{"refused", refused}, {"staged", staged}};
+    static const scenario_t scenarios[] = {
+        {"refused", refused}, {"staged", staged}, {"one-rank", one_rank}};
     return run_scenarios(argc, argv, scenarios, COUNT_OF(scenarios));
 }

@@ -3,6 +3,7 @@
 
 #include <sys/resource.h>
 
+#include "call.h"
 #include "ompi/mpiext/reduce/mpix_reduce.h"
 #include "ompi/avxplus/verify/properties.h"
 #include "ompi/avxplus/verify/reference.h"
@@ -30,7 +31,7 @@ static void refusals(void)
     int count;
     const mpi_type_t *types = mpi_types(&count);
     return_errors();
-    for (int i = 0; i < 2 * count; i++) {
+    for (int i = 0; i < (OP_COUNT - OP_AVG) * count; i++) {
         if (!is_standard_pair(OP_AVG + i / count, &types[i % count])) {
             expect_refused(types[i % count].handle, mpi_op(OP_AVG + i / count));
         }
@@ -60,8 +61,7 @@ static void identities(void)
         char filled[4 * MAX_ELEMENT_BYTES], wanted[sizeof filled];
         memset(filled, 0x5a, sizeof filled);
         memset(wanted, 0x5a, sizeof wanted);
-        bool has_one =
-            op == OP_SUM_WIDE ? is_standard_pair(op, type) : probe_host_accepts(op, type);
+        bool has_one = op > OP_AVG ? is_standard_pair(op, type) : probe_host_accepts(op, type);
         for (size_t k = 0; has_one && k < 3; k++) {
             reference_identity(op, type->format, wanted + k * type->format->extent);
         }
@@ -101,19 +101,34 @@ static long peak_kib(void)
     return usage.ru_maxrss;
 }
 
-/* Widened whole, these 32 MiB would take 256. */
+/* Widened whole, these 32 MiB would take 256. Shared memory that is touched counts here too. */
 static void bounded_scratch(void)
 {
-    enum { COUNT = 32 << 20 };
-    int8_t *data = memset(checked_realloc(NULL, COUNT), 100, COUNT);
+    enum { BYTES = 32 << 20, ALLOWED_KIB = 8 << 10 };
+    const struct {
+        MPI_Datatype type;
+        int bytes;
+    } types[] = {{MPI_INT8_T, 1}, {MPIX_BFLOAT16, 2}, {MPI_FLOAT, 4}};
+    int8_t *data = memset(checked_realloc(NULL, BYTES), 100, BYTES);
     long before = peak_kib();
-    MPI_Allreduce(MPI_IN_PLACE, data, COUNT, MPI_INT8_T, MPIX_AVG, MPI_COMM_WORLD);
-    MPI_Scan(MPI_IN_PLACE, data, COUNT, MPI_INT8_T, MPIX_AVG, MPI_COMM_WORLD);
-    MPI_Reduce_scatter_block(MPI_IN_PLACE, data, COUNT / size, MPI_INT8_T, MPIX_AVG,
-                             MPI_COMM_WORLD);
-    EXPECT(data[0] == 100 && data[COUNT / size - 1] == 100);
-    MPI_Reduce(rank ? data : MPI_IN_PLACE, data, COUNT / 4, MPI_FLOAT, MPIX_AVG, 0, MPI_COMM_WORLD);
-    EXPECT(peak_kib() - before < 8 << 10);
+    for (int shape = 0; shape < SHAPE_COUNT; shape++) {
+        int which = (shape + shape / KIND_COUNT) % COUNT_OF(types);
+        call_t call = {.kind = kind_of(shape),
+                       .form = form_of(shape),
+                       .comm = MPI_COMM_WORLD,
+                       .count = BYTES / types[which].bytes,
+                       .type = types[which].type,
+                       .op = MPIX_AVG,
+                       .in = kind_of(shape) == REDUCE && rank ? (void *) data : MPI_IN_PLACE,
+                       .out = kind_of(shape) == REDUCE && rank ? NULL : data};
+        call.count /= call.kind == SCATTER || call.kind == SCATTER_BLOCK ? size : 1;
+        EXPECT(call_run(&call) == MPI_SUCCESS);
+        DESCRIBE("(%s %s took %ld KiB)", form_names[call.form], kind_names[call.kind],
+                 peak_kib() - before);
+        EXPECT(data[0] == 100 && data[BYTES / size - 1] == 100);
+        EXPECT(peak_kib() - before < ALLOWED_KIB);
+    }
+    EXPECT(TOOK(MPIX));
     free(data);
 }
 

@@ -150,7 +150,7 @@ static int check_format(const op_avx_table_t *table, const format_t *format,
             failures += !check_pair(table, op, format, options);
         }
     }
-    if (op_is_defined(OP_SUM_WIDE, format) && !options->op) {
+    if ((lane == LANE_F16 || lane == LANE_BF16) && !options->op) {
         failures += !check_conversions(table, format);
     }
     return failures;

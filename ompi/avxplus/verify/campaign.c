@@ -3,113 +3,127 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "trial.h"
 #include "values.h"
 
-enum { FAILURES_SHOWN = 3, WAYS_TO_COMPLETE = 6 };
-
-static const char *const form_names[FORM_COUNT] = {"blocking", "nonblocking", "persistent"};
+enum { FAILURES_SHOWN = 3, SURELY_LONG_BYTES = 64 << 10, MAX_OFFSET_BYTES = 4096 };
 
 typedef struct {
     const campaign_t *campaign;
     const collective_t *collective;
     trial_t trial;
-    rng_t sampler; /* in step on all ranks */
+    route_t route;
+    follower_t follower;
+    bool all_shared, none_shared; /* of every rank's buffers in this trial */
+    rng_t sampler;                /* in step on all ranks */
     bool result_known;
     tally_t tally;
 } state_t;
 
-static int complete(MPI_Request *request, int way)
-{
-    int done = 0, error = MPI_SUCCESS, index, count;
-    while (!done && error == MPI_SUCCESS) {
-        switch (way) {
-        case 0:
-            return MPI_Waitany(1, request, &index, MPI_STATUS_IGNORE);
-        case 1:
-            return MPI_Waitsome(1, request, &count, &index, MPI_STATUSES_IGNORE);
-        case 2:
-            return MPI_Waitall(1, request, MPI_STATUSES_IGNORE);
-        case 3:
-            error = MPI_Test(request, &done, MPI_STATUS_IGNORE);
-            break;
-        case 4:
-            error = MPI_Testall(1, request, &done, MPI_STATUSES_IGNORE);
-            break;
-        default:
-            error = MPI_Request_get_status(*request, &done, MPI_STATUS_IGNORE);
-        }
-    }
-    return error;
-}
-
 /* The topmost layer that took part. */
-static avxplus_path_t top_path(unsigned paths)
+static avxplus_path_t top_path(const sighting_t *seen)
 {
     avxplus_path_t path = AVXPLUS_PATH_MPIX;
-    while (path < AVXPLUS_PATH_HOST && !(paths >> path & 1)) {
+    while (path < AVXPLUS_PATH_HOST && !seen->calls[path]) {
         path++;
     }
     return path;
 }
 
-static const char *check_path(const state_t *s, unsigned paths)
+demand_t campaign_demand(const trial_t *t, const collective_t *collective)
+{
+    const format_t *format = t->pattern.type->format;
+    return (demand_t){.scans = collective->purpose != REDUCES,
+                      .mpix = t->pattern.op >= OP_AVG,
+                      .any_order = is_integer(format),
+                      .element_bytes = format->extent};
+}
+
+static bool has_padding(const format_t *format)
+{
+    return format->family == PAIR && format->first->extent != format->second->extent;
+}
+
+/* Padding is packed away, a scan in place overwrites what its peers would read, and nobody reads a
+ * scan's last rank. */
+static bool must_be_direct(const state_t *s)
 {
     const trial_t *t = &s->trial;
-    const campaign_t *campaign = s->campaign;
-    bool local = s->collective->purpose >= ACCUMULATES;
-    if (!campaign->check_paths || t->count == 0 || t->pattern.op == NO_OP) {
+    const format_t *format = t->pattern.type->format;
+    bool scans = s->collective->purpose != REDUCES;
+    return s->all_shared && span_of(format, t->send_count) > SURELY_LONG_BYTES
+           && s->route.node_ranks > 1 && !has_padding(format)
+           && !(scans && (t->in_place || t->rank == t->size - 1));
+}
+
+static const char *check_directness(const state_t *s, const sighting_t *seen)
+{
+    if (s->none_shared && seen->direct) {
+        return "peers read ordinary memory in place";
+    }
+    return must_be_direct(s) && seen->direct < seen->calls[AVXPLUS_PATH_FUSED]
+               ? "shared buffers were staged"
+               : NULL;
+}
+
+static const char *check_path(const state_t *s, const sighting_t *seen)
+{
+    const trial_t *t = &s->trial;
+    if (!s->campaign->check_paths || t->count == 0 || t->pattern.op == NO_OP) {
         return NULL;
     }
     if (t->pattern.op < OP_AVG && !probe_flavor(t->pattern.op, t->pattern.type)) {
         return "the dispatch table does not lead to our kernel";
     }
-    if (t->pattern.op >= OP_AVG && top_path(paths) != AVXPLUS_PATH_MPIX) {
-        return "coll/mpix did not serve it";
+    if (s->collective->purpose >= ACCUMULATES) {
+        return t->pattern.op >= OP_AVG && !seen->calls[AVXPLUS_PATH_MPIX]
+                   ? "coll/mpix did not serve it"
+                   : NULL;
     }
-    bool alone = !t->inter && t->size == 1;
-    bool wanted = campaign->fused_is_optional ? paths >> AVXPLUS_PATH_FUSED & 1 : campaign->fused;
-    bool fused = !campaign->fused_is_optional && wanted && s->collective->fusable
-                 && t->form == BLOCKING && !t->inter && !alone;
-    bool ordered = campaign->ordered && !fused && !(campaign->fused_is_optional && wanted) && !local
-                   && !alone && !is_integer(t->pattern.type->format);
-    if (fused && (!(paths >> AVXPLUS_PATH_FUSED & 1) || paths >> AVXPLUS_PATH_ORDERED & 1)) {
-        return "coll/fused did not serve it";
-    }
-    if (!wanted && paths >> AVXPLUS_PATH_FUSED & 1) {
-        return "coll/fused served it";
-    }
-    return ordered && !(paths >> AVXPLUS_PATH_ORDERED & 1) ? "coll/ordered did not serve it" : NULL;
+    const char *problem = route_verify(&s->route, campaign_demand(t, s->collective), seen);
+    return problem ? problem : check_directness(s, seen);
 }
 
 static void describe(const state_t *s, const char *outcome)
 {
     const trial_t *t = &s->trial;
-    printf("rank %d: --collective %s --form %s --op %s --type %s --count %d --root %d --in-place "
+    printf("rank %d: --collective %s --form %s --op %s%s --type %s --count %d --root %d --in-place "
            "%d --seed %llu: %s\n",
            t->own_base + t->rank, s->collective->name, form_names[t->form],
+           t->pattern.op >= OP_AVG ? "MPIX_" : "",
            t->pattern.op == NO_OP ? "none" : op_names[t->pattern.op], t->pattern.type->name,
            t->count, t->root, t->in_place, (unsigned long long) t->pattern.seed, outcome);
     fflush(stdout);
 }
 
+/* Once a call has returned, no peer may still read its input. */
+static void spoil_input(trial_t *t)
+{
+    memset(t->send, 0x77, span_of(t->pattern.type->format, t->send_count));
+}
+
 /* A persistent request runs twice, on different data. */
-static const char *attempt(state_t *s, int way)
+static const char *attempt(state_t *s, way_t way, bool spoils)
 {
     trial_t *t = &s->trial;
     const char *problem = NULL;
     for (int round = 0; round < (t->form == PERSISTENT ? 2 : 1); round++) {
         t->phase = (t->phase + 17) % PERIOD;
         s->collective->prepare(t);
+        uint64_t digest = spoils ? 0 : trial_digest_input(t);
         int error = round == 0 ? s->collective->call(t) : MPI_SUCCESS;
         if (error == MPI_SUCCESS && t->form == PERSISTENT) {
             error = round ? MPI_Startall(1, &t->request) : MPI_Start(&t->request);
         }
         if (error == MPI_SUCCESS && t->request != MPI_REQUEST_NULL) {
-            error = complete(&t->request, way);
+            error = complete_requests(1, &t->request, way);
         }
-        problem = problem ? problem : error ? "the call returned an error" : trial_verify(t);
-        MPI_Wait(&t->request, MPI_STATUS_IGNORE);
+        if (spoils) {
+            spoil_input(t);
+        }
+        problem = problem                                      ? problem
+                  : error                                      ? "the call returned an error"
+                  : !spoils && trial_digest_input(t) != digest ? "the input was changed"
+                                                               : trial_verify(t);
     }
     if (t->request != MPI_REQUEST_NULL) {
         MPI_Request_free(&t->request);
@@ -117,16 +131,21 @@ static const char *attempt(state_t *s, int way)
     return problem;
 }
 
-static void work_out_result(trial_t *t, const collective_t *collective)
+/* In one trial of three every buffer is shared. In the others each is or is not, by its own toss.
+ */
+static void place_buffers(state_t *s, uint64_t draw)
 {
-    int scanned = t->rank + (collective->purpose == SCANS);
-    pattern_input(&t->pattern, t->own_base + t->rank, t->input);
-    if (collective->purpose == REDUCES_LOCALLY) {
-        pattern_result(&t->pattern, t->rank, 2, 2, t->result);
-    } else if (collective->purpose == SCANS || collective->purpose == SCANS_EXCLUSIVELY) {
-        pattern_result(&t->pattern, 0, t->size, scanned, t->result);
-    } else if (collective->purpose != MOVES) {
-        pattern_result(&t->pattern, t->peer_base, t->peer_size, t->peer_size, t->result);
+    trial_t *t = &s->trial;
+    char *shared = s->campaign->shared;
+    size_t half = s->campaign->shared_bytes / 2, extent = t->pattern.type->format->extent;
+    rng_t own = {draw + (uint64_t) (t->own_base + t->rank)};
+    s->none_shared = !shared;
+    s->all_shared = shared && (draw >> 40) % 3 == 0;
+    t->lent_bytes = shared ? half - MAX_OFFSET_BYTES : 0;
+    for (size_t i = 0; shared && i < 2; i++) {
+        size_t offset = next_random(&own) % (MAX_OFFSET_BYTES / extent) * extent;
+        *(i ? &t->lent_receive : &t->lent_send) =
+            s->all_shared || next_random(&own) % 2 ? shared + i * half + offset : NULL;
     }
 }
 
@@ -137,21 +156,26 @@ static void run_trial(state_t *s)
         return;
     }
     if (!s->result_known) {
-        work_out_result(&s->trial, s->collective);
+        trial_work_out(&s->trial, s->collective);
         s->result_known = true;
     }
+    place_buffers(s, draw);
     probe_take_paths();
-    const char *problem = attempt(s, (int) ((draw >> 32) % WAYS_TO_COMPLETE));
-    unsigned paths = probe_take_paths();
-    problem = problem ? problem : check_path(s, paths);
+    probe_take(&s->follower);
+    const char *problem = attempt(s, (way_t) ((draw >> 32) % WAY_COUNT), draw >> 63);
+    sighting_t seen = probe_take(&s->follower);
+    if (s->collective->purpose == REDUCES_LOCALLY) {
+        seen.calls[AVXPLUS_PATH_MPIX] = probe_take_paths() >> AVXPLUS_PATH_MPIX & 1;
+    }
+    problem = problem ? problem : check_path(s, &seen);
     s->tally.calls++;
-    s->tally.by_path[top_path(paths)]++;
+    s->tally.by_path[top_path(&seen)]++;
     if (problem && s->tally.failures++ < FAILURES_SHOWN) {
         char text[300];
         snprintf(text, sizeof text, "FAILED: %s", problem);
         describe(s, text);
     } else if (s->campaign->trace && s->trial.own_base + s->trial.rank == 0) {
-        describe(s, avxplus_path_name(top_path(paths)));
+        describe(s, avxplus_path_name(top_path(&seen)));
     }
 }
 
@@ -208,8 +232,8 @@ static bool applies(const state_t *s, int op, const mpi_type_t *type)
                     && collective->purpose == SCANS_EXCLUSIVELY);
     }
     /* The host's RMA does not support pairs with padding. */
-    bool padded = format->family == PAIR && format->first->extent != format->second->extent;
-    return probe_host_accepts(op, type) && !(padded && collective->purpose == ACCUMULATES);
+    return probe_host_accepts(op, type)
+           && !(has_padding(format) && collective->purpose == ACCUMULATES);
 }
 
 static void sweep_collective(state_t *s, const collective_t *collective)
@@ -244,41 +268,21 @@ static void sweep_collective(state_t *s, const collective_t *collective)
     }
 }
 
-/* The groups of an intercommunicator must be a first and a second part of MPI_COMM_WORLD. */
-static void describe_groups(trial_t *t)
-{
-    int inter, world_rank;
-    MPI_Comm_test_inter(t->comm, &inter);
-    MPI_Comm_rank(t->comm, &t->rank);
-    MPI_Comm_size(t->comm, &t->size);
-    t->inter = inter;
-    t->peer_size = t->size;
-    if (inter) {
-        MPI_Comm_rank(MPI_COMM_WORLD, &world_rank);
-        MPI_Comm_remote_size(t->comm, &t->peer_size);
-        t->own_base = world_rank - t->rank;
-        t->peer_base = t->own_base ? 0 : t->size;
-    }
-}
-
 tally_t campaign_run(const campaign_t *campaign, MPI_Comm comm)
 {
-    state_t s = {
-        .campaign = campaign,
-        .sampler = {campaign->seed},
-        .trial = {.comm = comm, .identity = campaign->identity, .request = MPI_REQUEST_NULL}};
-    trial_t *t = &s.trial;
-    describe_groups(t);
-    t->counts = checked_realloc(NULL, (size_t) t->size * sizeof(int));
-    t->displacements = checked_realloc(NULL, (size_t) t->size * sizeof(int));
+    state_t s = {.campaign = campaign, .sampler = {campaign->seed}};
+    trial_open(&s.trial, comm);
+    s.trial.identity = campaign->identity;
+    if (campaign->check_paths) {
+        s.route = route_of(comm, campaign->fused, campaign->ordered);
+    }
+    probe_follow(&s.follower, comm);
     for (int i = 0; i < reduction_count + transfer_count; i++) {
         sweep_collective(&s,
                          i < reduction_count ? &reductions[i] : &transfers[i - reduction_count]);
     }
-    void *buffers[] = {t->counts, t->displacements, t->send, t->receive, t->expected};
-    for (int i = 0; i < COUNT_OF(buffers); i++) {
-        free(buffers[i]);
-    }
+    probe_unfollow(&s.follower);
+    trial_close(&s.trial);
     return s.tally;
 }
 

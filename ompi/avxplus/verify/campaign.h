@@ -2,7 +2,8 @@
 #ifndef HARNESS_CAMPAIGN_H
 #define HARNESS_CAMPAIGN_H
 
-#include "probe.h"
+#include "route.h"
+#include "trial.h"
 
 /* The filters are comma-separated lists; NULL lets everything through. */
 typedef struct {
@@ -12,9 +13,12 @@ typedef struct {
     int one_in;         /* tries a sample of the combinations; 0 for all */
     bool order_matters; /* uses ill-conditioned data, and expects the documented order */
     bool identity;      /* the communicator has mpix_initialize_to_identity */
-    /* The path that calls which coll/fused can serve must take, and whether coll/ordered must serve
-     * the others. Checked only if check_paths is set. */
-    bool check_paths, fused, fused_is_optional, ordered;
+    bool check_paths;   /* insists on the path that follows from the next two */
+    fused_state_t fused;
+    bool ordered; /* the communicator is deterministic */
+    /* From MPIX_Alloc_shared, with room for two buffers; the calls then mix it with the heap. */
+    char *shared;
+    size_t shared_bytes;
     bool trace; /* prints each call's path */
 } campaign_t;
 
@@ -25,6 +29,9 @@ typedef struct {
 
 /* Collective. A rank prints its first few failures, and counts only its own. */
 tally_t campaign_run(const campaign_t *campaign, MPI_Comm comm);
+
+/* What a trial of a reduction or a scan asks of the engine. */
+demand_t campaign_demand(const trial_t *trial, const collective_t *collective);
 
 /* Adds up the ranks' failures without a reduction, and has rank 0 print one line. */
 long campaign_conclude(tally_t tally);

@@ -143,7 +143,7 @@ MPI_Op mpi_op(int op)
                               MPI_LXOR, MPI_BAND, MPI_BOR, MPI_BXOR, MPI_MAXLOC, MPI_MINLOC};
 #ifdef AVXPLUS_PLUGIN
     if (op >= OP_AVG) {
-        return op == OP_AVG ? MPIX_AVG : MPIX_SUM_WIDE;
+        return (MPI_Op[]){MPIX_AVG, MPIX_SUM_WIDE, MPIX_MAX, MPIX_MIN}[op - OP_AVG];
     }
 #endif
     return handles[op];

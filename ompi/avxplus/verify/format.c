@@ -49,9 +49,9 @@ const format_t formats[LANE_COUNT] = {
     PARTS(F64_F64, "f64_f64", PAIR, F64, F64, 8, 8, 16),
 };
 
-const char *const op_names[OP_COUNT] = {"SUM",    "PROD",   "MAX",  "MIN",     "LAND",
-                                        "LOR",    "LXOR",   "BAND", "BOR",     "BXOR",
-                                        "MAXLOC", "MINLOC", "AVG",  "SUM_WIDE"};
+const char *const op_names[OP_COUNT] = {"SUM",  "PROD",     "MAX", "MIN",  "LAND",   "LOR",
+                                        "LXOR", "BAND",     "BOR", "BXOR", "MAXLOC", "MINLOC",
+                                        "AVG",  "SUM_WIDE", "MAX", "MIN"};
 
 bool op_is_defined(int op, const format_t *format)
 {
@@ -74,7 +74,9 @@ bool op_is_defined(int op, const format_t *format)
     case OP_AVG:
         return number;
     case OP_SUM_WIDE:
-        return lane == LANE_F16 || lane == LANE_BF16;
+    case OP_MPIX_MAX:
+    case OP_MPIX_MIN:
+        return format->family == REAL;
     default:
         return number && is_integer(format);
     }

@@ -14,7 +14,16 @@
 enum { MAX_ELEMENT_BYTES = 32 };
 
 /* The extension ops follow the kernels' own. */
-enum { OP_AVG = OP_AVX_OP_COUNT, OP_SUM_WIDE, OP_COUNT };
+enum { OP_AVG = OP_AVX_OP_COUNT, OP_SUM_WIDE, OP_MPIX_MAX, OP_MPIX_MIN, OP_COUNT };
+
+/* The predefined op by which an extension op combines. */
+static inline int combining_op(int op)
+{
+    return op == OP_MPIX_MAX   ? OP_AVX_MAX
+           : op == OP_MPIX_MIN ? OP_AVX_MIN
+           : op >= OP_AVG      ? OP_AVX_SUM
+                               : op;
+}
 
 #if LDBL_MANT_DIG == 64
 typedef __float128 binary128_t;
@@ -36,7 +45,7 @@ typedef struct format {
 } format_t;
 
 extern const format_t formats[LANE_COUNT];
-extern const char *const op_names[OP_COUNT];
+extern const char *const op_names[OP_COUNT]; /* without MPI_ or MPIX_, so two occur twice */
 
 static inline op_avx_lane_t lane_of_format(const format_t *format)
 {

@@ -1,5 +1,7 @@
 #include "probe.h"
 
+#include <pthread.h>
+
 #include "ompi/avxplus/host/host_check.h"
 #include "ompi/mca/op/avx/op_avx_cpu.h"
 #include "ompi/mca/op/avx/op_avx_types.h"
@@ -9,6 +11,8 @@ extern mca_base_framework_t ompi_coll_base_framework;
 
 static _Thread_local unsigned paths;
 static avxplus_observer_fn *next_observer;
+static follower_t *followers;
+static pthread_mutex_t followers_lock = PTHREAD_MUTEX_INITIALIZER;
 
 avxplus_service_t *probe_service(void)
 {
@@ -51,9 +55,30 @@ bool probe_has_coll(const char *component)
     return false;
 }
 
+static void tell_followers(const avxplus_event_t *event)
+{
+    pthread_mutex_lock(&followers_lock);
+    for (follower_t *follower = followers; follower; follower = follower->next) {
+        if (follower->comm != event->comm && follower->comm != MPI_COMM_NULL) {
+            continue;
+        }
+        sighting_t *seen = &follower->seen;
+        seen->calls[event->path]++;
+        if (event->path == AVXPLUS_PATH_FUSED) {
+            seen->direct += event->direct;
+            seen->nodes = event->nodes;
+            seen->levels = event->levels;
+        }
+    }
+    pthread_mutex_unlock(&followers_lock);
+}
+
 static void note_path(const avxplus_event_t *event)
 {
     paths |= 1U << event->path;
+    if (event->path != AVXPLUS_PATH_KERNEL) {
+        tell_followers(event);
+    }
     if (next_observer) {
         next_observer(event);
     }
@@ -73,4 +98,32 @@ unsigned probe_take_paths(void)
     unsigned taken = paths;
     paths = 0;
     return taken;
+}
+
+void probe_follow(follower_t *follower, MPI_Comm comm)
+{
+    pthread_mutex_lock(&followers_lock);
+    *follower = (follower_t){.comm = comm, .next = followers};
+    followers = follower;
+    pthread_mutex_unlock(&followers_lock);
+}
+
+void probe_unfollow(follower_t *follower)
+{
+    pthread_mutex_lock(&followers_lock);
+    follower_t **link = &followers;
+    while (*link != follower) {
+        link = &(*link)->next;
+    }
+    *link = follower->next;
+    pthread_mutex_unlock(&followers_lock);
+}
+
+sighting_t probe_take(follower_t *follower)
+{
+    pthread_mutex_lock(&followers_lock);
+    sighting_t seen = follower->seen;
+    follower->seen = (sighting_t){0};
+    pthread_mutex_unlock(&followers_lock);
+    return seen;
 }

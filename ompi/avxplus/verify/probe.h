@@ -20,4 +20,23 @@ bool probe_has_coll(const char *component);
 void probe_watch(void);
 unsigned probe_take_paths(void);
 
+/* The reductions of one communicator, whichever thread completed them. */
+typedef struct {
+    long calls[AVXPLUS_PATH_COUNT];
+    long direct;       /* of the fused calls */
+    int nodes, levels; /* of the last of those */
+} sighting_t;
+
+typedef struct follower {
+    MPI_Comm comm;
+    sighting_t seen;
+    struct follower *next;
+} follower_t;
+
+/* After probe_watch. A follower of MPI_COMM_NULL sees every communicator. It must stay where it is
+ * until probe_unfollow. probe_take returns what it has seen since the last time of asking. */
+void probe_follow(follower_t *follower, MPI_Comm comm);
+void probe_unfollow(follower_t *follower);
+sighting_t probe_take(follower_t *follower);
+
 #endif

@@ -1,22 +1,11 @@
 /* The calls that reduce. */
 #include "trial.h"
 
-#include <mpi-ext.h>
 #include <string.h>
 
-#ifdef OMPI_HAVE_MPI_EXT_PCOLLREQ
-#define PERSISTENT_FORM(name) MPIX_##name##_init
-#else
-#define PERSISTENT_FORM(name) MPI_##name##_init
-#endif
-
-#define CALL(t, name, nonblocking_name, in_place, ...)                                \
-    ((t)->form == BLOCKING ? MPI_##name(ARGUMENTS(t, in_place), __VA_ARGS__)          \
-     : (t)->form == NONBLOCKING                                                       \
-         ? MPI_##nonblocking_name(ARGUMENTS(t, in_place), __VA_ARGS__, &(t)->request) \
-         : PERSISTENT_FORM(name)(ARGUMENTS(t, in_place), __VA_ARGS__, MPI_INFO_NULL,  \
-                                 &(t)->request))
-#define ARGUMENTS(t, in_place) (in_place) ? MPI_IN_PLACE : (t)->send, (t)->receive
+#define CALL(t, name, nonblocking_name, in_place, ...)             \
+    CALL_IN_FORM((t)->form, name, nonblocking_name, &(t)->request, \
+                 (in_place) ? MPI_IN_PLACE : (t)->send, (t)->receive, __VA_ARGS__)
 #define TYPE_AND_OP(t) (t)->pattern.type->handle, mpi_op((t)->pattern.op)
 
 /* This rank's result is `count` elements of the reduced vector, from `first` on. */
@@ -184,17 +173,17 @@ static int fetch_and_op(trial_t *t) { return accumulate_with(t, one_by_one); }
 
 /* clang-format off */
 const collective_t reductions[] = {
-    /* name                  purpose            rooted in place inter  fusable */
-    {"allreduce",            REDUCES,           false, true,    true,  true,  prepare_whole,         allreduce},
-    {"reduce",               REDUCES,           true,  true,    true,  true,  prepare_reduce,        reduce},
-    {"reduce_scatter",       REDUCES,           false, true,    true,  true,  prepare_scatter,       scatter},
-    {"reduce_scatter_block", REDUCES,           false, true,    true,  true,  prepare_scatter_block, scatter_block},
-    {"scan",                 SCANS,             false, true,    false, false, prepare_whole,         scan},
-    {"exscan",               SCANS_EXCLUSIVELY, false, true,    false, false, prepare_exscan,        exscan},
-    {"reduce_local",         REDUCES_LOCALLY,   false, false,   false, false, prepare_local,         reduce_local},
-    {"accumulate",           ACCUMULATES,       true,  false,   false, false, prepare_reduce,        accumulate},
-    {"get_accumulate",       ACCUMULATES,       true,  false,   false, false, prepare_reduce,        get_accumulate},
-    {"fetch_and_op",         ACCUMULATES,       true,  false,   false, false, prepare_reduce,        fetch_and_op},
+    /* name                  purpose            rooted in place inter */
+    {"allreduce",            REDUCES,           false, true,    true,  prepare_whole,         allreduce},
+    {"reduce",               REDUCES,           true,  true,    true,  prepare_reduce,        reduce},
+    {"reduce_scatter",       REDUCES,           false, true,    true,  prepare_scatter,       scatter},
+    {"reduce_scatter_block", REDUCES,           false, true,    true,  prepare_scatter_block, scatter_block},
+    {"scan",                 SCANS,             false, true,    false, prepare_whole,         scan},
+    {"exscan",               SCANS_EXCLUSIVELY, false, true,    false, prepare_exscan,        exscan},
+    {"reduce_local",         REDUCES_LOCALLY,   false, false,   false, prepare_local,         reduce_local},
+    {"accumulate",           ACCUMULATES,       true,  false,   false, prepare_reduce,        accumulate},
+    {"get_accumulate",       ACCUMULATES,       true,  false,   false, prepare_reduce,        get_accumulate},
+    {"fetch_and_op",         ACCUMULATES,       true,  false,   false, prepare_reduce,        fetch_and_op},
 };
 /* clang-format on */
 

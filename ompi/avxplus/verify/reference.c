@@ -248,6 +248,7 @@ static void put_extreme(const format_t *format, void *out, bool highest)
 
 void reference_identity(int op, const format_t *format, void *out)
 {
+    op = combining_op(op);
     if (format->first) {
         reference_identity(op, format->first, out);
         reference_identity(format->family == PAIR ? OP_AVX_MIN : OP_AVX_SUM, format->second,

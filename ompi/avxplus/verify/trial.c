@@ -20,13 +20,14 @@ void *checked_realloc(void *memory, size_t bytes)
     return grown;
 }
 
+static bool sums_wide(int op) { return op == OP_AVG || op == OP_SUM_WIDE; }
+
 static void input_element(const pattern_t *pattern, int rank, int index, char *element)
 {
     const format_t *format = pattern->type->format;
     rng_t rng = {pattern->seed * 1000003 + (uint64_t) rank * PERIOD + (uint64_t) index};
-    bool rounds =
-        !is_integer(format)
-        && (pattern->op == OP_AVX_SUM || pattern->op == OP_AVX_PROD || pattern->op >= OP_AVG);
+    int op = combining_op(pattern->op);
+    bool rounds = !is_integer(format) && (op == OP_AVX_SUM || op == OP_AVX_PROD);
     if (pattern->type->group == LOGICAL) {
         put_integer(format, element, (next_random(&rng) % 4 == 0) == (pattern->op == OP_AVX_LOR));
     } else if (!rounds) {
@@ -64,8 +65,8 @@ static bool combine_ranks(const walk_t *walk, int first, int ranks, int leaves, 
     }
     if (ranks == 1) {
         input_element(walk->pattern, walk->first_rank + first, walk->index,
-                      op >= OP_AVG ? right : sum);
-        if (op >= OP_AVG) {
+                      sums_wide(op) ? right : sum);
+        if (sums_wide(op)) {
             reference_widen(format, right, sum);
         }
         return true;
@@ -74,8 +75,8 @@ static bool combine_ranks(const walk_t *walk, int first, int ranks, int leaves, 
     int left_ranks = half ? half + (pairs < half ? pairs : half) : 1;
     combine_ranks(walk, first, left_ranks, half, sum);
     if (combine_ranks(walk, first + left_ranks, ranks - left_ranks, half, right)) {
-        reference_reduce(op >= OP_AVG ? OP_AVX_SUM : op,
-                         op >= OP_AVG ? sum_format_of(format) : format, sum, right, sum);
+        reference_reduce(combining_op(op), sums_wide(op) ? sum_format_of(format) : format, sum,
+                         right, sum);
     }
     return true;
 }
@@ -100,12 +101,64 @@ void pattern_result(const pattern_t *pattern, int first_rank, int ranks, int tak
                 total += get_integer(format, sum);
             }
             put_integer(format, out, total / taken);
-        } else if (combine_ranks(&walk, 0, ranks, leaves, sum) && pattern->op >= OP_AVG) {
+        } else if (combine_ranks(&walk, 0, ranks, leaves, sum) && sums_wide(pattern->op)) {
             reference_divide(format, sum, pattern->op == OP_AVG ? taken : 1, out);
         } else {
             copy_element(format, out, sum);
         }
     }
+}
+
+void trial_open(trial_t *trial, MPI_Comm comm)
+{
+    int inter, world_rank;
+    *trial = (trial_t){.comm = comm, .request = MPI_REQUEST_NULL};
+    MPI_Comm_test_inter(comm, &inter);
+    MPI_Comm_rank(comm, &trial->rank);
+    MPI_Comm_size(comm, &trial->size);
+    trial->inter = inter;
+    trial->peer_size = trial->size;
+    if (inter) {
+        MPI_Comm_rank(MPI_COMM_WORLD, &world_rank);
+        MPI_Comm_remote_size(comm, &trial->peer_size);
+        trial->own_base = world_rank - trial->rank;
+        trial->peer_base = trial->own_base ? 0 : trial->size;
+    }
+    trial->counts = checked_realloc(NULL, (size_t) trial->size * sizeof(int));
+    trial->displacements = checked_realloc(NULL, (size_t) trial->size * sizeof(int));
+}
+
+void trial_close(trial_t *trial)
+{
+    free(trial->counts);
+    free(trial->displacements);
+    free(trial->own_send);
+    free(trial->own_receive);
+    free(trial->expected);
+}
+
+void trial_work_out(trial_t *trial, const collective_t *collective)
+{
+    const pattern_t *pattern = &trial->pattern;
+    int scanned = trial->rank + (collective->purpose == SCANS);
+    pattern_input(pattern, trial->own_base + trial->rank, trial->input);
+    if (collective->purpose == REDUCES_LOCALLY) {
+        pattern_result(pattern, trial->rank, 2, 2, trial->result);
+    } else if (collective->purpose == SCANS || collective->purpose == SCANS_EXCLUSIVELY) {
+        pattern_result(pattern, 0, trial->size, scanned, trial->result);
+    } else if (collective->purpose != MOVES) {
+        pattern_result(pattern, trial->peer_base, trial->peer_size, trial->peer_size,
+                       trial->result);
+    }
+}
+
+static char *place(const trial_t *trial, char *lent, char **own, size_t bytes)
+{
+    if (lent && bytes > trial->lent_bytes) {
+        fprintf(stderr, "a buffer of %zu bytes does not fit in the memory lent for it\n", bytes);
+        MPI_Abort(MPI_COMM_WORLD, 2);
+    }
+    return lent ? lent : (*own = checked_realloc(*own, bytes));
 }
 
 void trial_allocate(trial_t *trial, size_t send_count, size_t receive_count)
@@ -119,8 +172,8 @@ void trial_allocate(trial_t *trial, size_t send_count, size_t receive_count)
 
     /* A persistent request is bound to its buffers. */
     if (trial->request == MPI_REQUEST_NULL) {
-        trial->send = checked_realloc(trial->send, span_of(format, send_count));
-        trial->receive = checked_realloc(trial->receive, bytes);
+        trial->send = place(trial, trial->lent_send, &trial->own_send, span_of(format, send_count));
+        trial->receive = place(trial, trial->lent_receive, &trial->own_receive, bytes);
         trial->expected = checked_realloc(trial->expected, bytes);
     }
     memset(trial->send, INPUT_PADDING, span_of(format, send_count));
@@ -162,4 +215,9 @@ const char *trial_verify(const trial_t *trial)
     return memcmp(trial->receive + end, trial->expected + end, CANARY_BYTES)
                ? "wrote past the end of the result"
                : NULL;
+}
+
+uint64_t trial_digest_input(const trial_t *trial)
+{
+    return digest_of(trial->send, span_of(trial->pattern.type->format, trial->send_count));
 }

@@ -3,12 +3,11 @@
 #define HARNESS_TRIAL_H
 
 #include "catalog.h"
+#include "forms.h"
 
 /* Buffers repeat a pattern of this many elements. It is prime, so that no chunk or slice that lands
  * in the wrong place looks right. */
 enum { PERIOD = 131, MAX_EXTENT_BYTES = PERIOD * MAX_ELEMENT_BYTES, NO_OP = -1 };
-
-typedef enum { BLOCKING, NONBLOCKING, PERSISTENT, FORM_COUNT } form_t;
 
 /* Every rank can work out every rank's input, so that checking needs no communication. */
 typedef struct {
@@ -42,7 +41,12 @@ typedef struct {
     bool in_place;
     int phase; /* shifts the pattern, so that what an earlier call left behind looks wrong */
 
+    /* Where the buffers are to lie, if not on the heap. Each has lent_bytes of room. */
+    char *lent_send, *lent_receive;
+    size_t lent_bytes;
+
     char *send, *receive, *expected;
+    char *own_send, *own_receive;
     size_t send_count, receive_count, checked_count;
     int *counts, *displacements;
     MPI_Request request;
@@ -51,7 +55,7 @@ typedef struct {
 typedef struct {
     const char *name;
     enum { REDUCES, SCANS, SCANS_EXCLUSIVELY, ACCUMULATES, REDUCES_LOCALLY, MOVES } purpose;
-    bool rooted, takes_in_place, takes_inter, fusable;
+    bool rooted, takes_in_place, takes_inter;
     /* Sizes the buffers with trial_allocate, and fills the input and the expected output. */
     void (*prepare)(trial_t *trial);
     int (*call)(trial_t *trial);
@@ -61,6 +65,13 @@ extern const collective_t reductions[], transfers[];
 extern const int reduction_count, transfer_count;
 
 enum { WINDOW_ELEMENTS = 2048 };
+
+/* The groups of an intercommunicator must be a first and a second part of MPI_COMM_WORLD. */
+void trial_open(trial_t *trial, MPI_Comm comm);
+void trial_close(trial_t *trial);
+
+/* Fills `input` and `result` from the pattern. */
+void trial_work_out(trial_t *trial, const collective_t *collective);
 
 /* Sets the counts, and fills the receive buffer and its expected image with canaries. In place, the
  * receive buffer is large enough for the input too. */
@@ -72,6 +83,9 @@ void trial_tile(const trial_t *trial, char *buffer, size_t at, const period_t pe
 
 /* NULL if the receive buffer is as expected, or else what is wrong. */
 const char *trial_verify(const trial_t *trial);
+
+/* Changes if any byte of the send buffer does. */
+uint64_t trial_digest_input(const trial_t *trial);
 
 void *checked_realloc(void *memory, size_t bytes);
 

@@ -16,6 +16,21 @@ uint64_t next_random(rng_t *rng)
     return mixed ^ mixed >> 31;
 }
 
+uint64_t digest_of(const void *data, size_t bytes)
+{
+    uint64_t digest = bytes;
+    for (size_t at = 0; at < bytes; at += sizeof digest) {
+        uint64_t word = 0;
+        if (bytes - at >= sizeof word) {
+            memcpy(&word, (const char *) data + at, sizeof word);
+        } else {
+            memcpy(&word, (const char *) data + at, bytes - at);
+        }
+        digest = ((digest << 23 | digest >> 41) ^ word) * 0x9e3779b97f4a7c15;
+    }
+    return digest;
+}
+
 static int below(rng_t *rng, int limit) { return (int) (next_random(rng) % (uint64_t) limit); }
 
 /* The fraction's bits are given from the top of a 128-bit number, but its last one from the bottom.

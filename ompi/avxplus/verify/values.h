@@ -10,6 +10,9 @@ typedef struct {
 
 uint64_t next_random(rng_t *rng);
 
+/* A hash of every bit, and of where it lies. */
+uint64_t digest_of(const void *data, size_t bytes);
+
 /* Zeros, ones, extremes, subnormals, infinities and NaNs; in each part, for complex and pairs. */
 int special_count(const format_t *format);
 void put_special(const format_t *format, int which, void *element);

@@ -1,0 +1,94 @@
+#include "route.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "trial.h"
+
+enum { MAX_FUSED_ELEMENT_BYTES = 64 << 10, MAX_FLAT_RANKS = 16 };
+
+fused_state_t fused_state_named(const char *word)
+{
+    static const char *const words[] = {"yes", "no", "starved"};
+    for (int i = 0; i < COUNT_OF(words); i++) {
+        if (strcmp(word, words[i]) == 0) {
+            return (fused_state_t) i;
+        }
+    }
+    fprintf(stderr, "\"%s\" is not yes, no or starved\n", word);
+    exit(2);
+}
+
+typedef char node_name_t[MPI_MAX_PROCESSOR_NAME];
+
+static int compare_names(const void *a, const void *b) { return strcmp(a, b); }
+
+static void count_nodes(route_t *route, MPI_Comm comm)
+{
+    node_name_t own = "", *names = checked_realloc(NULL, (size_t) route->size * sizeof own);
+    int length;
+    MPI_Get_processor_name(own, &length);
+    MPI_Allgather(own, sizeof own, MPI_CHAR, names, sizeof own, MPI_CHAR, comm);
+    qsort(names, (size_t) route->size, sizeof own, compare_names);
+    for (int i = 0; i < route->size; i++) {
+        route->nodes += i == 0 || strcmp(names[i], names[i - 1]) != 0;
+        route->node_ranks += strcmp(names[i], own) == 0;
+    }
+    free(names);
+}
+
+route_t route_of(MPI_Comm comm, fused_state_t fused, bool deterministic)
+{
+    route_t route = {.fused = fused, .deterministic = deterministic};
+    int inter;
+    MPI_Comm_test_inter(comm, &inter);
+    MPI_Comm_size(comm, &route.size);
+    route.inter = inter;
+    if (!inter) {
+        count_nodes(&route, comm);
+    }
+    return route;
+}
+
+avxplus_path_t route_expected(const route_t *route, demand_t demand)
+{
+    bool fusable = route->fused != FUSED_DECLINES && !route->inter && route->nodes < route->size
+                   && !(demand.scans && route->nodes > 1)
+                   && demand.element_bytes <= MAX_FUSED_ELEMENT_BYTES;
+    if (fusable) {
+        return route->fused == FUSED_SERVES ? AVXPLUS_PATH_FUSED : AVXPLUS_PATH_ORDERED;
+    }
+    return demand.mpix || (route->deterministic && !demand.any_order) ? AVXPLUS_PATH_ORDERED
+                                                                      : AVXPLUS_PATH_HOST;
+}
+
+const char *route_verify(const route_t *route, demand_t demand, const sighting_t *seen)
+{
+    static _Thread_local char text[80];
+    if (demand.mpix && !seen->calls[AVXPLUS_PATH_MPIX]) {
+        return "coll/mpix did not serve it";
+    }
+    if (route_is_alone(route)) {
+        return seen->calls[AVXPLUS_PATH_FUSED] ? "coll/fused served a lone rank" : NULL;
+    }
+    avxplus_path_t expected = route_expected(route, demand);
+    for (avxplus_path_t path = AVXPLUS_PATH_FUSED; path < AVXPLUS_PATH_COUNT; path++) {
+        if (path != expected && seen->calls[path]) {
+            snprintf(text, sizeof text, "its path was %s, not %s", avxplus_path_name(path),
+                     avxplus_path_name(expected));
+            return text;
+        }
+    }
+    /* With all of our coll components off, nobody tells of the host's calls. */
+    if (!seen->calls[expected] && (expected != AVXPLUS_PATH_HOST || probe_has_coll("ordered"))) {
+        return "no component told of it";
+    }
+    if (expected == AVXPLUS_PATH_FUSED
+        && (seen->nodes != route->nodes
+            || (seen->levels > 1) != (route->node_ranks > MAX_FLAT_RANKS))) {
+        snprintf(text, sizeof text, "coll/fused saw %d nodes, and %d levels on this one",
+                 seen->nodes, seen->levels);
+        return text;
+    }
+    return NULL;
+}
