@@ -7,6 +7,10 @@
 #include <mpi-ext.h>
 
 #include "ompi/mpiext/reduce/mpix_reduce.h"
+
+/* Open MPI 4.1 lacks these, and the tool must start there to say that it was built for another. */
+#pragma weak ompi_mpi_short_float
+#pragma weak ompi_mpi_c_short_float_complex
 #endif
 
 enum { MAX_TYPES = 96 };
