@@ -10,11 +10,13 @@
 #define AVXPLUS_HOST_HAS_FLOAT128_COMPLEX 1
 #define AVXPLUS_HOST_INSTALLS_MODULES 0
 
-/* The host reads no files: it has only the texts that were in its tree when it was compiled. */
 #ifdef AVXPLUS_PLUGIN
+/* The host reads no files: it has only the texts that were in its tree when it was compiled. */
 #define AVXPLUS_HOST_KNOWS_OUR_HELP 0
+#define AVXPLUS_OFFER_STATIC(framework, name)
 #else
 #define AVXPLUS_HOST_KNOWS_OUR_HELP 1
+#define AVXPLUS_OFFER_STATIC(framework, name) MCA_BASE_COMPONENT_INIT(ompi, framework, name)
 #endif
 
 typedef const mca_base_component_t **avxplus_static_entry_t;

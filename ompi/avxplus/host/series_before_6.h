@@ -10,6 +10,9 @@
 /* Whether opal_show_help can find our texts. */
 #define AVXPLUS_HOST_KNOWS_OUR_HELP 1
 
+/* Follows a component's definition, so that the host can link it into libmpi. */
+#define AVXPLUS_OFFER_STATIC(framework, name)
+
 /* An entry in a framework's list of static components, made from a lasting pointer variable. */
 typedef const mca_base_component_t *avxplus_static_entry_t;
 #define AVXPLUS_STATIC_ENTRY(pointer) (pointer)

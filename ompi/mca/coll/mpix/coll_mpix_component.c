@@ -46,3 +46,4 @@ static int close_component(void)
 
 mca_coll_base_component_t mca_coll_mpix_component =
     AVXPLUS_COLL_COMPONENT("mpix", register_parameters, init_query, comm_query, close_component);
+AVXPLUS_OFFER_STATIC(coll, mpix)

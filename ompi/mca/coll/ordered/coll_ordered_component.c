@@ -42,3 +42,4 @@ static int close_component(void)
 
 mca_coll_base_component_t mca_coll_ordered_component =
     AVXPLUS_COLL_COMPONENT("ordered", register_parameters, init_query, comm_query, close_component);
+AVXPLUS_OFFER_STATIC(coll, ordered)

@@ -120,3 +120,4 @@ avxplus_service_t AVXPLUS_OP_SYMBOL = {
     .installed = op_avx_installed,
     .fill_identity = op_avx_fill_identity,
 };
+AVXPLUS_OFFER_STATIC(op, avx)
