@@ -43,8 +43,8 @@ static bool has_padding(const format_t *format)
     return format->family == PAIR && format->first->extent != format->second->extent;
 }
 
-/* Padding is packed away, a scan in place overwrites what its peers would read, and nobody reads a
- * scan's last rank. */
+/* Padding is packed away, a scan in place overwrites what its peers would read, and nobody need
+ * read a scan's last rank or a root. */
 static bool must_be_direct(const state_t *s)
 {
     const trial_t *t = &s->trial;
@@ -52,7 +52,8 @@ static bool must_be_direct(const state_t *s)
     bool scans = s->collective->purpose != REDUCES;
     return s->all_shared && span_of(format, t->send_count) > SURELY_LONG_BYTES
            && s->route.node_ranks > 1 && !has_padding(format)
-           && !(scans && (t->in_place || t->rank == t->size - 1));
+           && !(scans && (t->in_place || t->rank == t->size - 1))
+           && !(s->collective->rooted && t->rank == t->root);
 }
 
 static const char *check_directness(const state_t *s, const sighting_t *seen)
