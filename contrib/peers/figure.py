@@ -21,7 +21,7 @@ COLOURS = ["#d55e00", "#555555", "#0072b2", "#009e73", "#cc79a7", "#e69f00", "#5
 
 def draw(labels: dict[str, str], times: Times, path: Path) -> None:
     calls = [call for call in PANELS if sizes_of(times, call)]
-    figure = Figure(figsize=(4 * len(calls), 4), layout="constrained")
+    figure = Figure(figsize=(4 * len(calls), 4))
     panels = figure.subplots(1, len(calls), sharey=True)
     for axes, call in zip(panels, calls):
         sizes = sizes_of(times, call)
@@ -40,5 +40,7 @@ def draw(labels: dict[str, str], times: Times, path: Path) -> None:
         axes.grid(axis="y", alpha=0.3)
         axes.spines[["top", "right"]].set_visible(False)
     panels[0].set(ylabel="speed relative to stock", ylim=(0, None))
-    panels[-1].legend(frameon=False, loc="best")
+    entries = panels[0].get_legend_handles_labels()
+    figure.legend(*entries, frameon=False, loc="lower center", ncol=len(labels), fontsize="small")
+    figure.tight_layout(rect=(0, 0.06, 1, 1))
     figure.savefig(path, dpi=100)

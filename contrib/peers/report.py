@@ -113,19 +113,26 @@ def kernel_table(labels: dict[str, str], times: Times) -> str:
 
 
 def collective_losses(labels: dict[str, str], times: Times) -> str:
-    def row(key: Key) -> list[str]:
-        fastest = min(peers_of(times), key=lambda name: times[name][key])
-        gain = mean_gain(times, [fastest], key.call, [key.size])
-        return [FORMS[key.call], key.size, labels[fastest], gain]
+    def fastest(key: Key) -> str:
+        return min(peers_of(times), key=lambda name: times[name][key])
 
+    def gain(key: Key) -> float:
+        return times[fastest(key)][key] / times[OURS][key]
+
+    def line(call: str, keys: list[Key]) -> list[str]:
+        worst = min(keys, key=gain)
+        return [
+            FORMS[call],
+            ", ".join(key.size for key in keys if gain(key) >= LOSS),
+            ", ".join(key.size for key in keys if gain(key) < LOSS),
+            f"{gain(worst):.2f}x ({worst.size}, {labels[fastest(worst)]})",
+        ]
+
+    behind = {call: [k for k in times[OURS] if k.call == call and gain(k) < WIN] for call in FORMS}
     return table(
-        "Where we tie or lose: collectives",
-        ["Form", "Size", "Fastest peer", "Our speed"],
-        (
-            row(key)
-            for key in times[OURS]
-            if key.call in FORMS and min(gains(times, peers_of(times), key.call, key.size)) < WIN
-        ),
+        "Where we tie or lose: collectives against the fastest peer",
+        ["Form", "Ties", "Losses", "Worst"],
+        (line(call, keys) for call, keys in behind.items() if keys),
     )
 
 
