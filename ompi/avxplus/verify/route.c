@@ -52,14 +52,14 @@ route_t route_of(MPI_Comm comm, fused_state_t fused, bool deterministic)
 
 avxplus_path_t route_expected(const route_t *route, demand_t demand)
 {
+    bool only_ours = demand.mpix || (route->deterministic && !demand.any_order);
     bool fusable = route->fused != FUSED_DECLINES && !route->inter && route->nodes < route->size
-                   && !(demand.scans && route->nodes > 1)
+                   && (only_ours || !demand.scans || route->nodes == 1)
                    && demand.element_bytes <= MAX_FUSED_ELEMENT_BYTES;
     if (fusable) {
         return route->fused == FUSED_SERVES ? AVXPLUS_PATH_FUSED : AVXPLUS_PATH_ORDERED;
     }
-    return demand.mpix || (route->deterministic && !demand.any_order) ? AVXPLUS_PATH_ORDERED
-                                                                      : AVXPLUS_PATH_HOST;
+    return only_ours ? AVXPLUS_PATH_ORDERED : AVXPLUS_PATH_HOST;
 }
 
 const char *route_verify(const route_t *route, demand_t demand, const sighting_t *seen)
