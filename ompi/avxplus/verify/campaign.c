@@ -44,13 +44,16 @@ static bool has_padding(const format_t *format)
 }
 
 /* Padding is packed away, a scan in place overwrites what its peers would read, and nobody need
- * read a scan's last rank or a root. */
+ * read a scan's last rank or a root. Across nodes, some ranks only read, unless all do the same
+ * work. */
 static bool must_be_direct(const state_t *s)
 {
     const trial_t *t = &s->trial;
     const format_t *format = t->pattern.type->format;
     bool scans = s->collective->purpose != REDUCES;
-    return s->all_shared && span_of(format, t->send_count) > SURELY_LONG_BYTES
+    bool all_are_read =
+        s->route.nodes == 1 || (!scans && s->route.nodes * s->route.node_ranks == t->size);
+    return s->all_shared && all_are_read && span_of(format, t->send_count) > SURELY_LONG_BYTES
            && s->route.node_ranks > 1 && !has_padding(format)
            && !(scans && (t->in_place || t->rank == t->size - 1))
            && !(s->collective->rooted && t->rank == t->root);
