@@ -163,7 +163,8 @@ def exact():
     shape = (3, 5 * rank, 300)
     x, y = random.normal(size=(2, *shape)) * 10.0**random.integers(-9, 9, (2, *shape))
     wet = random.random(shape) < 0.6
-    for view in x, x.T, x[::-1, 1:, ::7], x[:, :, 1:-1], np.broadcast_to(x[0, :, :1], (5 * rank, 9)):
+    repeated = np.broadcast_to(x[0, :, :1], (5 * rank, 9))
+    for view in x, x.T, x[::-1, 1:, ::7], x[:, :, 1:-1], repeated:
         assert MPIX_Sum_exact(comm, view) == rounded_sum(view)
     assert MPIX_Sum_exact(comm, np.where(wet, x, np.nan), where=wet) == rounded_sum(x, where=wet)
     assert MPIX_Dot_exact(comm, x, np.asfortranarray(y), where=wet) == rounded_sum(x, y, where=wet)
