@@ -1,5 +1,6 @@
 """Trains a small network data-parallel, averaging each layer's gradient while the next is computed.
 
+export OPENBLAS_NUM_THREADS=1
 mpirun -n 2 avxplus run python3 train.py
 mpirun -n 2 python3 train.py --stock        # the same with standard MPI only
 """

@@ -16,6 +16,6 @@ plant_in_exact() {
     plant "an overflow that becomes a NaN" $sum "bits < format->infinity ? bits : format->infinity" "bits" against_mpfr
     plant "the caller's rounding mode in the levels" $sum "_mm_setcsr(DEFAULT_MXCSR);" "_mm_setcsr(callers | DEFAULT_MXCSR);" against_mpfr
     plant "a window one bit too short" $op/exact/levels.h "<= range.bottom" "<= range.bottom + 1" against_mpfr
-    plant "products that underflow unseen" $op/exact/levels.h "((x == 0) | (y == 0))" "(x * y == 0)" against_mpfr
+    plant "products that underflow unseen" $op/exact/levels.h "((v.x == 0) | (v.y == 0))" "(v.values == 0)" against_mpfr
     plant "wide terms that skip a carry" $op/exact/scatter.h "    carry(acc);" "" against_mpfr
 }

@@ -107,7 +107,7 @@ def _tensor_buffer(tensor: Any) -> tuple[Array, MPI.Datatype]:
         tensor = tensor.detach()
     if tensor.dtype is torch.bfloat16:
         return tensor.view(torch.int16).numpy(), MPIX_BFLOAT16
-    return buffer(tensor.numpy())  # which raises TypeError off the CPU
+    return buffer(tensor.numpy())  # numpy() raises TypeError off the CPU
 
 
 def buffer(array: Any) -> tuple[Array, MPI.Datatype]:

@@ -40,7 +40,7 @@ op_avx_functions_avx2.lo: $(kernel_sources) Makefile
 op_avx_functions_avx512.lo: $(kernel_sources) Makefile
 	$(compile_flavor) $(OP_AVX_AVX512_FLAGS)
 
-compile_exact = $(AM_V_CC)$(LTCOMPILE) -c -o $@ $(srcdir)/op_avx_exact.c
+compile_exact = $(AM_V_CC)$(LTCOMPILE) -c -o $@ $(srcdir)/op_avx_exact.c $(OP_AVX_EXACT_FLAGS)
 op_avx_exact_scalar.lo: $(exact_sources) Makefile
 	$(compile_exact) $(OP_AVX_SCALAR_FLAGS)
 op_avx_exact_avx.lo: $(exact_sources) Makefile

@@ -50,6 +50,11 @@ AC_DEFUN([OP_AVX_FLAVORS], [
                              [-mtune=generic -mno-avx256-split-unaligned-load -mno-avx256-split-unaligned-store])])
     AC_SUBST([OP_AVX_SCALAR_FLAGS])
 
+    # The exact sums have long chains of dependent steps, which gcc interleaves only if asked.
+    OP_AVX_EXACT_FLAGS=
+    OP_AVX_KEEP_FLAGS([OP_AVX_EXACT_FLAGS], [-fschedule-insns -fsched-pressure])
+    AC_SUBST([OP_AVX_EXACT_FLAGS])
+
     OP_AVX_FLAVOR([AVX], [avx], [$op_avx_x86], [-mavx], [[
         __m256 v = _mm256_castsi256_ps(_mm256_loadu_si256((const void *) (bytes + 1)));
         return _mm256_movemask_ps(_mm256_add_ps(v, v));]])

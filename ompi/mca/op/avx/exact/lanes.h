@@ -66,6 +66,8 @@ INLINE vi16 lesser16(vi16 a, vi16 b)
 #ifdef __FMA__
 #define HAS_FMA true
 
+INLINE vf64 multiply_add(vf64 x, vf64 y, vf64 addend) { return MM(fmadd_pd)(x, y, addend); }
+
 /* x * y - product, where product is x * y rounded. Exact unless it underflows. */
 INLINE vf64 product_error(vf64 x, vf64 y, vf64 product) { return MM(fmsub_pd)(x, y, product); }
 
@@ -74,6 +76,8 @@ INLINE vf64 minus(vf64 a, vf64 b) { return MM(fnmadd_pd)(b, (vf64){0} + 1, a); }
 
 #else
 #define HAS_FMA false
+
+INLINE vf64 multiply_add(vf64 x, vf64 y, vf64 addend) { return x * y + addend; }
 
 INLINE vf64 minus(vf64 a, vf64 b) { return a - b; }
 

@@ -55,31 +55,52 @@ INLINE void ladder_start(ladder_t *ladder, int top, int levels)
     }
 }
 
+/* One vector of terms. A dot product also has factors, and one of doubles has errors. */
+typedef struct {
+    vf64 values, x, y, errors;
+} loaded_t;
+
+INLINE loaded_t load_vector(terms_t terms)
+{
+    loaded_t v = {0};
+    if (!op_avx_exact_is_dot(terms.kind)) {
+        v.values = load_terms(terms);
+        PIN(v.values);
+        return v;
+    }
+    v.x = terms.kind == EXACT_DOT_F64 ? load_doubles(terms.x) : load_floats_as_doubles(terms.x);
+    v.y = terms.kind == EXACT_DOT_F64 ? load_doubles(terms.y) : load_floats_as_doubles(terms.y);
+    PIN_BOTH(v.x, v.y);
+    v.values = v.x * v.y;
+    v.errors = product_error(v.x, v.y, v.values);
+    return v;
+}
+
 /* A rounder is three units of the level above. So the last level's can take on the rounded part of
- * the level above without error, which saves a subtraction. */
-INLINE void ladder_add(ladder_t *ladder, int levels, vf64 values, const vf64 *product_errors)
+ * the level above without error, which saves a subtraction. While the terms are still whole, an FMA
+ * stands in for them and their errors, which shortens the chain of dependent steps. */
+INLINE void ladder_add(ladder_t *ladder, int levels, loaded_t v, op_avx_exact_terms_t kind)
 {
     const vf64 *rounder = ladder->rounder;
-    vf64 addend = rounder[0], errors = product_errors ? *product_errors : (vf64){0};
+    vf64 addend = rounder[0];
 #pragma GCC unroll 4
     for (int level = 0; level < levels; level++) {
-        vf64 rounded = values + addend;
+        bool fused = HAS_FMA && op_avx_exact_is_dot(kind) && (level == 0 || levels == 2);
+        bool with_errors = kind == EXACT_DOT_F64 && level > 0;
+        vf64 rounded = fused && !with_errors ? multiply_add(v.x, v.y, addend) : v.values + addend;
+        vf64 all = !with_errors ? rounded : fused ? multiply_add(v.x, v.y, addend) : v.errors + rounded;
+        ladder->units[level] += (vu64) all;
         if (level + 2 < levels) {
-            values = minus(values, rounded - rounder[level]);
+            v.values = minus(v.values, rounded - rounder[level]);
             addend = rounder[level + 1];
         } else if (level + 2 == levels) {
             addend = (rounder[level] + rounder[level + 1]) - rounded;
         }
-        if (product_errors && level > 0) {
-            vf64 both = errors + rounded;
-            if (level + 1 < levels) {
-                errors = minus(errors, both - rounded);
-            } else {
-                ladder->units[levels] += (vu64) (errors + (minus(rounded, both) + rounder[levels]));
-            }
-            rounded = both;
+        if (with_errors && level + 1 < levels) {
+            v.errors = minus(v.errors, all - rounded);
+        } else if (with_errors) {
+            ladder->units[levels] += (vu64) (v.errors + ((rounded + rounder[levels]) - all));
         }
-        ladder->units[level] += (vu64) rounded;
     }
 }
 
@@ -97,36 +118,16 @@ INLINE void ladder_finish(const ladder_t *ladder, int top, int levels, size_t co
     }
 }
 
-/* What one vector of terms leaves for the scan. */
-typedef struct {
-    vf64 values, errors;
-    vu64 has_zero_factor;
-} seen_t;
-
-INLINE seen_t add_vector(ladder_t *ladder, int levels, terms_t terms)
-{
-    seen_t seen = {0};
-    if (terms.kind == EXACT_DOT_F64) {
-        vf64 x = load_doubles(terms.x), y = load_doubles(terms.y);
-        PIN_BOTH(x, y);
-        seen.has_zero_factor = (vu64) ((x == 0) | (y == 0));
-        seen.values = x * y;
-        seen.errors = product_error(x, y, seen.values);
-        ladder_add(ladder, levels, seen.values, &seen.errors);
-    } else {
-        seen.values = load_terms(terms);
-        if (levels > 0) {
-            PIN(seen.values);
-        }
-        ladder_add(ladder, levels, seen.values, NULL);
-    }
-    return seen;
-}
+INLINE vu64 has_zero_factor(loaded_t v) { return (vu64) ((v.x == 0) | (v.y == 0)); }
 
 INLINE void add_step(ladder_t *ladder, int levels, scan_t *scan, terms_t terms)
 {
-    seen_t a = add_vector(ladder, levels, terms);
-    seen_t b = add_vector(ladder, levels, terms_from(terms, LANES));
+    loaded_t a = load_vector(terms);
+    vu64 a_has_zero = has_zero_factor(a);
+    ladder_add(ladder, levels, a, terms.kind);
+    loaded_t b = load_vector(terms_from(terms, LANES));
+    vu64 b_has_zero = has_zero_factor(b);
+    ladder_add(ladder, levels, b, terms.kind);
     if (terms.kind == EXACT_SUM_F32) {
         scan_words(scan, (vu32) load_vec(terms.x, VEC_BYTES));
     } else if (terms.kind == EXACT_SUM_F64) {
@@ -136,7 +137,7 @@ INLINE void add_step(ladder_t *ladder, int levels, scan_t *scan, terms_t terms)
         scan_words(scan, upper_words((vu64) a.values, (vu64) b.values));
     } else {
         scan_products(scan, upper_words((vu64) a.values, (vu64) b.values),
-                      upper_words(a.has_zero_factor, b.has_zero_factor));
+                      upper_words(a_has_zero, b_has_zero));
         if (!HAS_FMA) { /* a split that overflows shows only in the error */
             scan_greatest(scan, upper_words((vu64) a.errors, (vu64) b.errors));
         }
