@@ -1,5 +1,5 @@
 /* Compares the one-pass steps of an average, sum_pair and finish_pair, with widen, SUM and finish.
- * Usage: pairs FLAVOR SEED */
+ * Usage: pairs FLAVOR SEED [--quick], which takes a sample for slow emulators */
 #include <fenv.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -23,6 +23,7 @@ typedef struct {
 
 static char *arenas[ARENA_COUNT];
 static long cases;
+static bool quick;
 
 /* A buffer ends at a guard page. */
 static char *buffer(int arena, size_t bytes) { return arenas[arena] + ARENA_BYTES - bytes; }
@@ -121,22 +122,23 @@ static bool check_format(const op_avx_table_t *table, const format_t *format, rn
         return true;
     }
     bool passed = check_count((trial_t){table, format, LONG_COUNT, 0}, rng);
-    for (size_t count = 0; passed && count <= SHORT_COUNTS; count++) {
+    for (size_t count = 0; passed && count <= SHORT_COUNTS; count += quick ? 11 : 1) {
         passed = check_count((trial_t){table, format, count, 0}, rng);
     }
     return passed
-           && (format->extent != sizeof(uint16_t)
+           && (quick || format->extent != sizeof(uint16_t)
                || check_count((trial_t){table, format, HALF_VALUES, 0}, rng));
 }
 
 int main(int argc, char **argv)
 {
     const op_avx_table_t *table = NULL;
-    for (int flavor = 0; argc == 3 && flavor < OP_AVX_FLAVOR_COUNT; flavor++) {
+    quick = argc == 4 && strcmp(argv[3], "--quick") == 0;
+    for (int flavor = 0; argc == 3 + quick && flavor < OP_AVX_FLAVOR_COUNT; flavor++) {
         table = strcmp(argv[1], op_avx_flavor_name(flavor)) == 0 ? op_avx_built[flavor] : table;
     }
     if (!table) {
-        fputs("Usage: pairs FLAVOR SEED, with a flavor of this build\n", stderr);
+        fputs("Usage: pairs FLAVOR SEED [--quick], with a flavor of this build\n", stderr);
         return 2;
     }
     for (int i = 0; i < ARENA_COUNT; i++) {
