@@ -1,5 +1,5 @@
 /* One flavor of the exact sums against MPFR, without MPI.
- * Usage: exact_kernels FLAVOR SEED CASES [--no-fp-modes] */
+ * Usage: exact_kernels FLAVOR SEED CASES [--no-fp-modes | --faulty-fma] */
 #include "exact_cases.h"
 
 #include <fenv.h>
@@ -151,6 +151,26 @@ static void check_case(int mode, rng_t *rng)
     require_rounded(as_double, sizeof(double), "wrong when doubled");
 }
 
+/* Bochs 2.7's FMA gives 0 for the error of some products. Returns how many such it replaced. */
+static long avoid_faulty_fma(void)
+{
+    long replaced = 0;
+    for (size_t i = 0; terms.kind == EXACT_DOT_F64 && i < terms.count; i++) {
+        int exponent;
+        double x = frexp(terms.x[i], &exponent);
+        double y = frexp(terms.y[i], &exponent);
+        if (isfinite(x * y) && fma(x, y, -(x * y)) == 0) {
+            mpfr_set_d(term, x, MPFR_RNDN);
+            mpfr_mul_d(term, term, y, MPFR_RNDN);
+            if (mpfr_cmp_d(term, x * y) != 0) {
+                terms.y[i] = ldexp(0.5, exponent);
+                replaced++;
+            }
+        }
+    }
+    return replaced;
+}
+
 int main(int argc, char **argv)
 {
     op_avx_cpuid_t cpu = op_avx_read_cpuid();
@@ -163,6 +183,9 @@ int main(int argc, char **argv)
     require(table != NULL, "usage: exact_kernels FLAVOR SEED CASES, with a flavor that runs here");
     rng_t rng = {strtoull(argv[2], NULL, 10)};
     long cases = strtol(argv[3], NULL, 10);
+    bool fp_modes = argc < 5 || strcmp(argv[4], "--no-fp-modes") != 0;
+    bool faulty_fma = argc > 4 && strcmp(argv[4], "--faulty-fma") == 0;
+    long replaced = 0;
     x_end = guarded_buffer();
     y_end = guarded_buffer();
     mpfr_inits2(PRECISION, truth, held, (mpfr_ptr) NULL);
@@ -173,7 +196,11 @@ int main(int argc, char **argv)
                       : case_number % 3 == 0    ? 300
                                                 : 70;
         make_case(&terms, random_below(&rng, EXACT_TERMS_COUNT), most, &rng);
-        check_case(argc > 4 ? 0 : (int) random_below(&rng, MODES), &rng);
+        replaced += faulty_fma ? avoid_faulty_fma() : 0;
+        check_case(fp_modes ? (int) random_below(&rng, MODES) : 0, &rng);
+    }
+    if (faulty_fma) {
+        printf("skipped %ld products on which this machine's FMA is wrong\n", replaced);
     }
     printf("exact %s: %ld cases agree with MPFR\n", op_avx_flavor_name(table->flavor), cases);
     flush_output();
