@@ -133,15 +133,24 @@ static uint32_t obtain(avxplus_heap_t *heap, size_t bytes, bool lasting)
 static uint32_t lend(avxplus_channel_t *channel, size_t bytes, uint64_t position,
                      avxplus_flag_t *spill)
 {
-    end_loans(channel, atomic_load_explicit(&channel->done, memory_order_relaxed));
-    loan_t *loan = malloc(sizeof *loan);
-    uint32_t offset = loan ? obtain(channel->heap, bytes, false) : 0;
+    avxplus_loans_t *loans = spill ? &channel->spill_loans : &channel->payload_loans;
+    uint64_t done = atomic_load_explicit(&channel->done, memory_order_relaxed);
+    loan_t *loan = loans->first;
+    uint32_t offset = 0;
+    /* A program that repeats a call gets the same memory again. */
+    if (!spill && loan && loan->position < done && loan->bytes == bytes) {
+        loans->first = loan->next;
+        offset = loan->offset;
+    } else {
+        end_loans(channel, done);
+        loan = malloc(sizeof *loan);
+        offset = loan ? obtain(channel->heap, bytes, false) : 0;
+    }
     if (!offset) {
         free(loan);
         return 0;
     }
     *loan = (loan_t){NULL, position, offset, (uint32_t) bytes, spill};
-    avxplus_loans_t *loans = spill ? &channel->spill_loans : &channel->payload_loans;
     *(loans->first ? &loans->last->next : &loans->first) = loan;
     loans->last = loan;
     if (!channel->listed_at) {

@@ -122,17 +122,19 @@ static inline avxplus_slot_t *avxplus_claim(avxplus_channel_t *channel)
     return &channel->own->ring[channel->claimed++ % AVXPLUS_RING_SLOTS];
 }
 
-static inline void avxplus_post(avxplus_slot_t *slot, const avxplus_header_t *header,
-                                uint64_t position)
+AVXPLUS_INLINE void avxplus_post(avxplus_slot_t *slot, const avxplus_header_t *header,
+                                 uint32_t payload, uint64_t position)
 {
     avxplus_touch(slot, sizeof slot->position, true);
-    slot->header = *header;
+    /* Copied whole, it would be read back from the stack, and wait for the stores before it. */
+    slot->header = (avxplus_header_t){header->count, header->size,  header->blocks, payload,
+                                      header->error, header->heard, header->room};
     avxplus_announce(&slot->position, position);
 }
 
 /* A member's post; NULL if it is not there yet. */
-static inline const avxplus_slot_t *avxplus_find_post(const avxplus_channel_t *channel, int member,
-                                                      uint64_t position)
+AVXPLUS_INLINE const avxplus_slot_t *avxplus_find_post(const avxplus_channel_t *channel, int member,
+                                                       uint64_t position)
 {
     const avxplus_address_t *peer = &channel->peers[member];
     avxplus_slot_t *slot = &peer->mailbox->ring[position % AVXPLUS_RING_SLOTS];
@@ -140,7 +142,7 @@ static inline const avxplus_slot_t *avxplus_find_post(const avxplus_channel_t *c
 }
 
 /* Adds a peer's header to what this rank has heard. */
-static inline void avxplus_hear(avxplus_header_t *own, const avxplus_header_t *other)
+AVXPLUS_INLINE void avxplus_hear(avxplus_header_t *own, const avxplus_header_t *other)
 {
     bool agrees =
         own->count == other->count && own->size == other->size && own->blocks == other->blocks;
@@ -157,8 +159,8 @@ static inline uint64_t avxplus_time(uint64_t position, uint32_t tick)
 }
 
 /* Who has heard from every rank at a position knows that they are done with those before it. */
-static inline void avxplus_note_done(avxplus_channel_t *channel, const avxplus_header_t *heard,
-                                     uint64_t position)
+AVXPLUS_INLINE void avxplus_note_done(avxplus_channel_t *channel, const avxplus_header_t *heard,
+                                      uint64_t position)
 {
     if (!(heard->heard & AVXPLUS_RUNS_AHEAD)
         && position > atomic_load_explicit(&channel->done, memory_order_relaxed)) {

@@ -40,8 +40,12 @@ static avxplus_reason_t reason_for(const avxplus_question_t *call, const avxplus
     return AVXPLUS_OURS;
 }
 
-static size_t usual_whole_bytes(avxplus_kind_t kind, const avxplus_topology_t *t)
+size_t avxplus_whole_bytes(avxplus_kind_t kind, const avxplus_topology_t *t,
+                           const avxplus_settings_t *settings)
 {
+    if (settings->whole_bytes) {
+        return settings->whole_bytes;
+    }
     if (t->nodes != 1) {
         return NETWORK_BYTES;
     }
@@ -89,8 +93,7 @@ avxplus_choice_t avxplus_choose(const avxplus_question_t *call, const avxplus_to
     choice.binary = call->by_user && t->ranks > AVXPLUS_FLAT_USER_RANKS
                     && !avxplus_scans(call->kind)
                     && (call->mode == AVXPLUS_BLOCKING || !avxplus_is_flat(t, false));
-    choice.whole_bytes = avxplus_larger(settings->whole_bytes ? settings->whole_bytes
-                                                              : usual_whole_bytes(call->kind, t),
+    choice.whole_bytes = avxplus_larger(avxplus_whole_bytes(call->kind, t, settings),
                                         call->by_user ? AVXPLUS_USER_BYTES : 0);
     if (call->count * call->partial_size > choice.whole_bytes) {
         choice.lanes = lanes_for(call, t);

@@ -62,6 +62,10 @@ typedef struct {
     size_t whole_bytes; /* the most that may, whatever the count */
 } avxplus_choice_t;
 
+/* The longest vector of a kernel's that goes whole. */
+size_t avxplus_whole_bytes(avxplus_kind_t kind, const avxplus_topology_t *topology,
+                           const avxplus_settings_t *settings);
+
 avxplus_choice_t avxplus_choose(const avxplus_question_t *call, const avxplus_topology_t *topology,
                                 const avxplus_settings_t *settings);
 

@@ -4,12 +4,16 @@
 
 #include "ompi/avxplus/core/job.h"
 
+/* Users' long buffers tend to start just past the start of a page. Ours keep away from there, for
+ * the sake of avxplus_copy. */
+enum { SKEW = 11 * AVXPLUS_UNIT };
+
 bool avxplus_open_heap(avxplus_heap_t *heap, char *base, uint32_t first, uint32_t end)
 {
     *heap = (avxplus_heap_t){.base = base, .low = AVXPLUS_PAGE, .high = end, .extent_count = 1};
     heap->extents = malloc((end / AVXPLUS_UNIT / 2 + 1) * sizeof *heap->extents);
     if (heap->extents) {
-        heap->extents[0] = (avxplus_extent_t){first, end};
+        heap->extents[0] = (avxplus_extent_t){first, end - SKEW};
     }
     return heap->extents != NULL;
 }

@@ -9,6 +9,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#define AVXPLUS_INLINE static inline __attribute__((always_inline))
+
 /* What a resumable function answers. The errors are ordered: of two, the later is reported. */
 typedef enum {
     AVXPLUS_DONE,
@@ -82,10 +84,19 @@ static inline void avxplus_announce(avxplus_flag_t *flag, uint64_t value)
     atomic_store_explicit(flag, value, memory_order_release);
 }
 
+/* Zen 3's string copy is several times slower if, within a page, the target lies just past the
+ * source. The C library does not use it for short pieces. */
 static inline void avxplus_copy(void *to, const void *from, size_t bytes)
 {
+    enum { PAGE = 4096, NEAR = 64, SHORT = 2048 };
     avxplus_touch(from, bytes, false);
     avxplus_touch(to, bytes, true);
+    for (; bytes > SHORT && ((uintptr_t) to - (uintptr_t) from - 1) % PAGE < NEAR; bytes -= SHORT) {
+        size_t piece = SHORT;
+        __asm__("" : "+r"(piece)); /* or the compiler would put a string copy here */
+        to = (char *) memcpy(to, from, piece) + piece;
+        from = (const char *) from + piece;
+    }
     memcpy(to, from, bytes); /* NOLINT(clang-analyzer-core.NonNullParamChecker) */
 }
 

@@ -1,9 +1,15 @@
 /* Combines several operands in the tree's order, in blocks that stay in the L1 cache. */
 #include "ompi/avxplus/core/reducer.h"
 
+#include <stdlib.h>
+
 #include "ompi/avxplus/core/tree.h"
 
-enum { KERNEL_BLOCK_BYTES = 2 << 10 };
+enum {
+    KERNEL_BLOCK_BYTES = 2 << 10,
+    SCRATCH_BLOCKS = 5,   /* the tree of a full group is four deep */
+    STACK_BYTES = 1 << 10 /* a thread's whole stack may be 16 KiB */
+};
 
 typedef struct {
     const avxplus_reducer_t *reducer;
@@ -30,7 +36,7 @@ size_t avxplus_scratch_bytes(const avxplus_reducer_t *reducer, int operands, siz
     if (operands <= 2 && reducer->kernel && !reducer->average && !reducer->store) {
         return 0;
     }
-    return avxplus_smaller(AVXPLUS_SCRATCH_BLOCKS, avxplus_larger(2, (size_t) operands))
+    return avxplus_smaller(SCRATCH_BLOCKS, avxplus_larger(2, (size_t) operands))
            * stride_for(reducer, avxplus_block_count(reducer, count));
 }
 
@@ -84,6 +90,11 @@ static const char *subtree(const block_t *b, int first, int values, char *out, c
     if (first + half >= b->sum->taken) {
         return subtree(b, first, half, out, scratch);
     }
+    if (values == 2 && needs_widening(b, first) && needs_widening(b, first + 1)) {
+        b->reducer->average->sum_pair(operand_at(b, first), operand_at(b, first + 1), out,
+                                      b->count);
+        return out;
+    }
     const char *left = subtree(b, first, half, scratch, scratch);
     const char *right =
         subtree(b, first + half, values - half, scratch + b->stride, scratch + b->stride);
@@ -91,9 +102,12 @@ static const char *subtree(const block_t *b, int first, int values, char *out, c
     return out;
 }
 
-void avxplus_combine_tree(const avxplus_reducer_t *reducer, const avxplus_sum_t *sum, char *out,
-                          size_t count, char *scratch)
+void avxplus_combine(const avxplus_reducer_t *reducer, const avxplus_sum_t *sum, char *out,
+                     size_t count, char *scratch)
 {
+    if (avxplus_combine_pair(reducer, sum, out, count)) {
+        return;
+    }
     bool finishes = reducer->average && sum->form == AVXPLUS_FINAL;
     size_t most = avxplus_block_count(reducer, count);
     block_t b = {reducer, sum, 0, 0, stride_for(reducer, most)};
@@ -107,4 +121,22 @@ void avxplus_combine_tree(const avxplus_reducer_t *reducer, const avxplus_sum_t 
             move(&b, to, result);
         }
     }
+}
+
+avxplus_status_t avxplus_combine_unprepared(const avxplus_reducer_t *reducer,
+                                            const avxplus_sum_t *sum, char *out, size_t count)
+{
+    _Alignas(AVXPLUS_LINE) char stack[STACK_BYTES];
+    size_t bytes = avxplus_scratch_bytes(reducer, sum->taken, count);
+    if (bytes <= sizeof stack) {
+        avxplus_combine(reducer, sum, out, count, stack);
+        return AVXPLUS_DONE;
+    }
+    char *memory = malloc(bytes + AVXPLUS_LINE);
+    if (!memory) {
+        return AVXPLUS_NO_MEMORY;
+    }
+    avxplus_combine(reducer, sum, out, count, avxplus_align_line(memory));
+    free(memory);
+    return AVXPLUS_DONE;
 }

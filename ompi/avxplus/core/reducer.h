@@ -36,7 +36,7 @@ typedef struct {
 } avxplus_operand_t;
 
 /* A user's function gets a vector of up to this many bytes whole. */
-enum { AVXPLUS_USER_BYTES = 8 << 10, AVXPLUS_SCRATCH_BLOCKS = 6, AVXPLUS_LINE = 64 };
+enum { AVXPLUS_USER_BYTES = 8 << 10, AVXPLUS_LINE = 64 };
 
 static inline size_t avxplus_size_of(const avxplus_reducer_t *reducer, avxplus_form_t form)
 {
@@ -56,28 +56,48 @@ typedef struct {
     avxplus_form_t form; /* of the result: partial or final */
 } avxplus_sum_t;
 
-void avxplus_combine_tree(const avxplus_reducer_t *reducer, const avxplus_sum_t *sum, char *out,
-                          size_t count, char *scratch);
+void avxplus_combine(const avxplus_reducer_t *reducer, const avxplus_sum_t *sum, char *out,
+                     size_t count, char *scratch);
+/* The same, finding its own scratch. */
+avxplus_status_t avxplus_combine_unprepared(const avxplus_reducer_t *reducer,
+                                            const avxplus_sum_t *sum, char *out, size_t count);
 
-static inline void avxplus_run_kernel(const avxplus_reducer_t *reducer, const char *left,
-                                      const char *right, char *out, int count)
+static inline void *avxplus_align_line(void *memory)
+{
+    return (char *) memory + -(uintptr_t) memory % AVXPLUS_LINE;
+}
+
+AVXPLUS_INLINE void avxplus_run_kernel(const avxplus_reducer_t *reducer, const char *left,
+                                       const char *right, char *out, int count)
 {
     struct ompi_datatype_t *type = reducer->type;
     reducer->kernel(left, right, out, &count, &type, reducer->module);
 }
 
-static inline void avxplus_combine(const avxplus_reducer_t *reducer, const avxplus_sum_t *sum,
-                                   char *out, size_t count, char *scratch)
+/* False unless one call of a kernel does it all. */
+AVXPLUS_INLINE bool avxplus_combine_pair(const avxplus_reducer_t *reducer, const avxplus_sum_t *sum,
+                                         char *out, size_t count)
 {
-    if (sum->taken == 2 && reducer->kernel && !reducer->average) {
-        avxplus_run_kernel(reducer, sum->operands[0].data, sum->operands[1].data, out, (int) count);
-    } else {
-        avxplus_combine_tree(reducer, sum, out, count, scratch);
+    const avxplus_operand_t *pair = sum->operands;
+    const op_avx_average_t *average = reducer->average;
+    if (sum->taken != 2 || !reducer->kernel) {
+        return false;
     }
+    if (!average) {
+        avxplus_run_kernel(reducer, pair[0].data, pair[1].data, out, (int) count);
+        return true;
+    }
+    bool at_once =
+        average->finish_pair && sum->form == AVXPLUS_FINAL
+        && (!average->widen || (pair[0].form == AVXPLUS_RAW && pair[1].form == AVXPLUS_RAW));
+    if (at_once) {
+        average->finish_pair(pair[0].data, pair[1].data, out, count, reducer->divisor);
+    }
+    return at_once;
 }
 
-static inline void avxplus_load(const avxplus_reducer_t *reducer, const char *buffer, size_t first,
-                                size_t count, char *to)
+AVXPLUS_INLINE void avxplus_load(const avxplus_reducer_t *reducer, const char *buffer, size_t first,
+                                 size_t count, char *to)
 {
     if (reducer->load) {
         reducer->load(reducer, buffer, first, count, to);
@@ -86,8 +106,8 @@ static inline void avxplus_load(const avxplus_reducer_t *reducer, const char *bu
     }
 }
 
-static inline void avxplus_store(const avxplus_reducer_t *reducer, const char *from, char *buffer,
-                                 size_t first, size_t count)
+AVXPLUS_INLINE void avxplus_store(const avxplus_reducer_t *reducer, const char *from, char *buffer,
+                                  size_t first, size_t count)
 {
     if (!reducer->load && from == buffer + first * reducer->size) {
         return;

@@ -1,6 +1,8 @@
 /* Takes a task through its phases, and keeps its channel's clock. */
 #include "ompi/avxplus/core/task.h"
 
+#include "ompi/avxplus/core/flat.h"
+
 static bool is_flat(const avxplus_task_t *task)
 {
     return avxplus_is_flat(task->channel->topology, task->choice.binary);
@@ -32,6 +34,7 @@ void avxplus_start(avxplus_task_t *task)
                                       .room = UINT8_MAX};
     task->phase = AVXPLUS_STARTING;
     task->claimed = 0;
+    task->shared = false;
     task->levels = 1;
     task->direct = false;
     task->plan = task->run = NULL;
@@ -44,6 +47,7 @@ static void finish(avxplus_task_t *task)
 {
     avxplus_channel_t *channel = task->channel;
     avxplus_put_plan(task->plan);
+    task->posted = false;
     *(task->older ? &task->older->newer : &channel->oldest) = task->newer;
     *(task->newer ? &task->newer->older : &channel->newest) = task->older;
     if (channel->own && !task->older) {
@@ -72,41 +76,79 @@ static bool take_plan(avxplus_task_t *task, int lanes, bool everyone)
     return task->plan != NULL;
 }
 
-static avxplus_status_t open_task(avxplus_task_t *task, bool shared)
+static avxplus_status_t claim_slots(avxplus_task_t *task)
 {
     avxplus_channel_t *channel = task->channel;
-    task->shared = shared;
-    for (; shared && task->claimed < task->positions; task->claimed++) {
+    for (; task->claimed < task->positions; task->claimed++) {
         bool its_turn = channel->claimed == task->position + (uint64_t) task->claimed;
         task->slots[task->claimed] = its_turn ? avxplus_claim(channel) : NULL;
         if (!task->slots[task->claimed]) {
             return AVXPLUS_AWAITS_MEMORY;
         }
     }
-    if (shared && task->choice.lanes) {
+    if (task->choice.lanes) {
         task->header.room = avxplus_room(channel);
     }
-    /* In a flat group all ranks always post, so a long call can hear from all at once. */
-    if (!take_plan(task, 0, task->choice.lanes && shared && is_flat(task))) {
-        return AVXPLUS_NO_MEMORY;
-    }
-    task->phase = AVXPLUS_OPENING;
     return AVXPLUS_DONE;
+}
+
+static avxplus_flat_t as_flat(avxplus_task_t *task)
+{
+    return (avxplus_flat_t){task->channel, task->reducer,  &task->job,
+                            &task->header, task->position, avxplus_carried_count(task)};
+}
+
+static bool post_flat(avxplus_task_t *task)
+{
+    avxplus_flat_t flat = as_flat(task);
+    task->posted = task->posted || avxplus_flat_post(&flat, task->slots[0]);
+    return task->posted;
+}
+
+static avxplus_status_t follow_plan(avxplus_task_t *task)
+{
+    task->phase = AVXPLUS_OPENING;
+    return take_plan(task, 0, false) ? AVXPLUS_DONE : AVXPLUS_NO_MEMORY;
+}
+
+static avxplus_status_t open_task(avxplus_task_t *task, bool shared)
+{
+    avxplus_status_t status = shared ? claim_slots(task) : AVXPLUS_DONE;
+    task->shared = shared;
+    task->posted = task->posted && shared;
+    if (!status && shared && is_flat(task) && post_flat(task)
+        && !(avxplus_carried_count(task) && avxplus_needs_plan(task->reducer, &task->job))) {
+        task->phase = AVXPLUS_FLAT;
+        return AVXPLUS_DONE;
+    }
+    return status ? status : follow_plan(task);
+}
+
+/* All ranks of a flat group always post, so a long call can hear from all at once. */
+static avxplus_status_t collect_flat(avxplus_task_t *task)
+{
+    avxplus_flat_t flat = as_flat(task);
+    avxplus_status_t status = avxplus_flat_collect(
+        &flat, task->choice.lanes ? task->channel->members : avxplus_flat_taken(&flat), false);
+    if (status == AVXPLUS_AWAITS_MESSAGE) {
+        return follow_plan(task);
+    }
+    task->phase = status ? AVXPLUS_FLAT : AVXPLUS_QUEUING;
+    return status ? status : task->header.error;
 }
 
 /* The peers may finish linking while this rank is away, and must not have to wait for its post. */
 static avxplus_status_t post_while_linking(avxplus_task_t *task)
 {
-    if (task->channel->own && is_flat(task) && task->phase == AVXPLUS_STARTING
-        && open_task(task, true) == AVXPLUS_DONE) {
-        avxplus_whole(task, 0, true);
+    if (!task->posted && task->channel->own && is_flat(task) && claim_slots(task) == AVXPLUS_DONE) {
+        post_flat(task);
     }
     return AVXPLUS_AWAITS_MESSAGE;
 }
 
 static avxplus_status_t hear_headers(avxplus_task_t *task)
 {
-    avxplus_status_t status = avxplus_whole(task, task->phase == AVXPLUS_AGREEING, false);
+    avxplus_status_t status = avxplus_whole(task, task->phase == AVXPLUS_AGREEING);
     bool heard_all = avxplus_hears_all(task->plan->key.kind) || task->plan->key.answers_all;
     if (status) {
         return status;
@@ -130,12 +172,11 @@ static avxplus_status_t advance(avxplus_task_t *task)
     if (link == AVXPLUS_LINKING) {
         return post_while_linking(task);
     }
-    if (link == AVXPLUS_UNSHARED && task->phase == AVXPLUS_OPENING && task->shared) {
-        avxplus_abandon_whole(task);
-        task->phase = AVXPLUS_STARTING;
-    }
     if (task->phase == AVXPLUS_STARTING) {
         status = open_task(task, link == AVXPLUS_SHARED);
+    }
+    if (!status && task->phase == AVXPLUS_FLAT) {
+        status = collect_flat(task);
     }
     if (!status && task->phase < AVXPLUS_QUEUING) {
         status = hear_headers(task);

@@ -1,9 +1,9 @@
 /* One call as a resumable task. A blocking call drives it on its stack, a non-blocking one from the
  * progress engine, and a persistent one starts it again and again.
  *
- * Every task first takes the plan for a whole vector (whole.c). A short vector travels with the
- * headers, and that is all. A long one follows in pieces (sliced.c), once all ranks are known to
- * agree. */
+ * Every task first does as for a whole vector (flat.h, or else whole.c). A short vector travels
+ * with the headers, and that is all. A long one follows in pieces (sliced.c), once all ranks are
+ * known to agree. */
 #ifndef AVXPLUS_CORE_TASK_H
 #define AVXPLUS_CORE_TASK_H
 
@@ -22,6 +22,7 @@ typedef struct avxplus_task {
     /* An error that only this rank knows of. It then takes part without data, to tell the others.
      */
     avxplus_status_t refusal;
+    bool posted; /* flat.h has posted the input; false again once the task is over */
 
     /* What a finished task says of its path. */
     int levels;
@@ -29,6 +30,7 @@ typedef struct avxplus_task {
 
     enum {
         AVXPLUS_STARTING,
+        AVXPLUS_FLAT,
         AVXPLUS_OPENING,
         AVXPLUS_AGREEING,
         AVXPLUS_QUEUING,
@@ -55,13 +57,13 @@ avxplus_status_t avxplus_run(avxplus_task_t *task);
 
 /* The phases, for task.c. Each makes its state in task->run on its first call, and frees it when it
  * stops waiting. `first_slot` is the first of the task's positions that it may use. */
-avxplus_status_t avxplus_whole(avxplus_task_t *task, int first_slot, bool only_post);
-void avxplus_abandon_whole(avxplus_task_t *task);
+avxplus_status_t avxplus_whole(avxplus_task_t *task, int first_slot);
 avxplus_status_t avxplus_sliced(avxplus_task_t *task);
 
-static inline void *avxplus_align_line(void *memory)
+/* The elements that travel with this rank's next header. */
+static inline size_t avxplus_carried_count(const avxplus_task_t *task)
 {
-    return (char *) memory + -(uintptr_t) memory % AVXPLUS_LINE;
+    return task->choice.lanes || task->header.error || !task->reducer->size ? 0 : task->job.count;
 }
 
 #endif

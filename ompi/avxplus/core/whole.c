@@ -37,11 +37,6 @@ static message_t *make_message(value_t *value, size_t bytes)
     return value->memory ? message_in(value) : NULL;
 }
 
-static size_t carried_count(const avxplus_task_t *task)
-{
-    return task->choice.lanes || task->header.error || !task->reducer->size ? 0 : task->job.count;
-}
-
 /* A peer that has another count may send more than this rank would. */
 static avxplus_status_t receive(const avxplus_task_t *task, int rank, value_t *value)
 {
@@ -51,11 +46,11 @@ static avxplus_status_t receive(const avxplus_task_t *task, int rank, value_t *v
                    : AVXPLUS_NO_MEMORY;
 }
 
-static avxplus_status_t begin(avxplus_task_t *task, int first_slot)
+static avxplus_status_t begin(avxplus_task_t *task)
 {
     const avxplus_plan_t *plan = task->plan;
     const avxplus_reducer_t *reducer = task->reducer;
-    size_t count = carried_count(task);
+    size_t count = avxplus_carried_count(task);
     size_t state = sizeof(run_t) + (size_t) plan->reader_count * sizeof(avxplus_transfer_t)
                    + (size_t) (plan->step_count + plan->inbound_count) * sizeof(value_t);
     size_t scratch = count ? avxplus_scratch_bytes(reducer, plan->widest, count) : 0;
@@ -69,9 +64,6 @@ static avxplus_status_t begin(avxplus_task_t *task, int first_slot)
     run->inbounds = run->steps + plan->step_count;
     run->sends = (avxplus_transfer_t *) (run->inbounds + plan->inbound_count);
     run->scratch = avxplus_align_line((char *) run + state);
-    if (task->shared && !plan->posts && task->positions == 1) {
-        avxplus_post(task->slots[first_slot], &task->header, task->position);
-    }
     avxplus_status_t status = AVXPLUS_DONE;
     for (int i = 0; !status && i < plan->inbound_count; i++) {
         const avxplus_peer_t *peer = &plan->inbounds[i].peer;
@@ -137,6 +129,12 @@ static avxplus_operand_t operand_for(const avxplus_task_t *task, avxplus_source_
     return (avxplus_operand_t){run->loaded_input, AVXPLUS_RAW};
 }
 
+static avxplus_range_t own_window(const avxplus_task_t *task)
+{
+    const avxplus_topology_t *topology = task->channel->topology;
+    return avxplus_window(&task->job, topology->ranks, topology->rank, topology->rank);
+}
+
 /* Returns where the result is: at `to`, unless that is NULL and the step only copies. */
 static const char *compute(const avxplus_task_t *task, const avxplus_step_t *step, char *to)
 {
@@ -159,8 +157,16 @@ static const char *compute(const avxplus_task_t *task, const avxplus_step_t *ste
         }
         return to ? to : operands[0].data;
     }
-    avxplus_combine(reducer, &(avxplus_sum_t){operands, step->taken, step->values, step->form}, to,
-                    count, ((run_t *) task->run)->scratch);
+    /* Of a scatter, flat.h posts only what the others need. */
+    avxplus_range_t range = step->delivers && !step->readers && reducer->kernel
+                                ? own_window(task)
+                                : (avxplus_range_t){0, count};
+    for (i = 0; i < step->taken; i++) {
+        operands[i].data += range.first * avxplus_size_of(reducer, operands[i].form);
+    }
+    avxplus_combine(reducer, &(avxplus_sum_t){operands, step->taken, step->values, step->form},
+                    to + range.first * reducer->size, avxplus_length(range),
+                    ((run_t *) task->run)->scratch);
     return to;
 }
 
@@ -193,23 +199,19 @@ static char *find_payload(avxplus_task_t *task, int slot, size_t bytes, uint32_t
     return offset ? task->channel->heap->base + offset : NULL;
 }
 
-static avxplus_status_t take_step(avxplus_task_t *task, int first_slot, int index, bool only_post)
+static avxplus_status_t take_step(avxplus_task_t *task, int first_slot, int index)
 {
-    const avxplus_topology_t *topology = task->channel->topology;
     const avxplus_reducer_t *reducer = task->reducer;
     const avxplus_step_t *step = &task->plan->steps[index];
     value_t *value = &((run_t *) task->run)->steps[index];
-    size_t count = carried_count(task), bytes = count * avxplus_size_of(reducer, step->form);
-    avxplus_range_t window =
-        avxplus_window(&task->job, topology->ranks, topology->rank, topology->rank);
-    avxplus_header_t header = task->header;
+    size_t count = avxplus_carried_count(task),
+           bytes = count * avxplus_size_of(reducer, step->form);
+    avxplus_range_t window = own_window(task);
+    uint32_t payload = AVXPLUS_IN_SLOT;
     int slot = first_slot + (int) step->way;
 
-    char *near = step->near_readers ? find_payload(task, slot, bytes, &header.payload) : NULL;
+    char *near = step->near_readers ? find_payload(task, slot, bytes, &payload) : NULL;
     bool sends = step->readers > (near ? step->near_readers : 0);
-    if (sends && only_post) {
-        return AVXPLUS_AWAITS_MESSAGE;
-    }
     bool copies = avxplus_only_copies(step, reducer);
     char *to = near;
     if (step->delivers && !step->readers && avxplus_length(window) == count && !reducer->load
@@ -226,7 +228,7 @@ static avxplus_status_t take_step(avxplus_task_t *task, int first_slot, int inde
         avxplus_copy(near, to, bytes);
     }
     if (step->near_readers) {
-        avxplus_post(task->slots[slot], &header, task->position + (uint64_t) slot);
+        avxplus_post(task->slots[slot], &task->header, payload, task->position + (uint64_t) slot);
     }
     avxplus_status_t status =
         sends ? send_all(task, step, message_in(value), bytes, !near) : AVXPLUS_DONE;
@@ -237,16 +239,13 @@ static avxplus_status_t take_step(avxplus_task_t *task, int first_slot, int inde
     return status;
 }
 
-static avxplus_status_t proceed(avxplus_task_t *task, int first_slot, bool only_post)
+static avxplus_status_t proceed(avxplus_task_t *task, int first_slot)
 {
     const avxplus_plan_t *plan = task->plan;
     run_t *run = task->run;
     avxplus_status_t status = AVXPLUS_DONE;
     while (!status && run->next_step < plan->step_count) {
         const avxplus_step_t *step = &plan->steps[run->next_step];
-        if (only_post && step->form != AVXPLUS_RAW) {
-            return AVXPLUS_AWAITS_MESSAGE;
-        }
         while (!status && run->next_source < step->first_source + step->taken) {
             avxplus_source_t source = plan->sources[run->next_source];
             if (source.from == AVXPLUS_INBOUND && !run->inbounds[source.index].data) {
@@ -254,7 +253,9 @@ static avxplus_status_t proceed(avxplus_task_t *task, int first_slot, bool only_
             }
             run->next_source += !status;
         }
-        status = status ? status : take_step(task, first_slot, run->next_step, only_post);
+        if (!status && !(task->posted && step->form == AVXPLUS_RAW)) {
+            status = take_step(task, first_slot, run->next_step);
+        }
         run->next_step += !status;
     }
     for (int i = 0; !status && i < plan->reader_count; i++) {
@@ -263,10 +264,10 @@ static avxplus_status_t proceed(avxplus_task_t *task, int first_slot, bool only_
     return status;
 }
 
-void avxplus_abandon_whole(avxplus_task_t *task)
+static void end(avxplus_task_t *task)
 {
     run_t *run = task->run;
-    for (int i = 0; run && i < task->plan->step_count + task->plan->inbound_count; i++) {
+    for (int i = 0; i < task->plan->step_count + task->plan->inbound_count; i++) {
         if (run->steps[i].memory) {
             free(run->steps[i].memory);
         }
@@ -275,13 +276,13 @@ void avxplus_abandon_whole(avxplus_task_t *task)
     task->run = NULL;
 }
 
-avxplus_status_t avxplus_whole(avxplus_task_t *task, int first_slot, bool only_post)
+avxplus_status_t avxplus_whole(avxplus_task_t *task, int first_slot)
 {
-    avxplus_status_t status = task->run ? AVXPLUS_DONE : begin(task, first_slot);
-    status = status ? status : proceed(task, first_slot, only_post);
+    avxplus_status_t status = task->run ? AVXPLUS_DONE : begin(task);
+    status = status ? status : proceed(task, first_slot);
     /* After a failure, transfers may still be using the memory, which then has to stay. */
-    if (!status && !only_post) {
-        avxplus_abandon_whole(task);
+    if (!status) {
+        end(task);
     }
     return status;
 }

@@ -45,6 +45,13 @@ static inline size_t avxplus_total_count(const avxplus_call_t *call)
     return total;
 }
 
+/* On an intercommunicator, a group finishes its own total for the other. */
+static inline int avxplus_values_in_result(const avxplus_call_t *call)
+{
+    return avxplus_scans(call->kind) ? ompi_comm_rank(call->comm) + (call->kind == AVXPLUS_SCAN)
+                                     : ompi_comm_size(call->comm);
+}
+
 static inline bool avxplus_has_input(const avxplus_call_t *call)
 {
     return call->kind != AVXPLUS_REDUCE || call->root >= 0;

@@ -1,7 +1,7 @@
 /* The functions that the module puts into the communicator's table. */
 #include "ompi/avxplus/host/work.h"
 
-#include "ompi/avxplus/core/quick.h"
+#include "ompi/avxplus/core/flat.h"
 #include "ompi/mca/coll/base/coll_base_functions.h"
 #include "ompi/mca/coll/base/coll_tags.h"
 
@@ -22,13 +22,15 @@ static int hand_down(const avxplus_module_t *module, const avxplus_call_t *call)
     return avxplus_make_call(&module->below, call);
 }
 
-/* Whether every call that fits a slot is sure to get the flat plan, with nothing to check first. */
-static bool may_skip_planning(const avxplus_module_t *module, avxplus_channel_t *channel)
+static void open_shortcut(avxplus_module_t *module, avxplus_kind_t kind)
 {
-    return avxplus_link_state(channel) == AVXPLUS_SHARED
-           && avxplus_is_flat(&module->topology, false) && !module->settings.rule_count
-           && module->settings.whole_bytes - 1 >= AVXPLUS_SLOT_BYTES - 1
-           && module->deterministic != AVXPLUS_FAILING;
+    if (avxplus_link_state(module->channels[AVXPLUS_BLOCKING]) == AVXPLUS_SHARED
+        && avxplus_is_flat(&module->topology, false) && !module->settings.rule_count
+        && module->deterministic != AVXPLUS_FAILING
+        && (kind != AVXPLUS_EXSCAN || module->identity == AVXPLUS_OFF)) {
+        module->flat_bytes[kind] =
+            (uint32_t) avxplus_whole_bytes(kind, &module->topology, &module->settings);
+    }
 }
 
 static int run_blocking(avxplus_work_t *work)
@@ -41,13 +43,14 @@ static int run_blocking(avxplus_work_t *work)
     task->tag = MCA_COLL_BASE_TAG_REDUCE;
     int error = avxplus_finish_work(work, avxplus_run(task));
     avxplus_drop_work(work);
-    if (!module->quick && may_skip_planning(module, task->channel)) {
-        module->quick = task->channel;
+    if (!module->flat_bytes[task->job.kind]) {
+        open_shortcut(module, task->job.kind);
     }
     return error;
 }
 
-static __attribute__((noinline)) int serve(avxplus_module_t *module, const avxplus_call_t *call)
+static __attribute__((noinline)) int serve(avxplus_module_t *module, const avxplus_call_t *call,
+                                           bool posted)
 {
     if (OPAL_UNLIKELY(module->watched)) {
         avxplus_stop_if_overruled(module);
@@ -55,6 +58,7 @@ static __attribute__((noinline)) int serve(avxplus_module_t *module, const avxpl
     }
     avxplus_work_t work;
     avxplus_reason_t reason = AVXPLUS_OURS;
+    work.task.posted = posted;
     int error = avxplus_plan_work(module, call, &work, &reason);
     return error                            ? error
            : reason != AVXPLUS_OURS         ? hand_down(module, call)
@@ -62,57 +66,62 @@ static __attribute__((noinline)) int serve(avxplus_module_t *module, const avxpl
                                             : avxplus_post_request(&work, call->request);
 }
 
-static inline __attribute__((always_inline)) int run_quickly(const avxplus_module_t *module,
-                                                             const avxplus_reducer_t *reducer,
-                                                             const avxplus_call_t *call)
+AVXPLUS_INLINE int serve_copy(avxplus_module_t *module, const avxplus_call_t *call, bool posted)
 {
-    avxplus_job_t job = {call->kind, call->root,           avxplus_input(call),
-                         call->rbuf, (size_t) call->count, NULL};
-    avxplus_status_t status = avxplus_run_quickly(module->quick, reducer, &job);
-    return OPAL_LIKELY(!status) ? OMPI_SUCCESS : avxplus_error_of(status);
+    avxplus_call_t copy = *call; /* lets the compiler keep the original in registers */
+    return serve(module, &copy, posted);
 }
 
-static __attribute__((noinline)) int serve_short(avxplus_module_t *module,
-                                                 const avxplus_call_t *call)
+AVXPLUS_INLINE int run_flat(avxplus_module_t *module, const avxplus_reducer_t *reducer,
+                            const avxplus_call_t *call, size_t count)
+{
+    avxplus_job_t job = {call->kind, call->root, avxplus_input(call), call->rbuf, count, NULL};
+    bool posted;
+    avxplus_status_t status =
+        avxplus_run_flat(module->channels[AVXPLUS_BLOCKING], reducer, &job, &posted);
+    return OPAL_LIKELY(!status)    ? OMPI_SUCCESS
+           : avxplus_waits(status) ? serve_copy(module, call, posted)
+                                   : avxplus_error_of(status);
+}
+
+static __attribute__((noinline)) int serve_flat(avxplus_module_t *module,
+                                                const avxplus_call_t *call, size_t count)
 {
     avxplus_mpi_reducer_t reducer;
-    const avxplus_topology_t *topology = &module->topology;
-    int values =
-        avxplus_scans(call->kind) ? topology->rank + (call->kind == AVXPLUS_SCAN) : topology->ranks;
-    int error = avxplus_find_reducer(module, call, values, &reducer);
+    const avxplus_reducer_t *core = &reducer.core;
+    int error = avxplus_find_reducer(module, call, avxplus_values_in_result(call), &reducer);
     if (error) {
         return error;
     }
-    return avxplus_fits_slot(&reducer.core, (size_t) call->count)
-                   && (reducer.core.kernel || topology->ranks <= AVXPLUS_FLAT_USER_RANKS)
-               ? run_quickly(module, &reducer.core, call)
-               : serve(module, call);
+    return count * core->partial_size <= module->flat_bytes[call->kind]
+                   && !avxplus_needs_plan(core, &(avxplus_job_t){.kind = call->kind})
+                   && (core->kernel || module->topology.ranks <= AVXPLUS_FLAT_USER_RANKS)
+               ? run_flat(module, core, call, count)
+               : serve(module, call, false);
 }
 
-static inline __attribute__((always_inline)) int enter(avxplus_module_t *module,
-                                                       const avxplus_call_t *call)
+AVXPLUS_INLINE int enter(avxplus_module_t *module, const avxplus_call_t *call)
 {
-    const opal_datatype_t *type = &call->type->super;
+    size_t size = call->type->super.size;
     bool intrinsic = ompi_op_is_intrinsic(call->op);
-    bool plain_exscan = call->kind != AVXPLUS_EXSCAN || module->identity == AVXPLUS_OFF;
-    avxplus_call_t copy; /* lets the compiler keep the original in registers */
-    if (call->mode == AVXPLUS_BLOCKING && !avxplus_scatters(call->kind) && module->quick
-        && (size_t) call->count * type->size - 1 < AVXPLUS_SLOT_BYTES && plain_exscan
+    bool may_go_flat = call->mode == AVXPLUS_BLOCKING && call->kind != AVXPLUS_REDUCE_SCATTER;
+    size_t count = may_go_flat ? avxplus_total_count(call) : 0;
+    if (may_go_flat && count * size - 1 < module->flat_bytes[call->kind]
         && !module->service->observer && !avxplus_uses_device(call)
         && (!intrinsic || ompi_datatype_is_predefined(call->type))) {
-        if (OPAL_LIKELY(intrinsic && type->size == avxplus_extent(call->type))) {
+        if (OPAL_LIKELY(intrinsic && size == avxplus_extent(call->type))) {
             avxplus_reducer_t reducer = avxplus_kernel_reducer(call->op, call->type);
-            return run_quickly(module, &reducer, call);
+            return run_flat(module, &reducer, call, count);
         }
-        copy = *call;
-        return serve_short(module, &copy);
+        avxplus_call_t copy = *call;
+        return serve_flat(module, &copy, count);
     }
-    if (module->hands_down && intrinsic && module->deterministic == AVXPLUS_OFF && plain_exscan
+    if (module->hands_down && intrinsic && module->deterministic == AVXPLUS_OFF
+        && (call->kind != AVXPLUS_EXSCAN || module->identity == AVXPLUS_OFF)
         && !is_observed(module)) {
         return avxplus_make_call(&module->below, call);
     }
-    copy = *call;
-    return serve(module, &copy);
+    return serve_copy(module, call, false);
 }
 
 #define AS_PARAMETER(c_type, name) c_type name,
@@ -128,13 +137,12 @@ static inline __attribute__((always_inline)) int enter(avxplus_module_t *module,
     }
 AVXPLUS_ALL_FORMS(DEFINE_ENTRY)
 
-/* An MPIX op takes its two operands in blocks that fit the stack. */
 static __attribute__((noinline)) int serve_reduce_local(const void *in, void *inout,
                                                         avxplus_count_t count,
                                                         ompi_datatype_t *type, ompi_op_t *op,
                                                         mca_coll_base_module_t *self)
 {
-    enum { BLOCK_BYTES = 2 << 10 };
+    enum { PIECE_COUNT = 1 << 30 }; /* a kernel counts in an int */
     const avxplus_module_t *module = (avxplus_module_t *) self;
     avxplus_call_t call = {
         .sbuf = in, .rbuf = inout, .count = count, .type = type, .op = op, .comm = module->comm};
@@ -149,16 +157,16 @@ static __attribute__((noinline)) int serve_reduce_local(const void *in, void *in
         return avxplus_fail("device buffer", MPI_ERR_BUFFER);
     }
     avxplus_observe(module->service, AVXPLUS_PATH_MPIX, op, type, (size_t) count);
-    _Alignas(AVXPLUS_LINE) char scratch[2 * BLOCK_BYTES];
-    size_t block = BLOCK_BYTES / reducer.core.partial_size;
-    for (size_t first = 0; first < (size_t) count; first += block) {
+    avxplus_status_t status = AVXPLUS_DONE;
+    for (size_t first = 0; !status && first < (size_t) count; first += PIECE_COUNT) {
         char *out = (char *) inout + first * reducer.core.size;
         const avxplus_operand_t operands[] = {
             {(const char *) in + first * reducer.core.size, AVXPLUS_RAW}, {out, AVXPLUS_RAW}};
-        avxplus_combine(&reducer.core, &(avxplus_sum_t){operands, 2, 2, AVXPLUS_FINAL}, out,
-                        avxplus_smaller(block, (size_t) count - first), scratch);
+        status = avxplus_combine_unprepared(&reducer.core,
+                                            &(avxplus_sum_t){operands, 2, 2, AVXPLUS_FINAL}, out,
+                                            avxplus_smaller(PIECE_COUNT, (size_t) count - first));
     }
-    return OMPI_SUCCESS;
+    return avxplus_error_of(status);
 }
 
 /* The host's own function only calls the kernel. Doing that here keeps this layer from adding a

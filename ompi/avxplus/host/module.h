@@ -22,8 +22,8 @@ typedef struct avxplus_port {
     avxplus_service_t *service; /* NULL when the op component is off */
     unsigned parts;
     avxplus_property_t deterministic, identity;
-    /* The blocking calls' channel, once it is known that the shortest can go straight to it. */
-    avxplus_channel_t *quick;
+    /* By kind: a blocking call of up to so many bytes is sure to go flat, with nothing to check. */
+    uint32_t flat_bytes[AVXPLUS_KIND_COUNT];
     atomic_bool hands_down; /* every call that asks for nothing of ours */
 
     /* Set by the first call that may be ours. */

@@ -26,7 +26,7 @@ static avxplus_info_string_t determinism_changed(opal_infosubscriber_t *object,
 {
     avxplus_module_t *module = avxplus_module_on((ompi_communicator_t *) object);
     module->deterministic = read_property(value);
-    module->quick = NULL;
+    memset(module->flat_bytes, 0, sizeof module->flat_bytes);
     if (module->deterministic != AVXPLUS_OFF && !(module->parts & AVXPLUS_ORDERED)) {
         avxplus_tell(AVXPLUS_HELP, "no ordered");
         ompi_mpi_abort(module->comm, MPI_ERR_OTHER);
@@ -48,7 +48,7 @@ static avxplus_info_string_t identity_changed(opal_infosubscriber_t *object,
 {
     avxplus_module_t *module = avxplus_module_on((ompi_communicator_t *) object);
     module->identity = read_property(value);
-    module->quick = NULL;
+    memset(module->flat_bytes, 0, sizeof module->flat_bytes);
     if (module->identity == AVXPLUS_FAILING) {
         avxplus_tell(AVXPLUS_HELP, "bad identity", value);
     }

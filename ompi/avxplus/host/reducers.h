@@ -15,7 +15,7 @@ typedef struct {
 } avxplus_mpi_reducer_t;
 
 /* For a predefined op, on a predefined type without padding. */
-static inline avxplus_reducer_t avxplus_kernel_reducer(const ompi_op_t *op, ompi_datatype_t *type)
+AVXPLUS_INLINE avxplus_reducer_t avxplus_kernel_reducer(const ompi_op_t *op, ompi_datatype_t *type)
 {
     int slot = ompi_op_ddt_map[type->id];
     return (avxplus_reducer_t){.size = type->super.size,

@@ -1,13 +1,6 @@
 /* Checks a call, asks the core who serves it, and describes it as a task. */
 #include "ompi/avxplus/host/work.h"
 
-/* On an intercommunicator a group finishes its own total, for the other. */
-static int values_in_result(const avxplus_call_t *call)
-{
-    return avxplus_scans(call->kind) ? ompi_comm_rank(call->comm) + (call->kind == AVXPLUS_SCAN)
-                                     : ompi_comm_size(call->comm);
-}
-
 /* Every rank checks, so that all of them fail and none is left waiting. */
 static int check_identity(const avxplus_module_t *module, const avxplus_call_t *call)
 {
@@ -105,7 +98,8 @@ int avxplus_plan_work(avxplus_module_t *module, const avxplus_call_t *call, avxp
         return OMPI_SUCCESS;
     }
     error =
-        error ? error : avxplus_find_reducer(module, call, values_in_result(call), &work->reducer);
+        error ? error
+              : avxplus_find_reducer(module, call, avxplus_values_in_result(call), &work->reducer);
     if (error) {
         return error;
     }

@@ -4,12 +4,12 @@
 sources = \
     ../../../avxplus/core/channel.c ../../../avxplus/core/channel.h \
     ../../../avxplus/core/choose.c ../../../avxplus/core/choose.h \
+    ../../../avxplus/core/flat.h \
     ../../../avxplus/core/heap.c ../../../avxplus/core/heap.h \
     ../../../avxplus/core/job.h \
     ../../../avxplus/core/link.c ../../../avxplus/core/link.h \
     ../../../avxplus/core/plan.c ../../../avxplus/core/plan.h \
     ../../../avxplus/core/ports.h \
-    ../../../avxplus/core/quick.h \
     ../../../avxplus/core/reducer.c ../../../avxplus/core/reducer.h \
     ../../../avxplus/core/sliced.c \
     ../../../avxplus/core/task.c ../../../avxplus/core/task.h \
