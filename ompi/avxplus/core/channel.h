@@ -21,16 +21,16 @@ enum {
 /* For a header's `payload`, besides an offset in its writer's segment. */
 enum { AVXPLUS_IN_SLOT, AVXPLUS_BY_MESSAGE };
 
-/* For its `heard`: some rank has earlier calls under way, or sends its vector whole. */
-enum { AVXPLUS_RUNS_AHEAD = 1, AVXPLUS_GOES_WHOLE = 2 };
-
 /* Starts every post and every call's first messages, whatever the call's length, so that ranks
- * which disagree find out. The last three cover all the ranks that the writer has heard from. */
+ * which disagree find out. */
 typedef struct {
     uint64_t count;
     uint32_t size, blocks; /* of an element; a hash of a Reduce_scatter's counts */
     uint32_t payload;
-    uint8_t error, heard, room;
+    bool sliced;
+    /* These cover all the ranks that the writer has heard from. */
+    bool runs_ahead; /* some rank has earlier calls under way */
+    uint8_t error, room;
 } avxplus_header_t;
 
 typedef struct {
@@ -127,8 +127,9 @@ AVXPLUS_INLINE void avxplus_post(avxplus_slot_t *slot, const avxplus_header_t *h
 {
     avxplus_touch(slot, sizeof slot->position, true);
     /* Copied whole, it would be read back from the stack, and wait for the stores before it. */
-    slot->header = (avxplus_header_t){header->count, header->size,  header->blocks, payload,
-                                      header->error, header->heard, header->room};
+    slot->header =
+        (avxplus_header_t){header->count,  header->size,       header->blocks, payload,
+                           header->sliced, header->runs_ahead, header->error,  header->room};
     avxplus_announce(&slot->position, position);
 }
 
@@ -141,15 +142,19 @@ AVXPLUS_INLINE const avxplus_slot_t *avxplus_find_post(const avxplus_channel_t *
     return avxplus_read(&slot->position) == position ? slot : avxplus_find_spilt(peer, position);
 }
 
+AVXPLUS_INLINE bool avxplus_agrees(const avxplus_header_t *a, const avxplus_header_t *b)
+{
+    return a->count == b->count && a->size == b->size && a->blocks == b->blocks
+           && a->sliced == b->sliced;
+}
+
 /* Adds a peer's header to what this rank has heard. */
 AVXPLUS_INLINE void avxplus_hear(avxplus_header_t *own, const avxplus_header_t *other)
 {
-    bool agrees =
-        own->count == other->count && own->size == other->size && own->blocks == other->blocks;
-    uint8_t error = agrees || other->error > AVXPLUS_MISMATCH ? other->error : AVXPLUS_MISMATCH;
+    uint8_t error = avxplus_agrees(own, other) ? other->error : AVXPLUS_MISMATCH;
     own->error = error > own->error ? error : own->error;
     own->room = other->room < own->room ? other->room : own->room;
-    own->heard |= other->heard;
+    own->runs_ahead |= other->runs_ahead;
 }
 
 /* Clocks keep 32 bits of a position, and are compared by their difference. */
@@ -162,7 +167,7 @@ static inline uint64_t avxplus_time(uint64_t position, uint32_t tick)
 AVXPLUS_INLINE void avxplus_note_done(avxplus_channel_t *channel, const avxplus_header_t *heard,
                                       uint64_t position)
 {
-    if (!(heard->heard & AVXPLUS_RUNS_AHEAD)
+    if (!heard->runs_ahead
         && position > atomic_load_explicit(&channel->done, memory_order_relaxed)) {
         atomic_store_explicit(&channel->done, position, memory_order_release);
     }

@@ -137,7 +137,7 @@ AVXPLUS_INLINE avxplus_status_t avxplus_run_flat(avxplus_channel_t *channel,
 {
     avxplus_header_t header = {.count = job->count,
                                .size = (uint32_t) reducer->size,
-                               .heard = AVXPLUS_GOES_WHOLE,
+
                                .room = UINT8_MAX};
     avxplus_flat_t flat = {channel, reducer, job, &header, channel->next, job->count};
     avxplus_slot_t *slot;

@@ -48,19 +48,20 @@ static avxplus_peer_t peer(const planner_t *p, int rank, const avxplus_group_t *
 }
 
 static avxplus_source_t add_inbound(planner_t *p, avxplus_peer_t from, int stage,
-                                    avxplus_form_t form)
+                                    avxplus_form_t form, bool asks)
 {
     avxplus_way_t way = form == AVXPLUS_FINAL ? AVXPLUS_DOWN : AVXPLUS_UP;
     return (avxplus_source_t){AVXPLUS_INBOUND,
                               APPEND(p->plan, inbounds, inbound_count,
-                                     (avxplus_inbound_t){from, stage, p->lane, way, form})};
+                                     (avxplus_inbound_t){from, stage, p->lane, way, form, asks})};
 }
 
 /* The result of one part of a level, from the rank that has it. */
-static avxplus_source_t part_from(planner_t *p, int level, int part, int rank)
+static avxplus_source_t part_from(planner_t *p, int level, int part, int rank, bool asks)
 {
     bool single = avxplus_ranks_in(p->topology, p->levels[level].parts[part]) == 1;
-    return add_inbound(p, peer(p, rank, NULL), -level - 1, single ? AVXPLUS_RAW : AVXPLUS_PARTIAL);
+    return add_inbound(p, peer(p, rank, NULL), -level - 1, single ? AVXPLUS_RAW : AVXPLUS_PARTIAL,
+                       asks);
 }
 
 static avxplus_source_t add_step(planner_t *p, int stage, avxplus_form_t form,
@@ -97,6 +98,13 @@ static void add_reader(planner_t *p, avxplus_source_t value, avxplus_peer_t read
     step->first_reader = index - step->readers++;
     step->near_readers += reader.member >= 0;
     p->plan->posts = p->plan->posts || reader.member >= 0;
+}
+
+static void expect_verdict(planner_t *p, int rank)
+{
+    if (!p->key.lanes && !avxplus_hears_all(p->key.kind)) {
+        p->plan->verdict = add_inbound(p, peer(p, rank, NULL), 0, AVXPLUS_FINAL, false).index;
+    }
 }
 
 /* Only a step can have readers. */
@@ -136,7 +144,8 @@ static avxplus_source_t gather(planner_t *p, int level, avxplus_source_t own)
     for (int part = 0; part < p->levels[level].count; part++) {
         sources[part] = part == p->levels[level].mine
                             ? own
-                            : part_from(p, level, part, owner_of(p, level, part));
+                            : part_from(p, level, part, owner_of(p, level, part),
+                                        p->key.kind == AVXPLUS_REDUCE);
     }
     return combine_level(p, level, sources);
 }
@@ -167,8 +176,9 @@ static avxplus_source_t swap(planner_t *p, int level, avxplus_source_t own)
         for (int i = index; part != l->mine && i < holders; i += holders_in(p, mine)) {
             add_reader(p, given, peer(p, holder(p, other, i), NULL));
         }
-        sources[part] =
-            part == l->mine ? own : part_from(p, level, part, holder(p, other, index % holders));
+        sources[part] = part == l->mine
+                            ? own
+                            : part_from(p, level, part, holder(p, other, index % holders), false);
     }
     return combine_level(p, level, sources);
 }
@@ -196,6 +206,7 @@ static avxplus_source_t climb(planner_t *p, int top)
     }
     if (top > p->swaps) {
         add_reader(p, as_step(p, value), peer(p, p->owners[top - 1], NULL));
+        expect_verdict(p, p->owners[top - 1]);
         return (avxplus_source_t){AVXPLUS_NOTHING, 0};
     }
     for (int level = p->swaps - 1; level >= 0; level--) {
@@ -206,7 +217,8 @@ static avxplus_source_t climb(planner_t *p, int top)
 
 static avxplus_source_t relay(planner_t *p, avxplus_peer_t from, int stage)
 {
-    return add_copy(p, stage + 1, AVXPLUS_FINAL, add_inbound(p, from, stage, AVXPLUS_FINAL));
+    return add_copy(p, stage + 1, AVXPLUS_FINAL,
+                    add_inbound(p, from, stage, AVXPLUS_FINAL, p->key.kind == AVXPLUS_REDUCE));
 }
 
 /* The top owner has the total at `stage`. */
@@ -259,19 +271,16 @@ static void plan_across(planner_t *p)
         return;
     }
     if (rooted && p->key.root == t->rank) {
-        avxplus_source_t total = relay(p, across, 0);
-        step_of(p, total)->delivers = true;
-        if (p->key.answers_all) {
-            add_reader(p, total, across);
-        }
+        step_of(p, relay(p, across, 0))->delivers = true;
         return;
     }
     int top = find_owners(p, 0);
     avxplus_source_t total = climb(p, top);
     if (top == 0) {
         add_reader(p, total, across);
+        expect_verdict(p, across.rank);
     }
-    if (!rooted || p->key.answers_all) {
+    if (!rooted) {
         descend(p, top, top == 0 ? relay(p, across, 0) : total, 1);
     }
 }
@@ -294,6 +303,7 @@ static void share_total(planner_t *p, int level, avxplus_source_t total)
 {
     avxplus_group_t group = group_at(p, level);
     total = as_step(p, total);
+    expect_verdict(p, group.first + group.count - 1);
     for (int rank = p->topology->rank + 1; rank < group.first + group.count; rank++) {
         add_reader(p, total, peer(p, rank, NULL));
     }
@@ -318,7 +328,8 @@ static void plan_scan(planner_t *p)
             share_total(p, level, total);
         }
         for (int part = 0; part < l->mine; part++) {
-            left[part] = part_from(p, level, part, l->parts[part].first + l->parts[part].count - 1);
+            left[part] = part_from(p, level, part, l->parts[part].first + l->parts[part].count - 1,
+                                   level > shared);
         }
         bool totals = shared >= 0 && level > shared;
         if (totals) {
@@ -420,7 +431,7 @@ static avxplus_plan_t *allocate_like(const avxplus_plan_t *n, bool agenda)
                + (size_t) n->inbound_count * sizeof *n->inbounds
                + (size_t) n->reader_count * sizeof *n->readers + entries * sizeof *n->agenda);
     if (plan) {
-        *plan = (avxplus_plan_t){.steps = (void *) (plan + 1)};
+        *plan = (avxplus_plan_t){.verdict = -1, .steps = (void *) (plan + 1)};
         plan->sources = (void *) (plan->steps + n->step_count);
         plan->inbounds = (void *) (plan->sources + n->source_count);
         plan->readers = (void *) (plan->inbounds + n->inbound_count);
@@ -461,7 +472,7 @@ static avxplus_plan_t *make_plan(const avxplus_topology_t *topology, const avxpl
 static bool same_key(const avxplus_plan_key_t *a, const avxplus_plan_key_t *b)
 {
     return a->kind == b->kind && a->root == b->root && a->lanes == b->lanes && a->fixed == b->fixed
-           && a->binary == b->binary && a->shared == b->shared && a->answers_all == b->answers_all;
+           && a->binary == b->binary && a->shared == b->shared;
 }
 
 avxplus_plan_t *avxplus_get_plan(avxplus_plan_cache_t *cache, const avxplus_topology_t *topology,

@@ -22,11 +22,10 @@ typedef enum { AVXPLUS_UP, AVXPLUS_DOWN } avxplus_way_t;
 typedef struct {
     avxplus_kind_t kind;
     int root;
-    int lanes;        /* 0 for a vector that travels whole */
-    bool fixed;       /* the tree is over the ranks in order, not over the topology */
-    bool binary;      /* no rank combines more than two values at a time */
-    bool shared;      /* this node's ranks have shared memory */
-    bool answers_all; /* a Reduce across an intercommunicator, whose senders hear back */
+    int lanes;   /* 0 for a vector that travels whole */
+    bool fixed;  /* the tree is over the ranks in order, not over the topology */
+    bool binary; /* no rank combines more than two values at a time */
+    bool shared; /* this node's ranks have shared memory */
 } avxplus_plan_key_t;
 
 /* The other end of a transfer. */
@@ -41,6 +40,7 @@ typedef struct {
     int stage, lane; /* of the peer's step */
     avxplus_way_t way;
     avxplus_form_t form;
+    bool asks; /* see `verdict` */
 } avxplus_inbound_t;
 
 typedef struct {
@@ -72,6 +72,10 @@ typedef struct {
     int levels; /* of groups on this node */
     int widest; /* the most sources of any step */
     bool posts; /* some step has near readers */
+    /* In a Reduce or a scan, one rank alone hears from all. The headers form a tree that leads to
+     * it, and its verdict comes back down that tree to the ranks that have a long vector. This is
+     * the inbound that brings it, or -1; it is passed on to those that ask. */
+    int verdict;
     int step_count, source_count, inbound_count, reader_count;
     avxplus_step_t *steps; /* on each lane, in order of stage */
     avxplus_source_t *sources;

@@ -21,16 +21,15 @@ static uint32_t hash_blocks(const avxplus_job_t *job, const avxplus_topology_t *
 void avxplus_start(avxplus_task_t *task)
 {
     avxplus_channel_t *channel = task->channel;
-    /* The number cannot depend on the length, on which ranks may disagree. */
-    task->positions = is_flat(task) ? 1 : avxplus_hears_all(task->job.kind) ? 2 : 3;
+    task->positions = is_flat(task) ? 1 : 2;
     task->position = channel->next;
     channel->next += (uint64_t) task->positions;
     task->header = (avxplus_header_t){.count = task->job.count,
                                       .size = (uint32_t) task->reducer->size,
                                       .blocks = hash_blocks(&task->job, channel->topology),
                                       .error = (uint8_t) task->refusal,
-                                      .heard = (channel->oldest ? AVXPLUS_RUNS_AHEAD : 0)
-                                               | (task->choice.lanes ? 0 : AVXPLUS_GOES_WHOLE),
+                                      .sliced = task->choice.lanes,
+                                      .runs_ahead = channel->oldest,
                                       .room = UINT8_MAX};
     task->phase = AVXPLUS_STARTING;
     task->claimed = 0;
@@ -56,20 +55,16 @@ static void finish(avxplus_task_t *task)
     }
 }
 
-/* With `everyone`, the plan is one in which every rank hears from all. */
-static bool take_plan(avxplus_task_t *task, int lanes, bool everyone)
+static bool take_plan(avxplus_task_t *task, int lanes)
 {
     const avxplus_topology_t *topology = task->channel->topology;
     avxplus_kind_t kind = task->job.kind;
-    bool keeps_kind = (topology->remote_ranks && kind == AVXPLUS_REDUCE)
-                      || (!everyone && (lanes || !avxplus_hears_all(kind)));
-    avxplus_plan_key_t key = {.kind = keeps_kind ? kind : AVXPLUS_ALLREDUCE,
-                              .root = keeps_kind && kind == AVXPLUS_REDUCE ? task->job.root : 0,
+    avxplus_plan_key_t key = {.kind = lanes || !avxplus_scatters(kind) ? kind : AVXPLUS_ALLREDUCE,
+                              .root = kind == AVXPLUS_REDUCE ? task->job.root : 0,
                               .lanes = lanes,
                               .fixed = task->choice.fixed,
                               .binary = task->choice.binary && !lanes,
-                              .shared = task->shared,
-                              .answers_all = keeps_kind && everyone};
+                              .shared = task->shared};
     avxplus_put_plan(task->plan);
     task->plan = avxplus_get_plan(&task->channel->plans, topology, &key);
     task->levels = task->plan && topology->members > AVXPLUS_GROUP_SIZE ? task->plan->levels : 1;
@@ -108,7 +103,7 @@ static bool post_flat(avxplus_task_t *task)
 static avxplus_status_t follow_plan(avxplus_task_t *task)
 {
     task->phase = AVXPLUS_OPENING;
-    return take_plan(task, 0, false) ? AVXPLUS_DONE : AVXPLUS_NO_MEMORY;
+    return take_plan(task, 0) ? AVXPLUS_DONE : AVXPLUS_NO_MEMORY;
 }
 
 static avxplus_status_t open_task(avxplus_task_t *task, bool shared)
@@ -146,20 +141,15 @@ static avxplus_status_t post_while_linking(avxplus_task_t *task)
     return AVXPLUS_AWAITS_MESSAGE;
 }
 
-static avxplus_status_t hear_headers(avxplus_task_t *task)
+static avxplus_status_t go_whole(avxplus_task_t *task)
 {
-    avxplus_status_t status = avxplus_whole(task, task->phase == AVXPLUS_AGREEING);
-    bool heard_all = avxplus_hears_all(task->plan->key.kind) || task->plan->key.answers_all;
+    avxplus_status_t status = avxplus_whole(task);
     if (status) {
         return status;
     }
-    if (heard_all && task->shared) {
+    if (task->shared && !task->header.error
+        && (avxplus_hears_all(task->job.kind) || task->choice.lanes)) {
         avxplus_note_done(task->channel, &task->header, task->position);
-    }
-    /* A rank whose vector went whole has left, and would be waited for in vain. */
-    if (!heard_all && !(task->header.heard & AVXPLUS_GOES_WHOLE)) {
-        task->phase = AVXPLUS_AGREEING;
-        return take_plan(task, 0, true) ? hear_headers(task) : AVXPLUS_NO_MEMORY;
     }
     task->phase = AVXPLUS_QUEUING;
     return task->header.error;
@@ -178,8 +168,8 @@ static avxplus_status_t advance(avxplus_task_t *task)
     if (!status && task->phase == AVXPLUS_FLAT) {
         status = collect_flat(task);
     }
-    if (!status && task->phase < AVXPLUS_QUEUING) {
-        status = hear_headers(task);
+    if (!status && task->phase == AVXPLUS_OPENING) {
+        status = go_whole(task);
     }
     if (status || !task->choice.lanes) {
         return status;
@@ -188,7 +178,7 @@ static avxplus_status_t advance(avxplus_task_t *task)
     if (task->phase == AVXPLUS_QUEUING && task->older) {
         return AVXPLUS_AWAITS_MEMORY;
     }
-    if (task->phase == AVXPLUS_QUEUING && !take_plan(task, task->choice.lanes, false)) {
+    if (task->phase == AVXPLUS_QUEUING && !take_plan(task, task->choice.lanes)) {
         return AVXPLUS_NO_MEMORY;
     }
     task->phase = AVXPLUS_SLICING;

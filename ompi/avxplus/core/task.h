@@ -10,8 +10,6 @@
 #include "ompi/avxplus/core/channel.h"
 #include "ompi/avxplus/core/choose.h"
 
-enum { AVXPLUS_MOST_POSITIONS = 3 };
-
 typedef struct avxplus_task {
     /* The caller sets these. */
     avxplus_channel_t *channel;
@@ -32,14 +30,14 @@ typedef struct avxplus_task {
         AVXPLUS_STARTING,
         AVXPLUS_FLAT,
         AVXPLUS_OPENING,
-        AVXPLUS_AGREEING,
+
         AVXPLUS_QUEUING,
         AVXPLUS_SLICING
     } phase;
     bool shared;
     uint64_t position;
     int positions, claimed;
-    avxplus_slot_t *slots[AVXPLUS_MOST_POSITIONS];
+    avxplus_slot_t *slots[2]; /* by way */
     avxplus_header_t header;
     avxplus_plan_t *plan;
     void *run; /* the phase's own state */
@@ -56,8 +54,8 @@ avxplus_status_t avxplus_advance(avxplus_task_t *task);
 avxplus_status_t avxplus_run(avxplus_task_t *task);
 
 /* The phases, for task.c. Each makes its state in task->run on its first call, and frees it when it
- * stops waiting. `first_slot` is the first of the task's positions that it may use. */
-avxplus_status_t avxplus_whole(avxplus_task_t *task, int first_slot);
+ * stops waiting.  */
+avxplus_status_t avxplus_whole(avxplus_task_t *task);
 avxplus_status_t avxplus_sliced(avxplus_task_t *task);
 
 /* The elements that travel with this rank's next header. */

@@ -9,14 +9,14 @@ enum { MESSAGE_HEAD = offsetof(avxplus_slot_t, data), MESSAGE_AT = AVXPLUS_LINE 
 typedef struct {
     uint64_t position;
     avxplus_header_t header;
-    char data[];
-} message_t;
+} message_t; /* its data follows */
 
 /* What a step made, or a peer sent. */
 typedef struct {
     const char *data; /* NULL until it is there */
     char *memory;     /* holds a message */
     avxplus_transfer_t transfer;
+    bool sliced; /* as its sender's header said */
 } value_t;
 
 typedef struct {
@@ -24,6 +24,8 @@ typedef struct {
     value_t *steps, *inbounds;
     avxplus_transfer_t *sends; /* by reader */
     char *scratch, *loaded_input;
+    message_t answer;
+    bool answered;
 } run_t;
 
 static message_t *message_in(const value_t *value)
@@ -67,30 +69,30 @@ static avxplus_status_t begin(avxplus_task_t *task)
     avxplus_status_t status = AVXPLUS_DONE;
     for (int i = 0; !status && i < plan->inbound_count; i++) {
         const avxplus_peer_t *peer = &plan->inbounds[i].peer;
-        status = peer->member < 0 ? receive(task, peer->rank, &run->inbounds[i]) : AVXPLUS_DONE;
+        if (peer->member < 0 && (i != plan->verdict || task->header.sliced)) {
+            status = receive(task, peer->rank, &run->inbounds[i]);
+        }
     }
     run->loaded_input = run->scratch + scratch;
     return status;
 }
 
-static avxplus_status_t fetch(avxplus_task_t *task, int first_slot, int index)
+static avxplus_status_t fetch(avxplus_task_t *task, int index)
 {
     const avxplus_channel_t *channel = task->channel;
     const avxplus_inbound_t *inbound = &task->plan->inbounds[index];
     value_t *value = &((run_t *) task->run)->inbounds[index];
     avxplus_status_t status = AVXPLUS_DONE;
     if (!value->memory) {
-        const avxplus_slot_t *slot = avxplus_find_post(
-            channel, inbound->peer.member, task->position + (uint64_t) first_slot + inbound->way);
+        const avxplus_slot_t *slot =
+            avxplus_find_post(channel, inbound->peer.member, task->position + inbound->way);
         if (!slot) {
             return AVXPLUS_AWAITS_MEMORY;
         }
         uint32_t payload = slot->header.payload;
-        avxplus_header_t agreement = {
-            .count = task->header.count, task->header.size, task->header.blocks};
-        avxplus_hear(&agreement, &slot->header);
+        value->sliced = slot->header.sliced;
         avxplus_hear(&task->header, &slot->header);
-        if (payload != AVXPLUS_BY_MESSAGE || agreement.error) {
+        if (payload != AVXPLUS_BY_MESSAGE || !avxplus_agrees(&task->header, &slot->header)) {
             value->data = payload > AVXPLUS_BY_MESSAGE
                               ? channel->peers[inbound->peer.member].segment + payload
                               : slot->data;
@@ -106,7 +108,8 @@ static avxplus_status_t fetch(avxplus_task_t *task, int first_slot, int index)
         if (message->position != task->position && !channel->topology->remote_ranks) {
             task->header.error = AVXPLUS_MISMATCH;
         }
-        value->data = message->data;
+        value->sliced = message->header.sliced;
+        value->data = (const char *) (message + 1);
     }
     return status;
 }
@@ -175,9 +178,7 @@ static avxplus_status_t send_all(avxplus_task_t *task, const avxplus_step_t *ste
 {
     run_t *run = task->run;
     avxplus_status_t status = AVXPLUS_DONE;
-    memset(message, 0, sizeof *message);
-    message->position = task->position;
-    message->header = task->header;
+    *message = (message_t){task->position, task->header};
     for (int i = step->first_reader; !status && i < step->first_reader + step->readers; i++) {
         const avxplus_peer_t *reader = &task->plan->readers[i];
         if (near_too || reader->member < 0) {
@@ -199,7 +200,7 @@ static char *find_payload(avxplus_task_t *task, int slot, size_t bytes, uint32_t
     return offset ? task->channel->heap->base + offset : NULL;
 }
 
-static avxplus_status_t take_step(avxplus_task_t *task, int first_slot, int index)
+static avxplus_status_t take_step(avxplus_task_t *task, int index)
 {
     const avxplus_reducer_t *reducer = task->reducer;
     const avxplus_step_t *step = &task->plan->steps[index];
@@ -208,7 +209,7 @@ static avxplus_status_t take_step(avxplus_task_t *task, int first_slot, int inde
            bytes = count * avxplus_size_of(reducer, step->form);
     avxplus_range_t window = own_window(task);
     uint32_t payload = AVXPLUS_IN_SLOT;
-    int slot = first_slot + (int) step->way;
+    int slot = (int) step->way;
 
     char *near = step->near_readers ? find_payload(task, slot, bytes, &payload) : NULL;
     bool sends = step->readers > (near ? step->near_readers : 0);
@@ -221,7 +222,7 @@ static avxplus_status_t take_step(avxplus_task_t *task, int first_slot, int inde
         if (!make_message(value, bytes)) {
             return AVXPLUS_NO_MEMORY;
         }
-        to = message_in(value)->data;
+        to = (char *) (message_in(value) + 1);
     }
     value->data = count ? compute(task, step, to) : NULL;
     if (near && count && near != to) {
@@ -239,7 +240,34 @@ static avxplus_status_t take_step(avxplus_task_t *task, int first_slot, int inde
     return status;
 }
 
-static avxplus_status_t proceed(avxplus_task_t *task, int first_slot)
+/* Even a rank whose own vector went whole answers, so that a peer that disagrees is not stranded.
+ */
+static avxplus_status_t pass_verdict(avxplus_task_t *task)
+{
+    const avxplus_plan_t *plan = task->plan;
+    run_t *run = task->run;
+    avxplus_status_t status =
+        plan->verdict >= 0 && task->header.sliced ? fetch(task, plan->verdict) : AVXPLUS_DONE;
+    bool near = false;
+    run->answer = (message_t){task->position, task->header};
+    for (int i = 0; !status && i < plan->inbound_count; i++) {
+        const avxplus_peer_t *peer = &plan->inbounds[i].peer;
+        bool asked = plan->inbounds[i].asks && run->inbounds[i].sliced;
+        near = near || (asked && peer->member >= 0);
+        if (asked && peer->member < 0) {
+            status = avxplus_send(task->channel->port, peer->rank, task->tag, &run->answer,
+                                  MESSAGE_HEAD, &run->inbounds[i].transfer);
+        }
+    }
+    if (near && task->positions > AVXPLUS_DOWN) {
+        avxplus_post(task->slots[AVXPLUS_DOWN], &task->header, AVXPLUS_IN_SLOT,
+                     task->position + AVXPLUS_DOWN);
+    }
+    run->answered = !status;
+    return status;
+}
+
+static avxplus_status_t proceed(avxplus_task_t *task)
 {
     const avxplus_plan_t *plan = task->plan;
     run_t *run = task->run;
@@ -249,14 +277,21 @@ static avxplus_status_t proceed(avxplus_task_t *task, int first_slot)
         while (!status && run->next_source < step->first_source + step->taken) {
             avxplus_source_t source = plan->sources[run->next_source];
             if (source.from == AVXPLUS_INBOUND && !run->inbounds[source.index].data) {
-                status = fetch(task, first_slot, source.index);
+                status = fetch(task, source.index);
             }
             run->next_source += !status;
         }
         if (!status && !(task->posted && step->form == AVXPLUS_RAW)) {
-            status = take_step(task, first_slot, run->next_step);
+            status = take_step(task, run->next_step);
         }
         run->next_step += !status;
+    }
+    if (!status && !run->answered) {
+        status = pass_verdict(task);
+    }
+    for (int i = 0; !status && i < plan->inbound_count; i++) {
+        status =
+            run->inbounds[i].transfer ? avxplus_test(&run->inbounds[i].transfer) : AVXPLUS_DONE;
     }
     for (int i = 0; !status && i < plan->reader_count; i++) {
         status = run->sends[i] ? avxplus_test(&run->sends[i]) : AVXPLUS_DONE;
@@ -276,10 +311,10 @@ static void end(avxplus_task_t *task)
     task->run = NULL;
 }
 
-avxplus_status_t avxplus_whole(avxplus_task_t *task, int first_slot)
+avxplus_status_t avxplus_whole(avxplus_task_t *task)
 {
     avxplus_status_t status = task->run ? AVXPLUS_DONE : begin(task);
-    status = status ? status : proceed(task, first_slot);
+    status = status ? status : proceed(task);
     /* After a failure, transfers may still be using the memory, which then has to stay. */
     if (!status) {
         end(task);

@@ -236,6 +236,9 @@ int avxplus_open_part(avxplus_part_t part, bool wanted)
     if (wanted && service) {
         service->engine = &engine;
     }
+    if (wanted && part == AVXPLUS_FUSED) {
+        avxplus_choose_segment_path();
+    }
     open_parts |= wanted ? part : 0;
     return wanted ? OMPI_SUCCESS : OMPI_ERR_NOT_AVAILABLE;
 }

@@ -75,6 +75,7 @@ avxplus_place_t avxplus_own_place(void);
 void avxplus_forget_nodes(void);
 
 /* segment.c. The heap is NULL if this process has no shared memory. */
+void avxplus_choose_segment_path(void);
 avxplus_heap_t *avxplus_own_heap(void);
 bool avxplus_is_crowded(void);
 void avxplus_close_segments(void);

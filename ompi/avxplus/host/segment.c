@@ -29,6 +29,7 @@ typedef struct {
 static pthread_mutex_t heap_lock = PTHREAD_MUTEX_INITIALIZER;
 static avxplus_heap_t heap;
 static segment_t own;
+static char path[NAME_BYTES];
 static bool tried, has_name;
 
 /* Only links use these, and one link runs at a time. */
@@ -98,17 +99,21 @@ static void remove_name(void)
     has_name = false;
 }
 
-/* Creating the file exclusively keeps out other users. In case the job dies while it has a name,
- * the launcher is told to remove it. The host writes a header at once, so that page must be there.
- */
-static bool create(size_t bytes)
+/* In case the job dies while the file has a name, the launcher is told to remove it. That takes a
+ * moment to arrive, so it is done long before there is a file. */
+void avxplus_choose_segment_path(void)
 {
-    char path[NAME_BYTES];
     uint64_t salt = 0;
     (void) !getentropy(&salt, sizeof salt);
     snprintf(path, sizeof path, FOLDER "/avxplus.%d.%llx", (int) getpid(),
              (unsigned long long) salt);
     avxplus_remove_at_job_end(path);
+}
+
+/* Creating the file exclusively keeps out other users. The host writes a header at once, so that
+ * page must be there. */
+static bool create(size_t bytes)
+{
     int file = open(path, O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, 0600);
     if (file < 0) {
         return false;
