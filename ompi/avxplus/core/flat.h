@@ -85,8 +85,10 @@ AVXPLUS_INLINE avxplus_status_t avxplus_flat_combine(const avxplus_flat_t *f,
     if (avxplus_combine_pair(reducer, &sum, f->job->out, count)) {
         return AVXPLUS_DONE;
     }
-    avxplus_reducer_t copy = *reducer; /* lets the compiler keep the original in registers */
-    return avxplus_combine_unprepared(&copy, &sum, f->job->out, count);
+    /* A copy lets the compiler keep a kernel's reducer in registers. A function's has more to it.
+     */
+    avxplus_reducer_t copy = *reducer;
+    return avxplus_combine_unprepared(reducer->kernel ? &copy : reducer, &sum, f->job->out, count);
 }
 
 /* Hears the first `heard` ranks, and combines unless one has an error. Answers that it awaits a
@@ -135,10 +137,8 @@ AVXPLUS_INLINE avxplus_status_t avxplus_run_flat(avxplus_channel_t *channel,
                                                  const avxplus_reducer_t *reducer,
                                                  const avxplus_job_t *job, bool *posted)
 {
-    avxplus_header_t header = {.count = job->count,
-                               .size = (uint32_t) reducer->size,
-
-                               .room = UINT8_MAX};
+    avxplus_header_t header = {
+        .count = job->count, .size = (uint32_t) reducer->size, .room = UINT8_MAX};
     avxplus_flat_t flat = {channel, reducer, job, &header, channel->next, job->count};
     avxplus_slot_t *slot;
     for (unsigned looks = 0; !(slot = avxplus_claim(channel)); looks++) {

@@ -81,7 +81,7 @@ static avxplus_status_t claim_slots(avxplus_task_t *task)
             return AVXPLUS_AWAITS_MEMORY;
         }
     }
-    if (task->choice.lanes) {
+    if (task->choice.lanes && !task->posted) {
         task->header.room = avxplus_room(channel);
     }
     return AVXPLUS_DONE;

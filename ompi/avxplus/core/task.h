@@ -30,7 +30,6 @@ typedef struct avxplus_task {
         AVXPLUS_STARTING,
         AVXPLUS_FLAT,
         AVXPLUS_OPENING,
-
         AVXPLUS_QUEUING,
         AVXPLUS_SLICING
     } phase;

@@ -255,6 +255,7 @@ void avxplus_close_segments(void)
     }
     own.base = NULL;
     peers = NULL;
-    tried = crowded = false;
+    tried = false;
+    crowded = false;
     friends = neighbours = 0;
 }

@@ -9,8 +9,10 @@
 #include "ompi/mpiext/reduce/mpix_reduce.h"
 
 /* Open MPI 4.1 lacks these, and the tool must start there to say that it was built for another. */
+#ifdef MPIX_C_FLOAT16
 #pragma weak ompi_mpi_short_float
 #pragma weak ompi_mpi_c_short_float_complex
+#endif
 #endif
 
 enum { MAX_TYPES = 96 };

@@ -63,7 +63,7 @@ bool op_is_defined(int op, const format_t *format)
         return number && lane != LANE_BF16;
     case OP_AVX_MAX:
     case OP_AVX_MIN:
-        return number && lane != LANE_BF16 && format->family != COMPLEX;
+        return number && format->family != COMPLEX;
     case OP_AVX_LAND:
     case OP_AVX_LOR:
     case OP_AVX_LXOR:

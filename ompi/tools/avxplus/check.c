@@ -87,7 +87,7 @@ static void add_run(tally_t *total, const campaign_t *campaign, MPI_Comm comm)
 
 /* Working out a result costs each rank time in proportion to the job, so larger jobs sample less.
  * Every rank checks all of its own kernels even so. */
-static long run_campaigns(uint64_t seed, int size)
+static long run_campaigns(uint64_t seed, int rank, int size)
 {
     static const char shared[] = "allreduce,reduce,reduce_scatter,reduce_scatter_block,scan,exscan";
     tally_t total = {0};
@@ -114,6 +114,9 @@ static long run_campaigns(uint64_t seed, int size)
     /* Asking for determinism would stop the job on a site that ranks another component above ours.
      */
     if (shows_key(MPI_COMM_WORLD, DETERMINISTIC_KEY)) {
+        if (rank == 0) {
+            printf("Checking the deterministic order too.\n");
+        }
         add_run(&total,
                 &(campaign_t){.collectives = shared,
                               .ops = "SUM",
@@ -150,7 +153,7 @@ int check_main(int argc, char **argv)
         [NOT_LOADED] =
             "the op component is not loaded, or is outranked; \"avxplus info\" says what to do"};
     verdict_t verdict = report_nodes(rank, size);
-    bool passed = verdict == SERVED && run_campaigns(seed, size) == 0;
+    bool passed = verdict == SERVED && run_campaigns(seed, rank, size) == 0;
     if (rank == 0) {
         printf("%s%s\n", passed ? "PASSED" : "FAILED: ", passed ? "" : failures[verdict]);
         fflush(stdout);

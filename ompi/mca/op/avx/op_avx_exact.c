@@ -3,7 +3,7 @@
 #include "exact/scatter.h"
 
 enum {
-    SAMPLE_TERMS = 128, /* make the first guess */
+    SAMPLE_TERMS = 128,     /* make the first guess */
     BLOCKS_REMEMBERED = 32, /* how long an outlier may keep the window wide */
     BLOCKS_UNSCANNED = 7    /* follow two in a row that were too wide for any window */
 };
@@ -16,7 +16,8 @@ INLINE void flag_signs(op_avx_exact_t *acc, terms_t terms, size_t count)
         terms_t term = terms_from(terms, i);
         double x = load_one(term.x, bytes);
         double y = op_avx_exact_is_dot(terms.kind) ? load_one(term.y, bytes) : 1;
-        acc->flags |= flag_of_number(x == 0 || y == 0, parts_of(x).negative != parts_of(y).negative);
+        acc->flags |=
+            flag_of_number(x == 0 || y == 0, parts_of(x).negative != parts_of(y).negative);
     }
 }
 
@@ -54,7 +55,8 @@ INLINE bool add_by_levels(op_avx_exact_t *acc, terms_t terms, size_t count, gues
 
 INLINE void add_block(op_avx_exact_t *acc, terms_t terms, size_t count, guess_t *guess)
 {
-    bool scans = guess->too_wide_in_a_row < 2 || guess->too_wide_in_a_row % (BLOCKS_UNSCANNED + 1) == 1;
+    bool scans =
+        guess->too_wide_in_a_row < 2 || guess->too_wide_in_a_row % (BLOCKS_UNSCANNED + 1) == 1;
     flag_signs(acc, terms, count);
     if (scans && add_by_levels(acc, terms, count, guess)) {
         guess->too_wide_in_a_row = 0;
@@ -102,9 +104,8 @@ static void dot_f64(op_avx_exact_t *acc, const char *x, const char *y, size_t co
     add_all(acc, (terms_t){EXACT_DOT_F64, x, y}, count);
 }
 
-const op_avx_exact_table_t FLAVORED(op_avx_exact_table) = {
-    THIS_FLAVOR,
-    {[EXACT_SUM_F32] = sum_f32,
-     [EXACT_SUM_F64] = sum_f64,
-     [EXACT_DOT_F32] = dot_f32,
-     [EXACT_DOT_F64] = dot_f64}};
+const op_avx_exact_table_t FLAVORED(op_avx_exact_table) = {THIS_FLAVOR,
+                                                           {[EXACT_SUM_F32] = sum_f32,
+                                                            [EXACT_SUM_F64] = sum_f64,
+                                                            [EXACT_DOT_F32] = dot_f32,
+                                                            [EXACT_DOT_F64] = dot_f64}};

@@ -76,7 +76,10 @@ int op_avx_exact_packed_words(op_avx_exact_terms_t terms);
 void op_avx_exact_pack(const op_avx_exact_t *acc, op_avx_exact_terms_t terms, int64_t *words);
 void op_avx_exact_round_packed(const int64_t *words, op_avx_exact_terms_t terms, void *result);
 
-static inline bool op_avx_exact_is_dot(op_avx_exact_terms_t terms) { return terms >= EXACT_DOT_F32; }
+static inline bool op_avx_exact_is_dot(op_avx_exact_terms_t terms)
+{
+    return terms >= EXACT_DOT_F32;
+}
 static inline size_t op_avx_exact_bytes(op_avx_exact_terms_t terms)
 {
     return terms == EXACT_SUM_F32 || terms == EXACT_DOT_F32 ? sizeof(float) : sizeof(double);

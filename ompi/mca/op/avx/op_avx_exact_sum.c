@@ -164,8 +164,11 @@ void op_avx_exact_round(const op_avx_exact_t *acc, void *result, size_t bytes)
 
 /* The digits that terms of each kind can touch: from their least bit to the highest that a window
  * over their greatest, and a deposit there, can reach. That is also room for 2^64 of them. */
-#define DIGIT_OF(exponent) (((exponent) - EXACT_LOWEST_EXPONENT) / EXACT_DIGIT_BITS)
-#define SPAN(least, greatest) {DIGIT_OF(least), DIGIT_OF((greatest) + 96) + 1 - DIGIT_OF(least)}
+#define DIGIT_OF(exponent) (((exponent) -EXACT_LOWEST_EXPONENT) / EXACT_DIGIT_BITS)
+#define SPAN(least, greatest)                                            \
+    {                                                                    \
+        DIGIT_OF(least), DIGIT_OF((greatest) + 96) + 1 - DIGIT_OF(least) \
+    }
 static const struct {
     int first, count;
 } span_of[EXACT_TERMS_COUNT] = {

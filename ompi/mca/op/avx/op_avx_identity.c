@@ -96,8 +96,9 @@ bool op_avx_fill_identity(void *buffer, size_t count, const ompi_datatype_t *typ
     op_avx_lane_t lane = op_avx_lane_of(type);
     op_avx_op_t which = op_avx_op_of(op);
     int slot = op_avx_slot_of(type);
-    if (meaning_on_reals(op) != OP_AVX_OP_COUNT && lane >= LANE_BF16 && lane <= LANE_F128) {
-        which = meaning_on_reals(op);
+    op_avx_op_t on_reals = meaning_on_reals(op);
+    if (on_reals != OP_AVX_OP_COUNT && lane >= LANE_BF16 && lane <= LANE_F128) {
+        which = on_reals;
     } else if (which == OP_AVX_OP_COUNT || lane == LANE_NONE || slot < 0
                || !op->o_func.intrinsic.fns[slot]) {
         return false;

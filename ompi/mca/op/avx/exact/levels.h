@@ -37,7 +37,10 @@ INLINE window_t window_for(range_t range, op_avx_exact_terms_t kind)
     }
     int top = range.top + (levels * LEVEL_BITS - bits) / 2;
     int lowest_top = (levels + (kind == EXACT_DOT_F64)) * LEVEL_BITS + 1 - F64_UNIT_BIAS;
-    window_t window = {top > HIGHEST_TOP ? HIGHEST_TOP : top < lowest_top ? lowest_top : top, levels};
+    window_t window = {top > HIGHEST_TOP  ? HIGHEST_TOP
+                       : top < lowest_top ? lowest_top
+                                          : top,
+                       levels};
     return covers(window, range) ? window : (window_t){0, 0};
 }
 
@@ -88,7 +91,9 @@ INLINE void ladder_add(ladder_t *ladder, int levels, loaded_t v, op_avx_exact_te
         bool fused = HAS_FMA && op_avx_exact_is_dot(kind) && (level == 0 || levels == 2);
         bool with_errors = kind == EXACT_DOT_F64 && level > 0;
         vf64 rounded = fused && !with_errors ? multiply_add(v.x, v.y, addend) : v.values + addend;
-        vf64 all = !with_errors ? rounded : fused ? multiply_add(v.x, v.y, addend) : v.errors + rounded;
+        vf64 all = !with_errors ? rounded
+                   : fused      ? multiply_add(v.x, v.y, addend)
+                                : v.errors + rounded;
         ladder->units[level] += (vu64) all;
         if (level + 2 < levels) {
             v.values = minus(v.values, rounded - rounder[level]);

@@ -64,9 +64,11 @@ INLINE void scan_products(scan_t *scan, vu32 words, vu32 has_zero_factor)
 INLINE range_t scan_finish(scan_t scan, op_avx_exact_terms_t kind)
 {
     bool floats = kind == EXACT_SUM_F32;
-    int halves = kind == EXACT_SUM_F64 ? 4 : 2, field_shift = floats ? 7 : 4, bias = floats ? 127 : 1023;
+    int halves = kind == EXACT_SUM_F64 ? 4 : 2, field_shift = floats ? 7 : 4,
+        bias = floats ? 127 : 1023;
     /* A product's error reaches 53 bits lower, and its extra level has only 51. */
-    static const int precisions[] = {[EXACT_SUM_F32] = 24, [EXACT_SUM_F64] = 53, [EXACT_DOT_F32] = 48, [EXACT_DOT_F64] = 55};
+    static const int precisions[] = {
+        [EXACT_SUM_F32] = 24, [EXACT_SUM_F64] = 53, [EXACT_DOT_F32] = 48, [EXACT_DOT_F64] = 55};
     int precision = precisions[kind];
     int greatest = INT16_MIN, least = -1;
 #pragma GCC unroll 16

@@ -36,7 +36,10 @@ INLINE vu64 cut_values(pieces_t *pieces, size_t at, vf64 values)
     return special;
 }
 
-INLINE vu64 is_abnormal(vu64 field) { return (vu64) (((field + 1) & (F64_SPECIAL_FIELD - 1)) == 0); }
+INLINE vu64 is_abnormal(vu64 field)
+{
+    return (vu64) (((field + 1) & (F64_SPECIAL_FIELD - 1)) == 0);
+}
 
 /* The signed mantissa of a normal number, as a whole number times 2^shift. */
 INLINE vf64 whole_mantissa(vf64 values, vu64 shift)
