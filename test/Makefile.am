@@ -52,8 +52,9 @@ bin_shared_memory_SOURCES = coll/shared_memory.c $(scenarios)
 bin_shared_memory_LDFLAGS = -export-dynamic
 
 # Without -rpath, libtool would make an archive of it.
+check_LTLIBRARIES =
 if AVXPLUS_BUILD_COLL
-check_LTLIBRARIES = mca_coll_rival.la
+check_LTLIBRARIES += mca_coll_rival.la
 endif
 mca_coll_rival_la_SOURCES = coll/rival.c
 mca_coll_rival_la_LIBADD = $(AVXPLUS_LIBMPI)

@@ -1,1 +1,25 @@
-# The engine without MPI.
+# The engine's core without MPI.
+TESTS += sim/sim.test
+check_PROGRAMS += bin/sim bin/sim_count
+
+sim_world = sim/world.h sim/ports.c sim/requests.c sim/scheduler.c \
+    ../ompi/avxplus/core/channel.c ../ompi/avxplus/core/choose.c ../ompi/avxplus/core/heap.c \
+    ../ompi/avxplus/core/link.c ../ompi/avxplus/core/plan.c ../ompi/avxplus/core/reducer.c \
+    ../ompi/avxplus/core/sliced.c ../ompi/avxplus/core/task.c ../ompi/avxplus/core/topology.c \
+    ../ompi/avxplus/core/whole.c
+
+check_LTLIBRARIES += libsim.la
+libsim_la_SOURCES = $(sim_world)
+libsim_la_CPPFLAGS = $(AM_CPPFLAGS) -DAVXPLUS_SIM
+
+bin_sim_SOURCES = sim/operations.c sim/operations.h sim/prove.c sim/script.c sim/script.h
+bin_sim_LDADD = libsim.la $(op_avx)/libop_avx_kernels.la -lpthread
+bin_sim_count_SOURCES = sim/caches.c sim/caches.h sim/count.c
+bin_sim_count_LDADD = libsim.la -lpthread -lm
+
+# Its script builds this, if the compiler has ThreadSanitizer.
+EXTRA_PROGRAMS += bin/sim_threads
+bin_sim_threads_SOURCES = $(bin_sim_SOURCES) $(sim_world)
+bin_sim_threads_CPPFLAGS = $(libsim_la_CPPFLAGS)
+bin_sim_threads_CFLAGS = $(AM_CFLAGS) -fsanitize=thread
+bin_sim_threads_LDADD = $(op_avx)/libop_avx_kernels.la -lpthread

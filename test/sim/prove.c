@@ -1,0 +1,303 @@
+/* Usage: sim [--threads] FIRST_SEED PROGRAMS LEAST_RANKS MOST_RANKS
+ *
+ * Runs each seeded program twice: with shared memory to spare, and with little or none. Every
+ * result must be right, and have the same bits both times. */
+#include "script.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { UNTOUCHED = 0x5a };
+
+typedef struct {
+    atomic_ulong digests[2]; /* by hardness */
+    atomic_long calls, shared, grouped, sliced, direct, mistakes;
+} tally_t;
+
+typedef struct {
+    request_t request;
+    avxplus_reducer_t reducer;
+    const call_t *call;
+    char *in, *out;
+    size_t bytes;
+} part_t;
+
+static script_t script;
+static tally_t *tally;
+static bool hard;
+static atomic_ulong *allreduce_digests; /* by batch and call */
+
+static char *make_buffer(uint64_t *state, size_t bytes, size_t *arena_used)
+{
+    if (draw(state, 2) || *arena_used + bytes + 64 > world.arena_bytes) {
+        return malloc(bytes + 1);
+    }
+    char *buffer = current_rank()->arena + *arena_used + (size_t) draw(state, 4) * 16;
+    *arena_used += avxplus_round_up(bytes, 64) + 64;
+    return buffer;
+}
+
+static void drop_buffer(avxplus_port_t *comm, char *buffer)
+{
+    if (!avxplus_is_shared(comm, buffer, 0)) {
+        free(buffer);
+    }
+}
+
+static void prepare(part_t *part, const call_t *call, avxplus_port_t *comm, uint64_t *state,
+                    size_t *arena_used)
+{
+    int rank = comm->topology.rank;
+    size_t count = rank == call->miscounter ? call->wrong_count : call->count;
+    bool in_place = call->in_place && (call->kind != AVXPLUS_REDUCE || rank == call->root);
+    part->call = call;
+    part->bytes = count * call->operation->extent;
+    part->in = make_buffer(state, part->bytes, arena_used);
+    part->out = in_place ? part->in : make_buffer(state, part->bytes, arena_used);
+    part->reducer = call->operation->reducer(
+        avxplus_scans(call->kind) ? rank + (call->kind == AVXPLUS_SCAN) : comm->topology.ranks);
+    avxplus_task_t *task = &part->request.task;
+    task->reducer = &part->reducer;
+    task->job = (avxplus_job_t){call->kind, call->root, part->in, part->out, count, call->starts};
+    task->refusal = rank == call->refuser ? AVXPLUS_BAD_BUFFER : AVXPLUS_DONE;
+    prepare_request(&part->request, comm, call->mode, call->deterministic, call->in_rank_order);
+}
+
+static void start(part_t *part, int rank, int round)
+{
+    memset(part->out, UNTOUCHED, part->bytes);
+    for (size_t i = 0; i < part->request.task.job.count; i++) {
+        uint64_t value = input_of(part->call, round, rank, i);
+        memcpy(part->in + i * part->call->operation->extent, &value, part->reducer.size);
+    }
+    start_request(&part->request);
+}
+
+static avxplus_range_t output_of(const call_t *call, int size, int rank)
+{
+    size_t block = call->count / (size_t) size;
+    switch (call->kind) {
+    case AVXPLUS_REDUCE_SCATTER:
+        return (avxplus_range_t){call->starts[rank], call->starts[rank + 1]};
+    case AVXPLUS_REDUCE_SCATTER_BLOCK:
+        return (avxplus_range_t){block * (size_t) rank, block * (size_t) (rank + 1)};
+    case AVXPLUS_REDUCE:
+        return (avxplus_range_t){0, rank == call->root ? call->count : 0};
+    default:
+        return (avxplus_range_t){0, rank || call->kind != AVXPLUS_EXSCAN ? call->count : 0};
+    }
+}
+
+/* Returns a digest of the output. */
+static uint64_t verify(const part_t *part, const batch_t *batch, int rank, int round)
+{
+    const call_t *call = part->call;
+    const operation_t *operation = call->operation;
+    bool promised = call->deterministic || call->in_rank_order || batch->is_flat;
+    avxplus_range_t output = output_of(call, batch->size, rank);
+    uint64_t digest = call->seed;
+    for (size_t i = 0; i < call->count; i++) {
+        uint64_t in = 0, out = 0;
+        memcpy(&in, part->in + i * operation->extent, part->reducer.size);
+        memcpy(&out, part->out + i * operation->extent, part->reducer.size);
+        bool is_output = i < avxplus_length(output);
+        uint64_t wrong =
+            is_output ? out ^ expected_of(call, batch->size, round, rank, output.first + i) : 0;
+        if (wrong & (promised ? UINT64_MAX : operation->in_any_order)) {
+            fail("element %zu of %zu is %s, in kind %d and mode %d with %s", i, call->count,
+                 wrong & operation->in_any_order ? "wrong" : "out of order", call->kind, call->mode,
+                 operation->name);
+        }
+        if (part->in != part->out
+            && (in != input_of(call, round, rank, i) || (!is_output && (char) out != UNTOUCHED))) {
+            fail("element %zu, which is no output, was overwritten", i);
+        }
+        digest = is_output ? mix(digest, out) : digest;
+    }
+    return digest;
+}
+
+static void count_call(const avxplus_task_t *task)
+{
+    atomic_fetch_add_explicit(&tally->calls, 1, memory_order_relaxed);
+    atomic_fetch_add_explicit(&tally->shared, task->shared, memory_order_relaxed);
+    atomic_fetch_add_explicit(&tally->grouped, task->levels > 1, memory_order_relaxed);
+    atomic_fetch_add_explicit(&tally->sliced, task->choice.lanes > 0, memory_order_relaxed);
+    atomic_fetch_add_explicit(&tally->direct, task->direct, memory_order_relaxed);
+}
+
+static void compare_with_other_ranks(const batch_t *batch, const call_t *call, uint64_t digest)
+{
+    unsigned long first = 0;
+    atomic_ulong *noted =
+        &allreduce_digests[(batch - script.batches) * MOST_CALLS + (call - batch->calls)];
+    if (!atomic_compare_exchange_strong_explicit(noted, &first, digest, memory_order_relaxed,
+                                                 memory_order_relaxed)
+        && first != digest) {
+        fail("its Allreduce gave other bits than another rank's");
+    }
+}
+
+/* The buffers are spoilt at once, so that a peer which still reads them gets a wrong result. */
+static void finish(part_t *part, const batch_t *batch, int rank, int round)
+{
+    const call_t *call = part->call;
+    avxplus_status_t status = await_request(&part->request);
+    if (status == AVXPLUS_MISMATCH && call->miscounter != NOBODY) {
+        tally->mistakes++;
+        _exit(0);
+    }
+    if (status ? call->refuser == NOBODY : rank == call->refuser) {
+        fail("status %d in kind %d and mode %d", status, call->kind, call->mode);
+    }
+    if (!status && rank != call->miscounter) {
+        uint64_t digest = verify(part, batch, rank, round);
+        if (call->refuser == NOBODY && batch->calls[0].miscounter == NOBODY) {
+            atomic_fetch_add_explicit(&tally->digests[hard], mix(digest, (uint64_t) rank),
+                                      memory_order_relaxed);
+        }
+        if (call->kind == AVXPLUS_ALLREDUCE && round == 0) {
+            compare_with_other_ranks(batch, call, digest);
+        }
+    }
+    memset(part->in, 0xdd, part->bytes);
+    memset(part->out, 0xdd, part->bytes);
+    count_call(&part->request.task);
+}
+
+/* Each rank starts the persistent calls, and finishes all, in an order of its own. */
+static void run_round(part_t *parts, const batch_t *batch, int rank, int round, uint64_t *state)
+{
+    int count = batch->call_count, first = (int) draw(state, (size_t) count);
+    for (int i = 0; i < count; i++) {
+        part_t *part = &parts[(first + i) % count];
+        if (part->call->mode == AVXPLUS_PERSISTENT) {
+            start(part, rank, round);
+        }
+    }
+    for (int i = 0; i < count; i++) {
+        part_t *part = &parts[(first + count - i) % count];
+        if (part->call->mode == AVXPLUS_PERSISTENT
+            || (part->call->mode == AVXPLUS_NONBLOCKING && round == 0)) {
+            finish(part, batch, rank, round);
+        }
+    }
+}
+
+static void run_batch(const batch_t *batch, uint64_t *state)
+{
+    avxplus_port_t *comm = malloc(sizeof *comm);
+    part_t *parts = calloc((size_t) batch->call_count, sizeof *parts);
+    size_t arena_used = 0;
+    open_comm(comm, (int) (batch - script.batches), batch->world_ranks, batch->size,
+              batch->knows_nodes);
+    int rank = comm->topology.rank;
+    for (int i = 0; i < batch->call_count; i++) {
+        const call_t *call = &batch->calls[i];
+        prepare(&parts[i], call, comm, state, &arena_used);
+        if (call->mode != AVXPLUS_PERSISTENT) {
+            start(&parts[i], rank, 0);
+        }
+        if (call->mode == AVXPLUS_BLOCKING) {
+            finish(&parts[i], batch, rank, 0);
+        }
+    }
+    for (int round = 0; round < ROUNDS; round++) {
+        run_round(parts, batch, rank, round, state);
+    }
+    for (int i = 0; i < batch->call_count; i++) {
+        free_request(&parts[i].request, batch->calls[i].mode);
+        drop_buffer(comm, parts[i].out == parts[i].in ? NULL : parts[i].out);
+        drop_buffer(comm, parts[i].in);
+    }
+    close_comm(comm);
+    free(parts);
+    free(comm);
+}
+
+static void follow_script(rank_t *rank)
+{
+    uint64_t state = mix(script.batches[0].calls[0].seed + hard, (uint64_t) rank->number);
+    for (const batch_t *batch = script.batches; batch < script.batches + script.batch_count;
+         batch++) {
+        for (int i = 0; i < batch->size; i++) {
+            if (batch->world_ranks[i] == rank->number) {
+                run_batch(batch, &state);
+            }
+        }
+    }
+}
+
+/* Asking for too much makes the heap take back all that no peer needs. */
+static void check_nothing_leaks(rank_t *rank)
+{
+    avxplus_borrow_staging(&(avxplus_channel_t){.heap = &rank->heap}, rank->memory);
+    if (rank->heap.extent_count != 1 || rank->heap.closed || rank->heap.lenders) {
+        fail("rank %d has not got its shared memory back", rank->number);
+    }
+}
+
+typedef struct {
+    uint64_t seed;
+    int least_ranks, most_ranks;
+} program_t;
+
+static void run_once(void *seed)
+{
+    set_conditions(mix(*(uint64_t *) seed, hard), hard);
+    open_ports();
+    run_world(follow_script);
+    if (script.batches[script.batch_count - 1].calls[0].miscounter != NOBODY) {
+        fail("no rank noticed the unequal counts");
+    }
+    for (int i = 0; i < world.size; i++) {
+        if (world.ranks[i].memory) {
+            check_nothing_leaks(&world.ranks[i]);
+        }
+    }
+}
+
+static void run_twice(void *argument)
+{
+    program_t *program = argument;
+    script = write_script(mix(program->seed, 0), program->least_ranks, program->most_ranks);
+    allreduce_digests = zeroed((size_t) script.batch_count * MOST_CALLS * sizeof(atomic_ulong));
+    long mistakes = tally->mistakes;
+    for (int i = 0; i < 2; i++) {
+        hard = i;
+        tally->digests[hard] = 0;
+        if (!in_child(run_once, &program->seed)) {
+            fail("that was with %s shared memory", hard ? "little" : "ample");
+        }
+    }
+    /* A job that ended on a mistake may have cut other ranks' earlier calls short. */
+    if (tally->mistakes == mistakes && tally->digests[0] != tally->digests[1]) {
+        fail("the results depend on shared memory, or on who runs when");
+    }
+}
+
+int main(int argc, char **argv)
+{
+    world.threaded = argc > 1 && strcmp(argv[1], "--threads") == 0;
+    argv += world.threaded;
+    if (argc - world.threaded != 5) {
+        fprintf(stderr, "Usage: sim [--threads] FIRST_SEED PROGRAMS LEAST_RANKS MOST_RANKS\n");
+        return 2;
+    }
+    program_t program = {strtoull(argv[1], NULL, 10), atoi(argv[3]), atoi(argv[4])};
+    tally = shared_with_child(sizeof *tally);
+    for (int i = atoi(argv[2]); i > 0; i--, program.seed++) {
+        if (!in_child(run_twice, &program)) {
+            printf("FAILED; repeat it with: sim %s%llu 1 %s %s\n",
+                   world.threaded ? "--threads " : "", (unsigned long long) program.seed, argv[3],
+                   argv[4]);
+            return 1;
+        }
+    }
+    printf("right: %ld calls of a rank; %ld in shared memory, %ld in groups, %ld sliced, %ld in "
+           "shared buffers; %ld mistakes found\n",
+           tally->calls, tally->shared, tally->grouped, tally->sliced, tally->direct,
+           tally->mistakes);
+    return 0;
+}
