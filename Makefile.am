@@ -14,11 +14,13 @@ noinst_HEADERS = \
     ompi/avxplus/host/component.h ompi/avxplus/host/extensions.h ompi/avxplus/host/host.h \
     ompi/avxplus/host/host_check.h ompi/avxplus/host/message.h ompi/avxplus/host/series_4_1.h \
     ompi/avxplus/host/series_5_0.h ompi/avxplus/host/series_6_0.h ompi/avxplus/host/series_before_6.h \
-    ompi/avxplus/host/series_since_5.h ompi/avxplus/host/help_file.h \
+    ompi/avxplus/host/series_since_5.h ompi/avxplus/host/help_file.h ompi/avxplus/host/json.h \
     ompi/avxplus/host/service.h ompi/avxplus/host/switches.h
 
 dist_man_MANS = man/avxplus.1 man/mpix_reduce.3
-mpix_names = MPIX_AVG MPIX_SUM_WIDE MPIX_FLOAT16 MPIX_BFLOAT16 MPIX_Op_identity
+mpix_names = MPIX_AVG MPIX_SUM_WIDE MPIX_FLOAT16 MPIX_BFLOAT16 MPIX_Op_identity \
+    MPIX_MAX MPIX_MIN MPIX_Alloc_shared MPIX_Free_shared MPIX_Sum_exact MPIX_Dot_exact \
+    MPIX_Exact_add MPIX_Exact_add_dot MPIX_Exact_round MPIX_EXACT MPIX_SUM_EXACT
 moduledir = $(ompidatadir)/modulefiles
 
 install-data-local:

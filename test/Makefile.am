@@ -2,12 +2,12 @@
 TESTS = \
     datatype/kernels.test coll/collectives.test coll/large.test coll/requests.test coll/extensions.test \
     memory.test coll/stress.test coll/shared-memory.test coll/promises.test datatype/selection.test \
-    coll/clients.test tool.test
+    coll/clients.test tool.test report/report.test
 TEST_LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/config/tap-driver.sh
 
 check_PROGRAMS = \
     bin/binary128 bin/collectives bin/cpu_decoder bin/device bin/extensions bin/huge bin/kernels \
-    bin/known_faults bin/mistakes bin/promises bin/random bin/reduce_local bin/requests \
+    bin/known_faults bin/mistakes bin/promises bin/random bin/reduce_local bin/report bin/requests \
     bin/shared_memory bin/stress bin/user_ops
 EXTRA_PROGRAMS = bin/binary128_static bin/kernels_static
 verify = $(top_builddir)/ompi/avxplus/verify
@@ -30,6 +30,9 @@ bin_kernels_LDADD = $(verify)/libreference.la $(op_avx)/libop_avx_kernels.la $(o
 bin_kernels_static_SOURCES = $(bin_kernels_SOURCES)
 bin_kernels_static_LDADD = $(bin_kernels_LDADD)
 bin_kernels_static_LDFLAGS = -all-static
+bin_report_SOURCES = report/known_calls.c
+bin_report_LDADD = $(top_builddir)/ompi/mpiext/reduce/libmpix_reduce.la
+bin_report_LDFLAGS = -no-install
 bin_known_faults_SOURCES = datatype/known_faults.c
 bin_reduce_local_SOURCES = datatype/reduce_local.c $(sweep)
 
@@ -73,7 +76,7 @@ install-stage:
 clean-local:
 	rm -rf stage stage.log $(EXTRA_PROGRAMS)
 
-EXTRA_DIST = $(TESTS) sanitized.test tap.sh hosts.sh coll/client.F90 coll/client.py coll/placed \
+EXTRA_DIST = $(TESTS) report/verify.py sanitized.test tap.sh hosts.sh coll/client.F90 coll/client.py coll/placed \
     coll/two-hosts.test coll/three-hosts.test coll/full-node.test coll/random.test datatype/huge.test datatype/in-bochs
 
 include datatype/pairs.inc

@@ -109,7 +109,7 @@ static void expect_none_stranded(call_t *call, int owner)
     static float in[COUNT], out[COUNT];
     share_t share = call_share(call);
     for (size_t i = 0; i < share.inputs; i++) {
-        in[i] = 3;
+        in[i] = contents[i] = 3;
     }
     call->in = rank == owner ? device : in;
     call->out = out;
@@ -118,7 +118,8 @@ static void expect_none_stranded(call_t *call, int owner)
     int error = call_run(call);
     MPI_Barrier(MPI_COMM_WORLD);
     bool depends = rank == owner || (share.results > 0 && owner < share.ranks);
-    EXPECT(error == MPI_ERR_BUFFER || (error == MPI_SUCCESS && !depends));
+    bool may_stage = HOST_CAN_STAGE && call->op == MPI_SUM;
+    EXPECT(error == MPI_ERR_BUFFER || (error == MPI_SUCCESS && (may_stage || !depends)));
     EXPECT(error || !share.results
            || out[share.results - 1] == (float) (call->op == MPI_SUM ? 3 * share.ranks : 3));
     EXPECT(sum_once(call->comm, ALLREDUCE, 5, owner));

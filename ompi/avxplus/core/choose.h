@@ -22,6 +22,7 @@ typedef enum {
     AVXPLUS_SCAN_ACROSS_NODES,
     AVXPLUS_HUGE_ELEMENTS,
     AVXPLUS_TUNED_AWAY,
+    AVXPLUS_NO_SHARED_MEMORY, /* never chosen: such a call stays ours, and sends messages */
     AVXPLUS_REASON_COUNT
 } avxplus_reason_t;
 

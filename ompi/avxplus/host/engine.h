@@ -25,8 +25,9 @@ typedef struct {
 #pragma GCC visibility push(default)
 extern avxplus_parameters_t avxplus_parameters;
 
-/* A component's answers to the host: to its init query, to its query about a communicator, and when
- * it closes. */
+/* A component's answers to the host: when it opens, to its init query, to its query about a
+ * communicator, and when it closes. */
+int avxplus_load_part(void);
 int avxplus_open_part(avxplus_part_t part, bool wanted);
 mca_coll_base_module_t *avxplus_offer_part(avxplus_part_t part, int priority,
                                            struct ompi_communicator_t *comm);
@@ -42,10 +43,12 @@ static inline void avxplus_register(const mca_coll_base_component_t *component, 
 
 #define AVXPLUS_COLL_COMPONENT(name, register_parameters, init_query, comm_query, close)           \
     {                                                                                              \
-        .collm_version = {AVXPLUS_COLL_VERSION, .mca_component_name = (name),                      \
+        .collm_version = {AVXPLUS_COLL_VERSION,                                                    \
+                          .mca_component_name = (name),                                            \
                           MCA_BASE_MAKE_VERSION(component, OMPI_MAJOR_VERSION, OMPI_MINOR_VERSION, \
                                                 OMPI_RELEASE_VERSION),                             \
                           .mca_register_component_params = (register_parameters),                  \
+                          .mca_open_component = avxplus_load_part,                                 \
                           .mca_close_component = (close)},                                         \
         .collm_data = {.param_field = MCA_BASE_METADATA_PARAM_CHECKPOINT},                         \
         .collm_init_query = (init_query), .collm_comm_query = (comm_query),                        \

@@ -2,25 +2,9 @@
 #include "ompi/avxplus/host/work.h"
 
 #include "ompi/avxplus/core/flat.h"
+#include "ompi/avxplus/host/account.h"
 #include "ompi/mca/coll/base/coll_base_functions.h"
 #include "ompi/mca/coll/base/coll_tags.h"
-
-static bool is_observed(const avxplus_module_t *module)
-{
-    return OPAL_UNLIKELY(module->service && module->service->observer);
-}
-
-static int hand_down(const avxplus_module_t *module, const avxplus_call_t *call)
-{
-    if (is_observed(module)) {
-        module->service->observer(&(avxplus_event_t){.path = AVXPLUS_PATH_HOST,
-                                                     .op = call->op,
-                                                     .type = call->type,
-                                                     .count = avxplus_total_count(call),
-                                                     .comm = call->comm});
-    }
-    return avxplus_make_call(&module->below, call);
-}
 
 static void open_shortcut(avxplus_module_t *module, avxplus_kind_t kind)
 {
@@ -49,6 +33,35 @@ static int run_blocking(avxplus_work_t *work)
     return error;
 }
 
+static int dispatch(avxplus_module_t *module, const avxplus_call_t *call, avxplus_work_t *work,
+                    avxplus_reason_t *reason)
+{
+    int error = avxplus_plan_work(module, call, work, reason);
+    return error                            ? error
+           : *reason != AVXPLUS_OURS        ? avxplus_make_call(&module->below, call)
+           : call->mode == AVXPLUS_BLOCKING ? run_blocking(work)
+                                            : avxplus_post_request(work, call->request);
+}
+
+/* A call inside another is a component's, such as coll/han's on one node. */
+static int dispatch_observed(avxplus_module_t *module, const avxplus_call_t *call,
+                             avxplus_work_t *work)
+{
+    const avxplus_service_t *service = module->service;
+    avxplus_reason_t reason = AVXPLUS_OURS;
+    bool internal = service->is_internal && service->is_internal(call->op, call->type);
+    bool outermost = avxplus_start_clock();
+    work->internal = internal || !outermost;
+    int status = dispatch(module, call, work, &reason);
+    if (reason != AVXPLUS_OURS) {
+        avxplus_account_for_host(module, call, reason, work->internal);
+    }
+    if (outermost) {
+        avxplus_stop_clock();
+    }
+    return status;
+}
+
 static __attribute__((noinline)) int serve(avxplus_module_t *module, const avxplus_call_t *call,
                                            bool posted)
 {
@@ -59,11 +72,10 @@ static __attribute__((noinline)) int serve(avxplus_module_t *module, const avxpl
     avxplus_work_t work;
     avxplus_reason_t reason = AVXPLUS_OURS;
     work.task.posted = posted;
-    int error = avxplus_plan_work(module, call, &work, &reason);
-    return error                            ? error
-           : reason != AVXPLUS_OURS         ? hand_down(module, call)
-           : call->mode == AVXPLUS_BLOCKING ? run_blocking(&work)
-                                            : avxplus_post_request(&work, call->request);
+    work.internal = false;
+    work.seconds = 0;
+    return avxplus_is_observed(module) ? dispatch_observed(module, call, &work)
+                                       : dispatch(module, call, &work, &reason);
 }
 
 AVXPLUS_INLINE int serve_copy(avxplus_module_t *module, const avxplus_call_t *call, bool posted)
@@ -118,7 +130,7 @@ AVXPLUS_INLINE int enter(avxplus_module_t *module, const avxplus_call_t *call)
     }
     if (module->hands_down && intrinsic && module->deterministic == AVXPLUS_OFF
         && (call->kind != AVXPLUS_EXSCAN || module->identity == AVXPLUS_OFF)
-        && !is_observed(module)) {
+        && !avxplus_is_observed(module)) {
         return avxplus_make_call(&module->below, call);
     }
     return serve_copy(module, call, false);

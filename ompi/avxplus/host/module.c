@@ -7,6 +7,7 @@
 
 #include <pthread.h>
 
+#include "ompi/avxplus/host/account.h"
 #include "ompi/avxplus/host/progress.h"
 #include "ompi/mca/coll/base/coll_base_util.h"
 
@@ -229,9 +230,16 @@ int avxplus_prepare(avxplus_module_t *module)
     return status;
 }
 
+int avxplus_load_part(void)
+{
+    avxplus_open_accounts();
+    return OMPI_SUCCESS;
+}
+
 int avxplus_open_part(avxplus_part_t part, bool wanted)
 {
-    static const avxplus_engine_t engine = {avxplus_rival_of, avxplus_share, avxplus_unshare};
+    static const avxplus_engine_t engine = {avxplus_rival_of, avxplus_share, avxplus_unshare,
+                                            avxplus_gather};
     avxplus_service_t *service = avxplus_find_service();
     if (wanted && service) {
         service->engine = &engine;
@@ -246,6 +254,7 @@ int avxplus_open_part(avxplus_part_t part, bool wanted)
 void avxplus_close_part(avxplus_part_t part)
 {
     if (open_parts == part) {
+        avxplus_close_accounts();
         avxplus_stop_progress();
         avxplus_stop_watching();
         avxplus_close_segments();

@@ -2,6 +2,7 @@
  * completing a request works on them. */
 #include "ompi/avxplus/host/work.h"
 
+#include "ompi/avxplus/host/account.h"
 #include "ompi/avxplus/host/progress.h"
 #include "ompi/mca/coll/base/coll_base_util.h"
 #include "ompi/request/request.h"
@@ -52,9 +53,13 @@ static bool advance(avxplus_chore_t *chore, bool first_turn)
     ompi_request_t *handle = &request->super.super;
     if (first_turn) {
         avxplus_start(&request->work.task);
+        request->work.seconds = 0;
     }
     avxplus_status_t status = avxplus_advance(&request->work.task);
     if (avxplus_waits(status)) {
+        if (first_turn && avxplus_is_observed(request->work.module)) {
+            request->work.seconds = avxplus_lap();
+        }
         return false;
     }
     bool orphan = request->orphan;
@@ -68,6 +73,8 @@ static bool advance(avxplus_chore_t *chore, bool first_turn)
 
 static int start(size_t count, ompi_request_t **handles)
 {
+    bool timed = count && avxplus_is_observed(((avxplus_request_t *) *handles)->work.module)
+                 && avxplus_start_clock();
     size_t i = 0;
     for (; i < count && REQUEST_COMPLETE(handles[i]); i++) {
         handles[i]->req_status = ompi_status_empty;
@@ -76,7 +83,15 @@ static int start(size_t count, ompi_request_t **handles)
         avxplus_submit(&((avxplus_request_t *) handles[i])->chore);
     }
     avxplus_work_on_arrivals();
+    if (timed) {
+        avxplus_stop_clock();
+    }
     return i == count ? OMPI_SUCCESS : MPI_ERR_REQUEST;
+}
+
+bool avxplus_is_pending(const ompi_request_t *handle)
+{
+    return handle->req_free == free_request && !REQUEST_COMPLETE(handle);
 }
 
 static void hold_handles(avxplus_request_t *request)

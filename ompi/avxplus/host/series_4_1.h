@@ -48,11 +48,26 @@ static inline bool avxplus_info_get(opal_info_t *info, const char *key, char *va
     return found;
 }
 
-/* These two ask the launcher's local records, and do not communicate. */
+/* This and avxplus_own_locality ask the launcher's local records, and do not communicate. */
 static inline bool avxplus_node_id(opal_process_name_t process, uint32_t *id)
 {
     int status;
     OPAL_MODEX_RECV_VALUE_OPTIONAL(status, OPAL_PMIX_NODEID, &process, &id, OPAL_UINT32)
+    return status == OPAL_SUCCESS;
+}
+
+static inline void avxplus_publish(const char *key)
+{
+    int status;
+    bool yes = true;
+    OPAL_MODEX_SEND_VALUE(status, OPAL_PMIX_GLOBAL, (char *) key, &yes, OPAL_BOOL)
+}
+
+static inline bool avxplus_has_published(opal_process_name_t process, const char *key)
+{
+    int status;
+    bool yes, *value = &yes;
+    OPAL_MODEX_RECV_VALUE(status, key, &process, &value, OPAL_BOOL)
     return status == OPAL_SUCCESS;
 }
 

@@ -57,6 +57,22 @@ static inline bool avxplus_node_id(opal_process_name_t process, uint32_t *id)
     return status == PMIX_SUCCESS;
 }
 
+static inline void avxplus_publish(const char *key)
+{
+    int status;
+    bool yes = true;
+    OPAL_MODEX_SEND_VALUE(status, PMIX_GLOBAL, key, &yes, PMIX_BOOL);
+    (void) status;
+}
+
+static inline bool avxplus_has_published(opal_process_name_t process, const char *key)
+{
+    int status;
+    bool yes, *value = &yes;
+    OPAL_MODEX_RECV_VALUE(status, key, &process, &value, PMIX_BOOL);
+    return status == PMIX_SUCCESS;
+}
+
 static inline char *avxplus_own_locality(void)
 {
     return opal_process_info.locality ? strdup(opal_process_info.locality) : NULL;

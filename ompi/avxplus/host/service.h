@@ -6,7 +6,9 @@
 #include "ompi/avxplus/host/host.h"
 
 #include <string.h>
+#include <time.h>
 
+#include "ompi/avxplus/core/choose.h"
 #include "ompi/mca/op/avx/op_avx_exact.h"
 #include "ompi/mca/op/avx/op_avx_kernels.h"
 #include "ompi/mca/op/base/base.h"
@@ -40,6 +42,10 @@ typedef struct {
     const ompi_datatype_t *type;
     size_t count;
     const struct ompi_communicator_t *comm; /* NULL for a kernel */
+    const char *call;                       /* MPI's name for a collective */
+    double seconds;                         /* that the program spent in it, and waiting for it */
+    avxplus_reason_t reason;                /* why it did not go through shared memory */
+    bool internal;                          /* a collective that the program did not ask for */
     /* The rest is for AVXPLUS_PATH_FUSED. */
     int nodes;
     int levels;  /* of groups on this node: 1 if its ranks all read each other */
@@ -55,6 +61,8 @@ typedef struct {
     char *here; /* the same memory in this process */
 } avxplus_share_t;
 
+typedef void avxplus_adder_fn(void *to, const void *rows, size_t bytes, double seconds);
+
 /* What the collective engine offers to the library and the tool. */
 typedef struct {
     /* The component that takes a communicator's reductions away from us; NULL if none does. */
@@ -64,6 +72,8 @@ typedef struct {
     bool (*share)(struct ompi_communicator_t *node, const avxplus_share_t *shares);
     /* By the address of this rank's share. */
     void (*unshare)(const void *address);
+    /* In MPI_Finalize: rank 0 adds the report of each other rank that keeps one. */
+    void (*gather)(const void *rows, size_t bytes, double seconds, avxplus_adder_fn *add, void *to);
 } avxplus_engine_t;
 
 typedef struct {
@@ -81,6 +91,9 @@ typedef struct {
                           const ompi_op_t *op);
     /* Told of every reduction, unless it is NULL. */
     avxplus_observer_fn *observer;
+    /* Set while the report is on. The function is for the start of a collective. */
+    bool reports;
+    bool (*is_internal)(const ompi_op_t *op, const ompi_datatype_t *type);
     /* NULL while no coll component of ours runs. */
     const avxplus_engine_t *engine;
     /* The local pass of the exact sums, as `kernels` and `usable` are for the rest. */
@@ -99,6 +112,13 @@ static inline avxplus_service_t *avxplus_find_service(void)
         }
     }
     return NULL;
+}
+
+static inline double avxplus_seconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double) now.tv_sec + 1e-9 * (double) now.tv_nsec;
 }
 
 static inline void avxplus_observe(const avxplus_service_t *service, avxplus_path_t path,

@@ -1,6 +1,8 @@
 /* Checks a call, asks the core who serves it, and describes it as a task. */
 #include "ompi/avxplus/host/work.h"
 
+#include "ompi/avxplus/host/account.h"
+
 /* Every rank checks, so that all of them fail and none is left waiting. */
 static int check_identity(const avxplus_module_t *module, const avxplus_call_t *call)
 {
@@ -139,25 +141,6 @@ int avxplus_error_of(avxplus_status_t status)
     return errors[status];
 }
 
-static void observe(const avxplus_work_t *work)
-{
-    const avxplus_module_t *module = work->module;
-    avxplus_event_t event = {.path = AVXPLUS_PATH_MPIX,
-                             .op = work->reducer.op,
-                             .type = work->reducer.type,
-                             .count = work->task.job.count,
-                             .comm = module->comm,
-                             .nodes = module->topology.nodes,
-                             .levels = work->task.levels,
-                             .direct = work->task.direct};
-    if (work->reducer.is_mpix) {
-        module->service->observer(&event);
-    }
-    event.path = work->task.shared ? AVXPLUS_PATH_FUSED : AVXPLUS_PATH_ORDERED;
-    event.op = work->reducer.core.average ? MPI_SUM : event.op;
-    module->service->observer(&event);
-}
-
 int avxplus_finish_work(const avxplus_work_t *work, avxplus_status_t status)
 {
     const avxplus_service_t *service = work->module->service;
@@ -165,8 +148,8 @@ int avxplus_finish_work(const avxplus_work_t *work, avxplus_status_t status)
         service->fill_identity(work->task.job.out, work->task.job.count, work->reducer.type,
                                work->reducer.op);
     }
-    if (OPAL_UNLIKELY(service && service->observer)) {
-        observe(work);
+    if (avxplus_is_observed(work->module)) {
+        avxplus_account_for_work(work);
     }
     return avxplus_error_of(status);
 }

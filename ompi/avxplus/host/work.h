@@ -10,6 +10,8 @@ typedef struct {
     avxplus_mpi_reducer_t reducer;
     avxplus_task_t task; /* its reducer and channel are left to whoever runs it */
     bool fills_identity;
+    bool internal;  /* as in avxplus_event_t */
+    double seconds; /* that it took to start */
 } avxplus_work_t;
 
 /* work.c. The first gives the reason if the call is the host's; otherwise the work must be dropped.
@@ -20,7 +22,8 @@ int avxplus_finish_work(const avxplus_work_t *work, avxplus_status_t status);
 void avxplus_drop_work(const avxplus_work_t *work);
 int avxplus_error_of(avxplus_status_t status);
 
-/* request.c: takes over the work. */
+/* request.c. The first takes over the work. The second is false for a request that is not ours. */
 int avxplus_post_request(const avxplus_work_t *work, ompi_request_t **handle);
+bool avxplus_is_pending(const ompi_request_t *handle);
 
 #endif

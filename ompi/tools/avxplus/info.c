@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "ompi/avxplus/host/host_check.h"
+#include "ompi/avxplus/host/json.h"
 #include "ompi/mca/op/avx/op_avx_cpu.h"
 
 static const char help[] =
@@ -133,16 +134,6 @@ static void print_text(const facts_t *facts)
     }
 }
 
-static void print_json_string(const char *text)
-{
-    putchar('"');
-    for (; *text; text++) {
-        printf(*text == '"' || *text == '\\' || (unsigned char) *text < ' ' ? "\\u%04x" : "%c",
-               *text);
-    }
-    putchar('"');
-}
-
 static void print_json_rival(const char *rival)
 {
     if (!*rival) {
@@ -150,9 +141,9 @@ static void print_json_rival(const char *rival)
         return;
     }
     fputs("{\"component\": ", stdout);
-    print_json_string(rival);
+    avxplus_print_json_string(stdout, rival);
     fputs(", \"advice\": ", stdout);
-    print_json_string(advice_on_rival(rival));
+    avxplus_print_json_string(stdout, advice_on_rival(rival));
     putchar('}');
 }
 
@@ -162,7 +153,7 @@ static void print_json(const facts_t *facts)
            "\"matches\": %s},\n  \"component_folder\": ",
            AVXPLUS_VERSION, AVXPLUS_BUILT_FOR, avxplus_running_version().text,
            facts->host_matches ? "true" : "false");
-    print_json_string(component_folder());
+    avxplus_print_json_string(stdout, component_folder());
     printf(",\n  \"cpu_features\": [");
     print_features("\"%s\"", ", ");
     printf("],\n  \"flavor\": \"%s\",\n  \"flavor_reason\": \"%s\",\n  \"components\": {",

@@ -16,6 +16,7 @@ sources = \
     ../../../avxplus/core/topology.c ../../../avxplus/core/topology.h \
     ../../../avxplus/core/tree.h \
     ../../../avxplus/core/whole.c \
+    ../../../avxplus/host/account.c ../../../avxplus/host/account.h \
     ../../../avxplus/host/call.h \
     ../../../avxplus/host/engine.h \
     ../../../avxplus/host/entry.c \

@@ -9,7 +9,8 @@ exact_sources = \
     op_avx_exact.c op_avx_exact.h op_avx_kernels.h isa/vector.h \
     exact/digits.h exact/lanes.h exact/levels.h exact/range.h exact/scatter.h
 glue_sources = \
-    op_avx.h op_avx_built.h op_avx_component.c op_avx_module.c op_avx_report.c op_avx_select.c op_avx_stock.c
+    op_avx.h op_avx_built.h op_avx_component.c op_avx_module.c op_avx_select.c op_avx_stock.c \
+    report/caller.c report/formats.c report/report.h report/tally.c
 
 EXTRA_DIST = configure.m4 $(kernel_sources) $(exact_sources)
 dist_ompidata_DATA = help-op-avxplus.txt

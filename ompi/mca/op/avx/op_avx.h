@@ -27,9 +27,9 @@ bool op_avx_stock_is_excluded(void);
 ompi_op_base_module_t *op_avx_module_for(const ompi_op_t *op);
 const op_avx_kernel_t *op_avx_installed(const ompi_op_t *op, const ompi_datatype_t *type);
 
-/* op_avx_report.c */
+/* report/ */
 typedef enum { OP_AVX_REPORT_OFF, OP_AVX_REPORT_RANK0, OP_AVX_REPORT_ALL } op_avx_report_t;
-void op_avx_report_start(op_avx_report_t who);
+void op_avx_report_start(op_avx_report_t who, const char *file);
 void op_avx_report_stop(void);
 
 #endif

@@ -14,6 +14,7 @@ enum { DEFAULT_PRIORITY = 10 };
 static char *flavor;
 static int priority;
 static int report;
+static char *report_file;
 
 void op_avx_register_parameter(const char *name, const char *help, mca_base_var_type_t type,
                                mca_base_var_enum_t *choices, mca_base_var_flag_t flags,
@@ -51,6 +52,9 @@ static int component_register(void)
     report = OP_AVX_REPORT_OFF;
     op_avx_register_parameter("report", "Who prints a summary of their reductions at MPI_Finalize",
                               MCA_BASE_VAR_TYPE_INT, choices, 0, &report);
+    report_file = NULL;
+    op_avx_register_parameter("report_file", "A .csv or .json file for the summary of all ranks",
+                              MCA_BASE_VAR_TYPE_STRING, NULL, 0, &report_file);
     if (choices) {
         OBJ_RELEASE(choices);
     }
@@ -66,6 +70,7 @@ static int component_open(void)
 {
     op_avx_service.kernels = NULL;
     op_avx_service.exact = NULL;
+    op_avx_service.reports = false;
     if (!avxplus_enabled || op_avx_stock_is_excluded()) {
         opal_output_verbose(1, ompi_op_base_framework.framework_output,
                             "op:avxplus: turned off by %s",
@@ -74,6 +79,7 @@ static int component_open(void)
     }
     op_avx_register_stock_parameters();
     op_avx_select_flavor(flavor);
+    op_avx_service.reports = report != OP_AVX_REPORT_OFF || (report_file && *report_file);
     return OMPI_SUCCESS;
 }
 
@@ -82,7 +88,7 @@ static int component_init_query(bool progress_threads, bool mpi_threads)
     if (!op_avx_service.kernels) {
         return OMPI_ERR_NOT_SUPPORTED;
     }
-    op_avx_report_start((op_avx_report_t) report);
+    op_avx_report_start((op_avx_report_t) report, report_file);
     return OMPI_SUCCESS;
 }
 

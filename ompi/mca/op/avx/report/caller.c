@@ -1,0 +1,84 @@
+/* Open MPI reduces for itself when it makes a communicator, a window or a file, through the same
+ * table as a program does. Only the stack tells the two apart. */
+#include "report.h"
+
+#include <dlfcn.h>
+#include <execinfo.h>
+
+#include "ompi/mca/op/avx/op_avx_types.h"
+
+enum { FRAMES = 32, KNOWN_FRAMES = 251 };
+
+typedef enum { OTHER, REDUCES, MAKES_OBJECTS, OTHER_MPI, IN_THE_HOST, IN_OUR_LIBRARY } frame_t;
+
+static bool starts_with_any(const char *name, const char *const *prefixes)
+{
+    while (*prefixes && strncmp(name, *prefixes, strlen(*prefixes)) != 0) {
+        prefixes++;
+    }
+    return *prefixes != NULL;
+}
+
+static frame_t look_up(const void *address)
+{
+    static const char *const makers[] = {"Cart_",      "Comm_",    "Dist_graph_", "File_",
+                                         "Graph_",     "Init",     "Intercomm_",  "Win_allocate",
+                                         "Win_create", "Win_free", NULL};
+    static const char *const host_files[] = {"/mca_io_", "/libmpi.so", "/libopen_mpi.so", NULL};
+    Dl_info found;
+    if (!dladdr(address, &found)) {
+        return OTHER;
+    }
+    const char *name = found.dli_sname ? found.dli_sname + (found.dli_sname[0] == 'P') : "";
+    const char *file = found.dli_fname ? strrchr(found.dli_fname, '/') : NULL;
+    if (strncmp(name, "MPI_", 4) == 0) {
+        return strcasestr(name, "reduce") || strcasestr(name, "scan") ? REDUCES
+               : starts_with_any(name + 4, makers)                    ? MAKES_OBJECTS
+                                                                      : OTHER_MPI;
+    }
+    return !file                               ? OTHER
+           : starts_with_any(file, host_files) ? IN_THE_HOST
+           : strstr(file, "/libmpix_reduce.")  ? IN_OUR_LIBRARY
+                                               : OTHER;
+}
+
+/* dladdr reads whole symbol tables. */
+static frame_t frame_at(const void *address)
+{
+    static _Atomic uintptr_t known[KNOWN_FRAMES];
+    _Atomic uintptr_t *slot = &known[(uintptr_t) address % KNOWN_FRAMES];
+    uintptr_t entry = *slot;
+    if (entry >> 3 != (uintptr_t) address) {
+        *slot = entry = (uintptr_t) address << 3 | look_up(address);
+    }
+    return (frame_t) (entry & 7);
+}
+
+/* The innermost MPI function on the stack. ROMIO and our library call MPI as a program does, but
+ * the library's reductions of other types are the exact sums, which the program asked for. */
+static frame_t running_call(const ompi_op_t *op, const ompi_datatype_t *type)
+{
+    void *frames[FRAMES];
+    bool on_integers = op_avx_op_of(op) != OP_AVX_OP_COUNT && op_avx_lane_of(type) <= LANE_U64;
+    int count = on_integers ? backtrace(frames, FRAMES) : 0;
+    for (int i = 0; i + 1 < count; i++) {
+        frame_t frame = frame_at(frames[i]);
+        if (frame == REDUCES || frame == MAKES_OBJECTS || frame == OTHER_MPI) {
+            frame_t caller = frame_at(frames[i + 1]);
+            bool inner = caller == IN_THE_HOST || (caller == IN_OUR_LIBRARY && type == MPI_INT);
+            return inner ? MAKES_OBJECTS : frame;
+        }
+    }
+    return REDUCES;
+}
+
+bool op_avx_is_internal_collective(const ompi_op_t *op, const ompi_datatype_t *type)
+{
+    return running_call(op, type) != REDUCES;
+}
+
+/* Any call may get on with the program's accumulates and non-blocking reductions. */
+bool op_avx_is_internal_kernel(const ompi_op_t *op, const ompi_datatype_t *type)
+{
+    return running_call(op, type) == MAKES_OBJECTS;
+}

@@ -1,0 +1,169 @@
+/* The report as tables, as CSV and as JSON. */
+#include "report.h"
+
+#include "ompi/avxplus/host/json.h"
+#include "ompi/mca/op/avx/op_avx_cpu.h"
+
+/* Why a call did not go through shared memory, and what would change that. */
+static const struct {
+    const char *cause, *setting;
+} reasons[AVXPLUS_REASON_COUNT] = {
+    [AVXPLUS_OURS] = {"", ""},
+    [AVXPLUS_FUSED_IS_OFF] = {"coll/fused is off", "coll"},
+    [AVXPLUS_FUSED_IS_OUTRANKED] = {"coll/fused is outranked", "coll_fused_priority"},
+    [AVXPLUS_NO_KERNELS] = {"our kernels are outranked", "op_avx_priority"},
+    [AVXPLUS_FAULT_TOLERANCE] = {"fault tolerance is on", "mpi_ft_enable"},
+    [AVXPLUS_ONE_RANK] = {"one rank", ""},
+    [AVXPLUS_INTERCOMMUNICATOR] = {"an intercommunicator", ""},
+    [AVXPLUS_TOO_MANY_RANKS] = {"too many ranks", "coll_fused_max_ranks"},
+    [AVXPLUS_SEVERAL_JOBS] = {"ranks of several jobs", ""},
+    [AVXPLUS_UNKNOWN_NODES] = {"the launcher names no nodes", ""},
+    [AVXPLUS_ONE_RANK_A_NODE] = {"one rank on each node", ""},
+    [AVXPLUS_SCAN_ACROSS_NODES] = {"a scan across nodes", ""},
+    [AVXPLUS_HUGE_ELEMENTS] = {"elements over 64 KiB", ""},
+    [AVXPLUS_TUNED_AWAY] = {"tuned to the host", "coll_fused_host_calls"},
+    [AVXPLUS_NO_SHARED_MEMORY] = {"no shared memory", "coll_fused_memory"}};
+
+static const char *flavor(void) { return op_avx_flavor_name(op_avx_service.kernels->flavor); }
+
+/* The other rows count the same calls again. */
+static bool is_counted_once(const op_avx_row_t *row) { return row->key.path >= AVXPLUS_PATH_FUSED; }
+
+static op_avx_row_t total_of(const op_avx_tally_t *tally)
+{
+    op_avx_row_t total = {.key.call = "total"};
+    for (const op_avx_row_t *row = tally->rows; row < tally->rows + tally->row_count; row++) {
+        total.calls += is_counted_once(row) ? row->calls : 0;
+        total.bytes += is_counted_once(row) ? row->bytes : 0;
+        total.seconds += is_counted_once(row) ? row->seconds : 0;
+    }
+    return total;
+}
+
+/* With a point, whatever locale the program has set. */
+typedef struct {
+    char text[32];
+} decimal_t;
+
+static decimal_t decimal(double value)
+{
+    decimal_t made;
+    long long millionths = (long long) (value * 1e6 + 0.5);
+    snprintf(made.text, sizeof made.text, "%lld.%06lld", millionths / 1000000,
+             millionths % 1000000);
+    return made;
+}
+
+static void print_reason(FILE *out, avxplus_reason_t reason)
+{
+    if (reason != AVXPLUS_OURS) {
+        fprintf(out, "  %s%s%s", reasons[reason].cause, *reasons[reason].setting ? "; see " : "",
+                reasons[reason].setting);
+    }
+    fputc('\n', out);
+}
+
+void op_avx_print_rank(FILE *out, const op_avx_tally_t *own, const char *rank)
+{
+    fprintf(out,
+            "avxplus report, rank %s, flavor %s\n%-14s %-26s %-11s %-8s %12s %16s  %-29s %10s\n",
+            rank, flavor(), "op", "type", "size", "path", "calls", "bytes", "call", "seconds");
+    for (const op_avx_row_t *row = own->rows; row < own->rows + own->row_count; row++) {
+        const op_avx_row_key_t *key = &row->key;
+        fprintf(out, "%-14s %-26s %-11s %-8s %12llu %16llu  %-29s %10s\n", key->op, key->type,
+                op_avx_size_classes[key->size_class].name, avxplus_path_name(key->path), row->calls,
+                row->bytes, *key->call ? key->call : "-",
+                *key->call ? decimal(row->seconds).text : "-");
+    }
+}
+
+static void print_call(FILE *out, const op_avx_tally_t *job, const op_avx_row_t *row)
+{
+    fprintf(out, "  %-29s %-8s %12llu %16llu %10s %5.1f%%", row->key.call,
+            is_counted_once(row) ? avxplus_path_name(row->key.path) : "", row->calls, row->bytes,
+            decimal(row->seconds / job->ranks).text, 100 * row->seconds / job->seconds);
+    print_reason(out, row->key.reason);
+}
+
+void op_avx_print_job(FILE *out, const op_avx_tally_t *job)
+{
+    op_avx_tally_t by_call = {0};
+    for (const op_avx_row_t *row = job->rows; row < job->rows + job->row_count; row++) {
+        op_avx_row_t merged = {{.path = row->key.path, .reason = row->key.reason},
+                               row->calls,
+                               row->bytes,
+                               row->seconds};
+        memcpy(merged.key.call, row->key.call, sizeof merged.key.call);
+        if (is_counted_once(row)) {
+            op_avx_add_row(&by_call, &merged);
+        }
+    }
+    fprintf(out,
+            "\nOver %d rank%s and a run of %.3f s. Calls and bytes are sums; seconds are a rank's "
+            "mean.\n"
+            "The kernel and mpix rows above count the same bytes again, and are left out here.\n"
+            "  %-29s %-8s %12s %16s %10s %6s  %s\n",
+            job->ranks, job->ranks > 1 ? "s" : "", job->seconds / job->ranks, "call", "path",
+            "calls", "bytes", "seconds", "share", "why not fused");
+    for (size_t i = 0; i < by_call.row_count; i++) {
+        print_call(out, job, &by_call.rows[i]);
+    }
+    op_avx_row_t total = total_of(job);
+    print_call(out, job, &total);
+    free(by_call.rows);
+}
+
+/* A spreadsheet would take a name that starts with one of these for a formula. */
+static void print_csv_text(FILE *out, const char *text)
+{
+    fputs(*text && strchr("=+-@\t\r", *text) ? "\"'" : "\"", out);
+    for (; *text; text++) {
+        fprintf(out, *text == '"' ? "\"\"" : "%c", *text);
+    }
+    fputs("\",", out);
+}
+
+void op_avx_print_csv(FILE *out, const op_avx_tally_t *job)
+{
+    fputs("op,type,size,path,calls,bytes,call,seconds,share,reason,setting\n", out);
+    for (const op_avx_row_t *row = job->rows; row < job->rows + job->row_count; row++) {
+        const op_avx_row_key_t *key = &row->key;
+        print_csv_text(out, key->op);
+        print_csv_text(out, key->type);
+        fprintf(out, "%s,%s,%llu,%llu,%s,%s,%s,%s,%s\n", op_avx_size_classes[key->size_class].name,
+                avxplus_path_name(key->path), row->calls, row->bytes, key->call,
+                decimal(row->seconds / job->ranks).text, decimal(row->seconds / job->seconds).text,
+                reasons[key->reason].cause, reasons[key->reason].setting);
+    }
+}
+
+static void print_json_sums(FILE *out, const op_avx_tally_t *job, const op_avx_row_t *row)
+{
+    fprintf(out, "\"calls\": %llu, \"bytes\": %llu, \"seconds\": %s, \"share\": %s}", row->calls,
+            row->bytes, decimal(row->seconds / job->ranks).text,
+            decimal(row->seconds / job->seconds).text);
+}
+
+void op_avx_print_json(FILE *out, const op_avx_tally_t *job)
+{
+    op_avx_row_t total = total_of(job);
+    fprintf(out,
+            "{\n  \"ranks\": %d,\n  \"flavor\": \"%s\",\n  \"run_seconds\": %s,\n  \"total\": {",
+            job->ranks, flavor(), decimal(job->seconds / job->ranks).text);
+    print_json_sums(out, job, &total);
+    fputs(",\n  \"rows\": [", out);
+    for (const op_avx_row_t *row = job->rows; row < job->rows + job->row_count; row++) {
+        const op_avx_row_key_t *key = &row->key;
+        fputs(row == job->rows ? "\n    {\"op\": " : ",\n    {\"op\": ", out);
+        avxplus_print_json_string(out, key->op);
+        fputs(", \"type\": ", out);
+        avxplus_print_json_string(out, key->type);
+        fprintf(out,
+                ", \"size\": \"%s\", \"path\": \"%s\", \"call\": \"%s\", \"reason\": \"%s\", "
+                "\"setting\": \"%s\", ",
+                op_avx_size_classes[key->size_class].name, avxplus_path_name(key->path), key->call,
+                reasons[key->reason].cause, reasons[key->reason].setting);
+        print_json_sums(out, job, row);
+    }
+    fputs("\n  ]\n}\n", out);
+}
