@@ -9,15 +9,9 @@
 #include <unistd.h>
 
 #include "exact_cases.h"
+#include "ompi/avxplus/verify/forms.h"
 #include "ompi/mca/op/avx/op_avx_cpu.h"
 #include "test/coll/expect.h"
-
-#if MPI_VERSION >= 4
-#define PERSISTENT(name) MPI_##name##_init
-#else
-#include <mpi-ext.h>
-#define PERSISTENT(name) MPIX_##name##_init
-#endif
 
 #define WORLD MPI_COMM_WORLD
 
@@ -194,24 +188,24 @@ static void expect_ranks(const MPIX_Exact *acc, int count, int first, int ranks)
 }
 
 /* Blocking, non-blocking or persistent. */
-#define REDUCE(name, nonblocking, ...)                                       \
-    do {                                                                     \
-        MPI_Request request = MPI_REQUEST_NULL;                              \
-        memset(out, 0, (size_t) total * sizeof *out);                        \
-        probe_take_paths();                                                  \
-        if (form == 0) {                                                     \
-            MPI_##name(in, out, __VA_ARGS__);                                \
-        } else if (form == 1) {                                              \
-            MPI_##nonblocking(in, out, __VA_ARGS__, &request);               \
-        } else {                                                             \
-            PERSISTENT(name)(in, out, __VA_ARGS__, MPI_INFO_NULL, &request); \
-            MPI_Start(&request);                                             \
-        }                                                                    \
-        MPI_Wait(&request, MPI_STATUS_IGNORE);                               \
-        if (form == 2) {                                                     \
-            MPI_Request_free(&request);                                      \
-        }                                                                    \
-        EXPECT(!by_engine || TOOK(FUSED));                                   \
+#define REDUCE(name, nonblocking, ...)                                            \
+    do {                                                                          \
+        MPI_Request request = MPI_REQUEST_NULL;                                   \
+        memset(out, 0, (size_t) total * sizeof *out);                             \
+        probe_take_paths();                                                       \
+        if (form == 0) {                                                          \
+            MPI_##name(in, out, __VA_ARGS__);                                     \
+        } else if (form == 1) {                                                   \
+            MPI_##nonblocking(in, out, __VA_ARGS__, &request);                    \
+        } else {                                                                  \
+            PERSISTENT_FORM(name)(in, out, __VA_ARGS__, MPI_INFO_NULL, &request); \
+            MPI_Start(&request);                                                  \
+        }                                                                         \
+        MPI_Wait(&request, MPI_STATUS_IGNORE);                                    \
+        if (form == 2) {                                                          \
+            MPI_Request_free(&request);                                           \
+        }                                                                         \
+        EXPECT(!by_engine || TOOK(FUSED));                                        \
     } while (0)
 
 static void reduce_in_form(int form, int count, bool by_engine)

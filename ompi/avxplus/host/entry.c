@@ -49,7 +49,7 @@ static int dispatch_observed(avxplus_module_t *module, const avxplus_call_t *cal
 {
     const avxplus_service_t *service = module->service;
     avxplus_reason_t reason = AVXPLUS_OURS;
-    bool internal = service->is_internal && service->is_internal(call->op, call->type);
+    bool internal = service->is_internal && service->is_internal(call->type);
     bool outermost = avxplus_start_clock();
     work->internal = internal || !outermost;
     int status = dispatch(module, call, work, &reason);

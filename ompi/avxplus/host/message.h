@@ -30,11 +30,15 @@ static inline bool avxplus_is_first_to_say(const char *text)
     for (; *text; text++) {
         hash = hash * 131 + (unsigned char) *text;
     }
-    char path[OPAL_PATH_MAX];
+    char *path;
     const char *folder = opal_process_info.job_session_dir;
-    snprintf(path, sizeof path, "%s/avxplus-said-%lx", folder ? folder : "", hash);
-    int marker = folder ? open(path, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0600) : -1;
-    return marker >= 0 ? close(marker) == 0 : !folder || errno != EEXIST;
+    if (!folder || asprintf(&path, "%s/avxplus-said-%lx", folder, hash) < 0) {
+        return true;
+    }
+    int marker = open(path, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0600);
+    bool first = marker >= 0 ? close(marker) == 0 : errno != EEXIST;
+    free(path);
+    return first;
 }
 
 /* Prints a topic once on this node. The host renders it but does not deliver it: Debian 12's mpirun

@@ -246,6 +246,7 @@ int avxplus_open_part(avxplus_part_t part, bool wanted)
     }
     if (wanted && part == AVXPLUS_FUSED) {
         avxplus_choose_segment_path();
+        avxplus_own_place(); /* the first time takes more stack than a small thread has */
     }
     open_parts |= wanted ? part : 0;
     return wanted ? OMPI_SUCCESS : OMPI_ERR_NOT_AVAILABLE;

@@ -93,7 +93,9 @@ static char *first_page(char *memory)
 static void remove_name(void)
 {
     if (has_name) {
-        opal_shmem_ds_t copy = own.descriptor; /* unlinking invalidates what detaching needs */
+        /* Unlinking invalidates what detaching needs. The copy is too large for a small stack. */
+        static opal_shmem_ds_t copy;
+        copy = own.descriptor;
         opal_shmem_unlink(&copy);
     }
     has_name = false;

@@ -93,7 +93,7 @@ typedef struct {
     avxplus_observer_fn *observer;
     /* Set while the report is on. The function is for the start of a collective. */
     bool reports;
-    bool (*is_internal)(const ompi_op_t *op, const ompi_datatype_t *type);
+    bool (*is_internal)(const ompi_datatype_t *type);
     /* NULL while no coll component of ours runs. */
     const avxplus_engine_t *engine;
     /* The local pass of the exact sums, as `kernels` and `usable` are for the rest. */

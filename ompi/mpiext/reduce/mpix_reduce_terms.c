@@ -55,11 +55,16 @@ static inline __attribute__((always_inline)) void gather(stage_t *stage, place_t
     }
 }
 
-static void add_run(stage_t *stage, place_t place, const mpix_axis_t *axis, bool only_run)
+static bool is_plain_run(place_t place, const mpix_axis_t *axis, size_t bytes)
 {
-    ptrdiff_t bytes = (ptrdiff_t) stage->bytes;
-    bool contiguous = axis->x_stride == bytes && (!place.y || axis->y_stride == bytes);
-    if (contiguous && !place.mask && (only_run || axis->extent >= SHORTEST_DIRECT_RUN)) {
+    return !place.mask && axis->x_stride == (ptrdiff_t) bytes
+           && (!place.y || axis->y_stride == (ptrdiff_t) bytes);
+}
+
+static void add_run(stage_t *stage, place_t place, const mpix_axis_t *axis)
+{
+    size_t bytes = stage->bytes;
+    if (is_plain_run(place, axis, bytes) && axis->extent >= SHORTEST_DIRECT_RUN) {
         op_avx_exact_add(stage->kernel, stage->acc, place.x, place.y, (size_t) axis->extent);
     } else if (bytes == sizeof(float)) {
         gather(stage, place, *axis, sizeof(float));
@@ -75,13 +80,15 @@ static void add_box(stage_t *stage, place_t place, const mpix_axis_t *axes, int 
         if (rank > 2) {
             add_box(stage, slice, axes, rank - 1);
         } else {
-            add_run(stage, slice, axes, false);
+            add_run(stage, slice, axes);
         }
     }
 }
 
-void mpix_add_field(op_avx_exact_t *acc, op_avx_exact_fn *kernel, size_t bytes,
-                    const mpix_terms_t *terms, size_t field, size_t part)
+/* Apart, so that a plain run does not take the stage's room on the stack. */
+static __attribute__((noinline)) void add_staged(op_avx_exact_t *acc, op_avx_exact_fn *kernel,
+                                                 size_t bytes, const mpix_terms_t *terms,
+                                                 place_t place)
 {
     stage_t stage;
     stage.acc = acc;
@@ -89,18 +96,28 @@ void mpix_add_field(op_avx_exact_t *acc, op_avx_exact_fn *kernel, size_t bytes,
     stage.bytes = bytes;
     stage.held = 0;
     stage.capacity = STAGE_BYTES / (terms->dot ? 2 : 1) / bytes;
+    if (terms->summed_rank > 1) {
+        add_box(&stage, place, terms->axes, terms->summed_rank);
+    } else {
+        add_run(&stage, place, terms->axes);
+    }
+    flush(&stage);
+}
+
+void mpix_add_field(op_avx_exact_t *acc, op_avx_exact_fn *kernel, size_t bytes,
+                    const mpix_terms_t *terms, size_t field, size_t part)
+{
     place_t place = {terms->x + part, terms->dot ? terms->y : NULL, terms->mask};
     for (int i = 0; i < terms->field_rank; i++) {
         const mpix_axis_t *axis = &terms->axes[terms->summed_rank + i];
         place = advance(place, axis, (ptrdiff_t) (field % (size_t) axis->extent));
         field /= (size_t) axis->extent;
     }
-    if (terms->summed_rank > 1) {
-        add_box(&stage, place, terms->axes, terms->summed_rank);
+    if (terms->summed_rank == 1 && is_plain_run(place, terms->axes, bytes)) {
+        op_avx_exact_add(kernel, acc, place.x, place.y, (size_t) terms->axes->extent);
     } else {
-        add_run(&stage, place, terms->axes, true);
+        add_staged(acc, kernel, bytes, terms, place);
     }
-    flush(&stage);
 }
 
 /* An axis of one element goes last, where it joins any other. */

@@ -56,10 +56,10 @@ static frame_t frame_at(const void *address)
 
 /* The innermost MPI function on the stack. ROMIO and our library call MPI as a program does, but
  * the library's reductions of other types are the exact sums, which the program asked for. */
-static frame_t running_call(const ompi_op_t *op, const ompi_datatype_t *type)
+static frame_t running_call(const ompi_datatype_t *type)
 {
     void *frames[FRAMES];
-    bool on_integers = op_avx_op_of(op) != OP_AVX_OP_COUNT && op_avx_lane_of(type) <= LANE_U64;
+    bool on_integers = op_avx_lane_of(type) != LANE_NONE && op_avx_lane_of(type) <= LANE_U64;
     int count = on_integers ? backtrace(frames, FRAMES) : 0;
     for (int i = 0; i + 1 < count; i++) {
         frame_t frame = frame_at(frames[i]);
@@ -72,13 +72,13 @@ static frame_t running_call(const ompi_op_t *op, const ompi_datatype_t *type)
     return REDUCES;
 }
 
-bool op_avx_is_internal_collective(const ompi_op_t *op, const ompi_datatype_t *type)
+bool op_avx_is_internal_collective(const ompi_datatype_t *type)
 {
-    return running_call(op, type) != REDUCES;
+    return running_call(type) != REDUCES;
 }
 
 /* Any call may get on with the program's accumulates and non-blocking reductions. */
-bool op_avx_is_internal_kernel(const ompi_op_t *op, const ompi_datatype_t *type)
+bool op_avx_is_internal_kernel(const ompi_datatype_t *type)
 {
-    return running_call(op, type) == MAKES_OBJECTS;
+    return running_call(type) == MAKES_OBJECTS;
 }

@@ -39,8 +39,8 @@ static const struct {
 void op_avx_add_row(op_avx_tally_t *tally, const op_avx_row_t *row);
 
 /* caller.c: whether Open MPI or avxplus makes the running reduction for its own ends. */
-bool op_avx_is_internal_collective(const ompi_op_t *op, const ompi_datatype_t *type);
-bool op_avx_is_internal_kernel(const ompi_op_t *op, const ompi_datatype_t *type);
+bool op_avx_is_internal_collective(const ompi_datatype_t *type);
+bool op_avx_is_internal_kernel(const ompi_datatype_t *type);
 
 /* formats.c */
 void op_avx_print_rank(FILE *out, const op_avx_tally_t *own, const char *rank);

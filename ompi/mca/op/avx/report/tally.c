@@ -49,7 +49,7 @@ static void record(const avxplus_event_t *event)
     size_t bytes = event->count * event->type->super.size;
     if (event->internal
         || (event->path == AVXPLUS_PATH_KERNEL && bytes <= INTERNAL_KERNEL_BYTES
-            && op_avx_is_internal_kernel(event->op, event->type))) {
+            && op_avx_is_internal_kernel(event->type))) {
         return;
     }
     op_avx_row_t row = {.key = {.path = event->path, .reason = event->reason},
