@@ -14,6 +14,7 @@ typedef struct transfer {
     struct transfer *next;
 } transfer_t;
 
+bool avxplus_spoiling_pays;
 static char *segments, *arenas;
 
 void open_ports(void)
@@ -206,11 +207,11 @@ void avxplus_touch(const void *address, size_t bytes, bool write)
     if (!owner || !self || !bytes) {
         return;
     }
-    if (owner->node != self->node || (write && owner != self)) {
+    size_t offset = (uintptr_t) address - (uintptr_t) owner->segment;
+    if (owner->node != self->node || (write && owner != self && offset >= SEGMENT_SPACING)) {
         fail("it %s the memory of rank %d", write ? "writes" : "reads", owner->number);
     }
     maybe_preempt();
-    size_t offset = (uintptr_t) address - (uintptr_t) owner->segment;
     if (offset < SEGMENT_SPACING && !world.threaded
         && !(owner->reserved_pages[offset / AVXPLUS_PAGE]
              && owner->reserved_pages[(offset + bytes - 1) / AVXPLUS_PAGE])) {

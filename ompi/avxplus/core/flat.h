@@ -8,6 +8,8 @@
 
 #include "ompi/avxplus/core/channel.h"
 
+enum { AVXPLUS_LEAST_SPOILT_BYTES = 1 << 10 };
+
 typedef struct {
     avxplus_channel_t *channel;
     const avxplus_reducer_t *reducer;
@@ -126,9 +128,19 @@ AVXPLUS_INLINE avxplus_status_t avxplus_flat_collect(const avxplus_flat_t *f, in
     if (by_message && f->header->error < AVXPLUS_MISMATCH) {
         return AVXPLUS_AWAITS_MESSAGE;
     }
-    return heard && f->count && avxplus_length(window) && !f->header->error
-               ? avxplus_flat_combine(f, operands, heard, avxplus_length(window))
-               : AVXPLUS_DONE;
+    if (!heard || !f->count || !avxplus_length(window) || f->header->error) {
+        return AVXPLUS_DONE;
+    }
+    avxplus_status_t status = avxplus_flat_combine(f, operands, heard, avxplus_length(window));
+    size_t bytes = avxplus_length(window) * f->reducer->size;
+    if (bytes >= AVXPLUS_LEAST_SPOILT_BYTES
+        && (channel->members == 2 || f->job->kind == AVXPLUS_REDUCE
+            || avxplus_scatters(f->job->kind))) {
+        for (int member = 0; member < heard; member++) {
+            avxplus_spoil(operands[member].data, member == channel->member ? 0 : bytes);
+        }
+    }
+    return status;
 }
 
 /* A blocking call from start to end, for a caller that knows the vector to go whole and to need no

@@ -51,9 +51,9 @@ static avxplus_source_t add_inbound(planner_t *p, avxplus_peer_t from, int stage
                                     avxplus_form_t form, bool asks)
 {
     avxplus_way_t way = form == AVXPLUS_FINAL ? AVXPLUS_DOWN : AVXPLUS_UP;
-    return (avxplus_source_t){AVXPLUS_INBOUND,
-                              APPEND(p->plan, inbounds, inbound_count,
-                                     (avxplus_inbound_t){from, stage, p->lane, way, form, asks})};
+    return (avxplus_source_t){
+        AVXPLUS_INBOUND, APPEND(p->plan, inbounds, inbound_count,
+                                (avxplus_inbound_t){from, stage, p->lane, way, form, asks, 0})};
 }
 
 /* The result of one part of a level, from the rank that has it. */
@@ -77,6 +77,11 @@ static avxplus_source_t add_step(planner_t *p, int stage, avxplus_form_t form,
                            .values = values};
     for (int i = 0; i < taken; i++) {
         APPEND(plan, sources, source_count, sources[i]);
+        if (sources[i].from == AVXPLUS_OWN_STEP) {
+            step_of(p, sources[i])->is_source = true;
+        } else if (sources[i].from == AVXPLUS_INBOUND && plan->inbounds) {
+            plan->inbounds[sources[i].index].uses++;
+        }
     }
     plan->widest = taken > plan->widest ? taken : plan->widest;
     return (avxplus_source_t){AVXPLUS_OWN_STEP, APPEND(plan, steps, step_count, step)};
@@ -400,25 +405,29 @@ static void write_plan(planner_t *p)
 static int compare_entries(const void *left, const void *right)
 {
     const avxplus_entry_t *a = left, *b = right;
-    return a->stage != b->stage       ? a->stage - b->stage
-           : a->is_step != b->is_step ? a->is_step - b->is_step
-           : a->lane != b->lane       ? a->lane - b->lane
-                                      : a->index - b->index;
+    return a->stage != b->stage     ? a->stage - b->stage
+           : a->action != b->action ? (int) a->action - (int) b->action
+           : a->lane != b->lane     ? a->lane - b->lane
+                                    : a->index - b->index;
 }
 
 static void write_agenda(avxplus_plan_t *plan)
 {
     avxplus_entry_t *entry = plan->agenda;
     for (int i = 0; i < plan->step_count; i++) {
-        *entry++ = (avxplus_entry_t){plan->steps[i].stage, plan->steps[i].lane, i, true, false};
+        const avxplus_step_t *step = &plan->steps[i];
+        *entry++ = (avxplus_entry_t){
+            step->stage, step->lane, i,
+            step->form == AVXPLUS_RAW ? AVXPLUS_GIVE_INPUT : AVXPLUS_TAKE_STEP, false};
     }
     for (int i = 0; i < plan->inbound_count; i++) {
-        *entry++ =
-            (avxplus_entry_t){plan->inbounds[i].stage, plan->inbounds[i].lane, i, false, false};
+        *entry++ = (avxplus_entry_t){plan->inbounds[i].stage, plan->inbounds[i].lane, i,
+                                     AVXPLUS_EXPECT, false};
     }
     qsort(plan->agenda, (size_t) (entry - plan->agenda), sizeof *entry, compare_entries);
     for (avxplus_entry_t *e = plan->agenda; e < entry; e++) {
-        e->ends_stage = e->is_step && (e + 1 == entry || e[1].stage != e->stage);
+        e->ends_stage = e->action != AVXPLUS_EXPECT
+                        && (e + 1 == entry || e[1].stage != e->stage || e[1].action != e->action);
     }
 }
 

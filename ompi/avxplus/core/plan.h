@@ -41,6 +41,7 @@ typedef struct {
     avxplus_way_t way;
     avxplus_form_t form;
     bool asks; /* see `verdict` */
+    int uses;  /* as a source */
 } avxplus_inbound_t;
 
 typedef struct {
@@ -56,14 +57,16 @@ typedef struct {
     int first_source, taken, values;
     int first_reader, readers, near_readers; /* near ones are members */
     bool copies;                             /* its one source already has the right form */
+    bool is_source;                          /* of another of this rank's steps */
     bool delivers;                           /* to this rank's output */
 } avxplus_step_t;
 
 /* A step, or the moment at which an inbound value is sent. */
 typedef struct {
     int stage, lane, index;
-    bool is_step;
-    bool ends_stage;
+    /* Within a stage. An input waits for nobody, so it goes first. */
+    enum { AVXPLUS_GIVE_INPUT, AVXPLUS_EXPECT, AVXPLUS_TAKE_STEP } action;
+    bool ends_stage; /* it is the stage's last step */
 } avxplus_entry_t;
 
 typedef struct {

@@ -63,6 +63,8 @@ const char *avxplus_reach(avxplus_port_t *port, int rank, uintptr_t address);
 /* A blocking call's pause before it looks again. */
 void avxplus_idle(avxplus_status_t awaited, unsigned looks);
 
+extern bool avxplus_spoiling_pays;
+
 typedef _Atomic uint64_t avxplus_flag_t;
 
 #ifdef AVXPLUS_SIM
@@ -98,6 +100,19 @@ static inline void avxplus_copy(void *to, const void *from, size_t bytes)
         from = (const char *) from + piece;
     }
     memcpy(to, from, bytes); /* NOLINT(clang-analyzer-core.NonNullParamChecker) */
+}
+
+/* For the last reader of a peer's bytes. An AMD core is several times quicker to take back a line
+ * that another core has written than one that it has only read. */
+static inline void avxplus_spoil(const char *done_with, size_t bytes)
+{
+    enum { LINE = 64 };
+    if (avxplus_spoiling_pays) {
+        avxplus_touch(done_with, bytes, true);
+        for (size_t i = 0; i < bytes; i += LINE) {
+            ((volatile char *) done_with)[i] = 0;
+        }
+    }
 }
 
 #endif

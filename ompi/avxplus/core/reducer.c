@@ -68,7 +68,8 @@ static void join(const block_t *b, const char *left, const char *right, char *ou
         avxplus_run_kernel(reducer, left, right, out, (int) b->count * per_element);
         return;
     }
-    char *target = out == scratch || right == scratch + b->stride ? scratch + b->stride : out;
+    bool in_scratch = out == scratch || right == scratch + b->stride || reducer->load;
+    char *target = in_scratch ? scratch + b->stride : out;
     move(b, scratch, left);
     move(b, target, right);
     reducer->apply(reducer, scratch, target, b->count);

@@ -28,7 +28,9 @@ enum {
 /* At the start of a rank's staging. */
 typedef struct {
     uintptr_t in, out;
-    uint32_t places[2][AVXPLUS_MAX_LANES]; /* by way and lane */
+    /* By way and lane. */
+    uint32_t places[2][AVXPLUS_MAX_LANES];
+    bool has_one_reader[2][AVXPLUS_MAX_LANES];
 } directory_t;
 
 /* Where the pieces of a step or of an inbound value are. */
@@ -36,6 +38,7 @@ typedef struct {
     char *base;
     bool is_ring; /* or else a whole vector */
     bool by_message;
+    bool spoils; /* this rank is the last to read a peer's ring */
     avxplus_transfer_t transfers[RING_PIECES];
 } store_t;
 
@@ -175,6 +178,8 @@ static size_t place_steps(avxplus_task_t *task, const bool reachable[3], char *m
         }
         if (near && directory) {
             directory->places[step->way][step->lane] = place;
+            directory->has_one_reader[step->way][step->lane] =
+                step->readers == 1 && !step->is_source;
         }
     }
     if (directory) {
@@ -245,6 +250,22 @@ static avxplus_status_t begin(avxplus_task_t *task)
     return find_memory(task);
 }
 
+/* In the Allreduce of a pair, a result goes back in the ring that the peer's input came in. Each
+ * rank then writes only cache lines that it was the last to read. */
+static void share_ring(const avxplus_task_t *task, const avxplus_inbound_t *inbound,
+                       store_t *theirs)
+{
+    const run_t *run = task->run;
+    for (int i = 0; i < task->plan->step_count; i++) {
+        const avxplus_step_t *step = &task->plan->steps[i];
+        store_t *own = &run->steps[i];
+        if (step->lane == inbound->lane && step->readers && own->is_ring) {
+            own->base = theirs->base = inbound->form == AVXPLUS_RAW ? theirs->base : own->base;
+            theirs->spoils = false;
+        }
+    }
+}
+
 /* Learns how a peer will hand over its pieces. */
 static avxplus_status_t open_inbound(avxplus_task_t *task, const avxplus_inbound_t *inbound,
                                      store_t *store)
@@ -263,6 +284,12 @@ static avxplus_status_t open_inbound(avxplus_task_t *task, const avxplus_inbound
                                      : (char *) avxplus_reach(task->channel->port, peer->rank,
                                                               place == IN_INPUT ? directory->in
                                                                                 : directory->out);
+        store->spoils = store->is_ring && inbound->uses == 1
+                        && directory->has_one_reader[inbound->way][inbound->lane];
+        if (store->is_ring && ((run_t *) task->run)->staging && task->channel->topology->ranks == 2
+            && task->job.kind == AVXPLUS_ALLREDUCE) {
+            share_ring(task, inbound, store);
+        }
         return AVXPLUS_DONE;
     }
     store->by_message = true;
@@ -419,6 +446,20 @@ static void compute(const avxplus_task_t *task, int index, long piece, avxplus_r
     }
 }
 
+static void spoil_sources(const avxplus_task_t *task, const avxplus_step_t *step, long piece,
+                          avxplus_range_t range)
+{
+    for (int i = 0; i < step->taken; i++) {
+        avxplus_source_t source = task->plan->sources[step->first_source + i];
+        if (source.from == AVXPLUS_INBOUND
+            && ((run_t *) task->run)->inbounds[source.index].spoils) {
+            avxplus_operand_t read = operand_for(task, source, piece, range);
+            avxplus_spoil(read.data,
+                          avxplus_length(range) * avxplus_size_of(task->reducer, read.form));
+        }
+    }
+}
+
 static avxplus_status_t take_step(const avxplus_task_t *task, int index, long piece)
 {
     run_t *run = task->run;
@@ -433,6 +474,7 @@ static avxplus_status_t take_step(const avxplus_task_t *task, int index, long pi
         return status;
     }
     compute(task, index, piece, range);
+    spoil_sources(task, step, piece, range);
     for (int i = step->first_reader; !status && i < step->first_reader + step->readers; i++) {
         const avxplus_peer_t *reader = &task->plan->readers[i];
         avxplus_range_t wanted = wanted_by(task, reader, range);
@@ -459,8 +501,8 @@ static avxplus_status_t proceed(avxplus_task_t *task)
             if (piece < 0 || piece >= run->pieces) {
                 continue;
             }
-            status = entry->is_step ? take_step(task, entry->index, piece)
-                                    : expect_piece(task, entry->index, piece);
+            status = entry->action == AVXPLUS_EXPECT ? expect_piece(task, entry->index, piece)
+                                                     : take_step(task, entry->index, piece);
             if (status) {
                 return status;
             }

@@ -26,6 +26,8 @@ typedef struct {
     bool is_friend;
 } segment_t;
 
+bool avxplus_spoiling_pays;
+
 static pthread_mutex_t heap_lock = PTHREAD_MUTEX_INITIALIZER;
 static avxplus_heap_t heap;
 static segment_t own;
@@ -141,6 +143,10 @@ static bool open_heap(void)
         || opal_hash_table_init(peers, 64) != OPAL_SUCCESS) {
         return false;
     }
+#ifdef __x86_64__
+    __builtin_cpu_init();
+    avxplus_spoiling_pays = __builtin_cpu_is("amd");
+#endif
     sched_getaffinity(0, sizeof neighbourhood, &neighbourhood);
     *(cpu_set_t *) own.base = neighbourhood;
     return avxplus_open_heap(&heap, own.base, HEAP_START, (uint32_t) bytes - 2 * AVXPLUS_PAGE);
