@@ -1,12 +1,31 @@
 /* Where ranks run, from what the launcher has told every process. */
 #include "ompi/avxplus/host/module.h"
 
+#include "opal/class/opal_hash_table.h"
+
 /* By rank in this job: a node's id plus one, or 0 until it has been looked up. module.c calls us
  * under its lock. */
 static uint32_t *known_ids;
 static size_t known_count;
+static opal_hash_table_t *ids_by_name;
 
-enum { MOST_NODES = 1 << 24 };
+/* As in known_ids. */
+static uint32_t look_up(opal_process_name_t process)
+{
+    char *name = avxplus_node_name(process);
+    void *id = NULL;
+    if (!ids_by_name && (ids_by_name = OBJ_NEW(opal_hash_table_t))) {
+        opal_hash_table_init(ids_by_name, 64);
+    }
+    if (name && ids_by_name
+        && opal_hash_table_get_value_ptr(ids_by_name, name, strlen(name), &id) != OPAL_SUCCESS) {
+        /* NOLINTNEXTLINE(performance-no-int-to-ptr): the table holds only pointers */
+        id = (void *) (opal_hash_table_get_size(ids_by_name) + 1);
+        opal_hash_table_set_value_ptr(ids_by_name, name, strlen(name), id);
+    }
+    free(name);
+    return (uint32_t) (uintptr_t) id;
+}
 
 /* -1 if it is not known. */
 static int node_of(opal_process_name_t process)
@@ -20,11 +39,8 @@ static int node_of(opal_process_name_t process)
             known_count = count;
         }
     }
-    uint32_t unkept = 0, id,
-             *known = process.vpid < known_count ? &known_ids[process.vpid] : &unkept;
-    if (!*known && avxplus_node_id(process, &id) && id < MOST_NODES) {
-        *known = id + 1;
-    }
+    uint32_t unkept = 0, *known = process.vpid < known_count ? &known_ids[process.vpid] : &unkept;
+    *known = *known ? *known : look_up(process);
     return (int) *known - 1;
 }
 
@@ -90,6 +106,10 @@ avxplus_place_t avxplus_own_place(void)
 
 void avxplus_forget_nodes(void)
 {
+    if (ids_by_name) {
+        OBJ_RELEASE(ids_by_name);
+    }
+    ids_by_name = NULL;
     free(known_ids);
     known_ids = NULL;
     known_count = 0;

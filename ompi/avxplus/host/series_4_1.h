@@ -48,12 +48,14 @@ static inline bool avxplus_info_get(opal_info_t *info, const char *key, char *va
     return found;
 }
 
-/* This and avxplus_own_locality ask the launcher's local records, and do not communicate. */
-static inline bool avxplus_node_id(opal_process_name_t process, uint32_t *id)
+/* This and avxplus_own_locality ask the launcher's local records, and do not communicate. They
+ * give NULL or a string to free. The launcher has ids for nodes too, but not always for others. */
+static inline char *avxplus_node_name(opal_process_name_t process)
 {
     int status;
-    OPAL_MODEX_RECV_VALUE_OPTIONAL(status, OPAL_PMIX_NODEID, &process, &id, OPAL_UINT32)
-    return status == OPAL_SUCCESS;
+    char *name = NULL;
+    OPAL_MODEX_RECV_VALUE_OPTIONAL(status, OPAL_PMIX_HOSTNAME, &process, &name, OPAL_STRING)
+    return status == OPAL_SUCCESS ? name : NULL;
 }
 
 static inline void avxplus_publish(const char *key)
@@ -71,7 +73,7 @@ static inline bool avxplus_has_published(opal_process_name_t process, const char
     return status == OPAL_SUCCESS;
 }
 
-/* NULL for an unbound process. The caller frees it. */
+/* NULL for an unbound process. */
 static inline char *avxplus_own_locality(void)
 {
     int status;

@@ -50,11 +50,12 @@ static inline bool avxplus_info_get(opal_info_t *info, const char *key, char *va
     return found;
 }
 
-static inline bool avxplus_node_id(opal_process_name_t process, uint32_t *id)
+static inline char *avxplus_node_name(opal_process_name_t process)
 {
     int status;
-    OPAL_MODEX_RECV_VALUE_OPTIONAL(status, PMIX_NODEID, &process, &id, PMIX_UINT32);
-    return status == PMIX_SUCCESS;
+    char *name = NULL;
+    OPAL_MODEX_RECV_VALUE_OPTIONAL(status, PMIX_HOSTNAME, &process, &name, PMIX_STRING);
+    return status == PMIX_SUCCESS ? name : NULL;
 }
 
 static inline void avxplus_publish(const char *key)
