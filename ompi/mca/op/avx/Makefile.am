@@ -3,7 +3,7 @@
 kernel_sources = \
     op_avx_functions.c op_avx_kernels.h isa/compare.h isa/gaps.h isa/resize.h isa/vector.h \
     kernels/average.h kernels/define.h kernels/extremes.h kernels/float.h kernels/half.h \
-    kernels/integer.h kernels/loc.h kernels/loop.h kernels/narrow.h kernels/quick.h \
+    kernels/integer.h kernels/loc.h kernels/lone_pairs.h kernels/loop.h kernels/narrow.h kernels/quick.h \
     kernels/extended/binary128.h kernels/extended/blocks.h kernels/extended/elements.h
 exact_sources = \
     op_avx_exact.c op_avx_exact.h op_avx_kernels.h isa/vector.h \

@@ -5,6 +5,7 @@
 #include "ompi/mca/op/avx/kernels/extended/elements.h"
 #include "op_avx_kernels.h"
 #include "ompi/mca/op/avx/kernels/loc.h"
+#include "ompi/mca/op/avx/kernels/lone_pairs.h"
 
 /* X(op, lane kind, combine, how it steps, bytes per element). ALSO gives the kernel of the first
  * lane kind to the second too. */
@@ -57,9 +58,9 @@
     PAIRS(X, I16_I32, i16_i32, GAP_INSIDE, 8)                                                     \
     PAIRS(X, I32_I32, i32_i32, VEC, 8)                                                            \
     PAIRS(X, I64_I32, i64_i32, GAP_AFTER, 16)                                                     \
-    PAIRS(X, F32_I32, f32_i32, VEC, 8)                                                            \
+    PAIRS(X, F32_I32, f32_i32, SHORT_PAIR, 8)                                                     \
     PAIRS(X, F64_I32, f64_i32, GAP_AFTER, 16)                                                     \
-    PAIRS(X, F32_F32, f32_f32, VEC, 8)                                                            \
+    PAIRS(X, F32_F32, f32_f32, SHORT_PAIR, 8)                                                     \
     PAIRS(X, F64_F64, f64_f64, LONG_PAIR, 16)                                                     \
     PAIRS(X, LONG_DOUBLE_I32, long_double_i32, ONE, sizeof(long_double_i32_t))
 

@@ -82,10 +82,11 @@ INLINE vec less_i64(vec a, vec b) { return (vec) ((vi64) a < (vi64) b); }
 
 /* Without the intrinsic, gcc takes the result of a 64-bit comparison apart. */
 #ifdef __SSE2__
-#include <emmintrin.h>
 #define UNORDERED(x, y, suffix) _mm_cmpunord_##suffix(x, y)
+INLINE bool any_lane(vec mask) { return _mm_movemask_ps((vf32) mask) != 0; }
 #else
 #define UNORDERED(x, y, suffix) (((x) != (x)) | ((y) != (y)))
+INLINE bool any_lane(vec mask) { return (mask[0] | mask[1]) != 0; }
 #endif
 
 /* C's > is not quiet, so NaNs become zeros before they meet it. */
@@ -101,7 +102,6 @@ INLINE vec less_i64(vec a, vec b) { return (vec) ((vi64) a < (vi64) b); }
         return ~nan_b & (nan_a | (vec) (larger ? x > y : x < y));             \
     }
 
-INLINE bool any_lane(vec mask) { return (mask[0] | mask[1]) != 0; }
 INLINE vec select32(vec m, vec set, vec clear)
 {
     return select_bits((vec) ((vi32) m >> 31), set, clear);

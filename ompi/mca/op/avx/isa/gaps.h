@@ -29,15 +29,12 @@ INLINE void store_with_gap_after(char *out, vec pairs, size_t bytes)
 
 /* These write the output's own padding back. A blend, unlike the bit operations, shows valgrind
  * that the rest of the old output has no say. */
+#ifdef __AVX__
 INLINE void store_with_gap_inside(char *out, vec pairs, size_t bytes)
 {
-    vec old = load_vec(out, bytes);
-#ifdef __AVX__
-    store_vec(out, MM(blend_epi16)(pairs, old, 0x22), bytes);
-#else
-    store_vec(out, select_bits((vec){0} + 0xffff0000, old, pairs), bytes);
-#endif
+    store_vec(out, MM(blend_epi16)(pairs, load_vec(out, bytes), 0x22), bytes);
 }
+#endif
 
 #if VEC_BYTES == 32
 INLINE vec with_fourth_lanes(vec v, vec source) { return _mm256_blend_epi32(v, source, 0x88); }

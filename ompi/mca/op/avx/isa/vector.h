@@ -40,6 +40,8 @@
 
 #ifdef __AVX__
 #include <immintrin.h>
+#elif defined(__SSE2__)
+#include <emmintrin.h>
 #endif
 
 /* vec carries any lanes; a cast picks how to read them. */
@@ -193,6 +195,8 @@ INLINE void store_fvec(char *to, fvec v, size_t bytes)
 /* Rearranges the four 32-bit lanes of every 16 bytes. */
 #ifdef __AVX__
 #define SHUFFLE32(v, a, b, c, d) MM(shuffle_epi32)(v, _MM_SHUFFLE(d, c, b, a))
+#elif defined(__SSE2__)
+#define SHUFFLE32(v, a, b, c, d) _mm_shuffle_epi32(v, _MM_SHUFFLE(d, c, b, a))
 #else
 #define SHUFFLE32(v, a, b, c, d) \
     ((vec) (vi32){((vi32) (v))[a], ((vi32) (v))[b], ((vi32) (v))[c], ((vi32) (v))[d]})

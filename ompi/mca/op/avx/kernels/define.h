@@ -34,8 +34,16 @@ INLINE vec apply(vec combine(vec, vec), const char *a, const char *b, size_t byt
 #define BLOCK_SHAPE(size, combine) size, size, 0, BLOCK_PASS_OF(combine)
 #define BLOCK_STEP ONE_STEP
 
-#define GAP_INSIDE_SHAPE VEC_SHAPE
+#ifdef __AVX__
+#define SHORT_PAIR_SHAPE VEC_SHAPE
+#define SHORT_PAIR_STEP VEC_STEP
 #define GAP_INSIDE_STEP(combine) store_with_gap_inside(out, apply(combine, a, b, bytes), bytes)
+#else
+#define SHORT_PAIR_SHAPE LONG_PAIR_SHAPE
+#define SHORT_PAIR_STEP ONE_STEP
+#define GAP_INSIDE_STEP ONE_STEP
+#endif
+#define GAP_INSIDE_SHAPE SHORT_PAIR_SHAPE
 
 /* For pairs of 16 bytes. A vector that holds only one of them gains nothing. */
 #if VEC_BYTES == 16

@@ -6,9 +6,7 @@
 #ifndef OP_AVX_LOC_H
 #define OP_AVX_LOC_H
 
-#include "ompi/mca/op/avx/kernels/extended/elements.h"
 #include "ompi/mca/op/avx/kernels/integer.h"
-#include "ompi/mca/op/avx/kernels/loop.h"
 
 /* The keys hold the value above the index. Flipping the index's bits makes one comparison order
  * by value and then by lower index. */
@@ -73,10 +71,12 @@ INLINE vec loc_f32_f32(vec a, vec b, bool larger)
         return loc_##pair(a, b, false);    \
     }
 
-MAXLOC_AND_MINLOC(i16_i32)
 MAXLOC_AND_MINLOC(i32_i32)
+#ifdef __AVX__
+MAXLOC_AND_MINLOC(i16_i32)
 MAXLOC_AND_MINLOC(f32_i32)
 MAXLOC_AND_MINLOC(f32_f32)
+#endif
 
 #if VEC_BYTES > 16
 
@@ -124,93 +124,6 @@ INLINE vec loc_f64_f64(vec a, vec b, bool larger)
 MAXLOC_AND_MINLOC(i64_i32)
 MAXLOC_AND_MINLOC(f64_i32)
 MAXLOC_AND_MINLOC(f64_f64)
-
-#else
-
-/* Pairs of 16 bytes, one at a time. These say whether a wins a tie, as the vector code does. */
-INLINE bool first_by_i32(const char *a, const char *b)
-{
-    return ELEMENT(int64_t, a + 4) < ELEMENT(int64_t, b + 4);
-}
-
-INLINE bool first_by_f64(const char *a, const char *b)
-{
-    int64_t i = ELEMENT(int64_t, a + 8), j = ELEMENT(int64_t, b + 8);
-    return i == j ? ELEMENT(int64_t, b) < 0 : (i < j) != ((i & j) < 0);
-}
-
-INLINE bool wins_as_f64(const char *a, const char *b, bool larger,
-                        bool first(const char *, const char *))
-{
-    double x = ELEMENT(double, a), y = ELEMENT(double, b);
-    double ours = larger ? x : y, theirs = larger ? y : x;
-    if (__builtin_isgreater(theirs, ours)) {
-        return false;
-    }
-    if (UNLIKELY(__builtin_isunordered(theirs, ours))) {
-        return __builtin_isnan(x) && (!__builtin_isnan(y) || first(a, b));
-    }
-    return __builtin_islessgreater(theirs, ours) || first(a, b);
-}
-
-INLINE void keep_winner(bool a_wins, const char *a, const char *b, char *out, size_t bytes)
-{
-    if (UNLIKELY(a_wins)) {
-        move_bytes(out, a, bytes);
-    } else if (UNLIKELY(out != b)) {
-        move_bytes(out, b, bytes);
-    }
-}
-
-INLINE void loc_f64_i32(const char *a, const char *b, char *out, bool larger)
-{
-    keep_winner(wins_as_f64(a, b, larger, first_by_i32), a, b, out, 12);
-}
-
-INLINE void loc_f64_f64(const char *a, const char *b, char *out, bool larger)
-{
-    keep_winner(wins_as_f64(a, b, larger, first_by_f64), a, b, out, 16);
-}
-
-INLINE __int128 value_then_rank(int64_t value, uint32_t rank)
-{
-    return (__int128) ((unsigned __int128) value << 64 | rank);
-}
-
-/* The other pair's index ranks each value, so that one comparison lets the lower index win a tie.
- */
-INLINE void loc_i64_i32(const char *a, const char *b, char *out, bool larger)
-{
-    int64_t x = ELEMENT(int64_t, a), y = ELEMENT(int64_t, b);
-    uint32_t i = ELEMENT(uint32_t, a + 8) ^ 0x80000000, j = ELEMENT(uint32_t, b + 8) ^ 0x80000000;
-    keep_winner(value_then_rank(larger ? x : y, j) > value_then_rank(larger ? y : x, i), a, b, out,
-                12);
-}
-
-/* Where the output is b, a loop of its own need not store the pairs that stay. */
-#define PAIR_BY_PAIR(name, pair, larger)                                                         \
-    INLINE void name(const char *a, const char *b, char *out) { loc_##pair(a, b, out, larger); } \
-    INLINE size_t quick_##name(operands_t io, size_t at, size_t end)                             \
-    {                                                                                            \
-        if (io.out == io.b) {                                                                    \
-            _Pragma("GCC unroll 4") for (; at < end; at += 16)                                   \
-            {                                                                                    \
-                name(io.a + at, io.out + at, io.out + at);                                       \
-            }                                                                                    \
-        }                                                                                        \
-        for (; at < end; at += 16) {                                                             \
-            name(io.a + at, io.b + at, io.out + at);                                             \
-        }                                                                                        \
-        return end;                                                                              \
-    }
-
-#define ONE_PAIR_AT_A_TIME(pair)            \
-    PAIR_BY_PAIR(maxloc_##pair, pair, true) \
-    PAIR_BY_PAIR(minloc_##pair, pair, false)
-
-ONE_PAIR_AT_A_TIME(i64_i32)
-ONE_PAIR_AT_A_TIME(f64_i32)
-ONE_PAIR_AT_A_TIME(f64_f64)
 
 #endif
 

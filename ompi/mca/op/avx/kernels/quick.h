@@ -79,6 +79,30 @@ INLINE size_t sweep_as_floats(operands_t io, size_t start, size_t end, size_t si
     return UNLIKELY(doubtful) ? start : stop;
 }
 
+#elif defined(__SSE2__)
+
+/* Of two zeros these instructions give the second, so both orders together get the sign right. They
+ * would trap on a NaN, which ends the pass. */
+INLINE size_t sweep_as_floats(operands_t io, size_t at, size_t end, size_t size, bool larger)
+{
+    for (bool single = size == sizeof(float); end - at >= VEC_BYTES; at += VEC_BYTES) {
+        vec a = load_vec(io.a + at, VEC_BYTES), b = load_vec(io.b + at, VEC_BYTES);
+        if (UNLIKELY(any_lane(single ? unordered_f32(a, b) : unordered_f64(a, b)))) {
+            break;
+        }
+#define ON(x, y, name)                                      \
+    (single ? (vec) _mm_##name##_ps((vf32) (x), (vf32) (y)) \
+            : (vec) _mm_##name##_pd((vf64) (x), (vf64) (y)))
+        store_vec(io.out + at,
+                  larger ? ON(a, b, max) & ON(b, a, max) : ON(a, b, min) | ON(b, a, min),
+                  VEC_BYTES);
+#undef ON
+    }
+    return at;
+}
+
+INLINE bool denormals_are_zero(void) { return _mm_getcsr() & 0x40; }
+
 #endif
 
 #ifdef __AVX__
@@ -90,6 +114,10 @@ INLINE bool denormals_are_zero(void)
     __asm__ volatile("" : "+x"(least));
     return !_mm_cvtsi128_si32((__m128i) _mm_round_ps(least, _MM_FROUND_CEIL | _MM_FROUND_NO_EXC));
 }
+
+#endif
+
+#ifdef __SSE2__
 
 #define QUICK_PASS(name, real, larger)                                                         \
     INLINE size_t name(operands_t io, size_t at, size_t end)                                   \
