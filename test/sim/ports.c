@@ -14,7 +14,7 @@ typedef struct transfer {
     struct transfer *next;
 } transfer_t;
 
-bool avxplus_spoiling_pays;
+bool avxplus_taking_lines_pays;
 static char *segments, *arenas;
 
 void open_ports(void)
@@ -208,8 +208,8 @@ void avxplus_touch(const void *address, size_t bytes, bool write)
         return;
     }
     size_t offset = (uintptr_t) address - (uintptr_t) owner->segment;
-    if (owner->node != self->node || (write && owner != self && offset >= SEGMENT_SPACING)) {
-        fail("it %s the memory of rank %d", write ? "writes" : "reads", owner->number);
+    if (owner->node != self->node) {
+        fail("it touches the memory of rank %d, on another node", owner->number);
     }
     maybe_preempt();
     if (offset < SEGMENT_SPACING && !world.threaded

@@ -8,7 +8,7 @@
 
 #include "ompi/avxplus/core/channel.h"
 
-enum { AVXPLUS_LEAST_SPOILT_BYTES = 1 << 10 };
+enum { AVXPLUS_LEAST_TAKEN_BYTES = 1 << 10 };
 
 typedef struct {
     avxplus_channel_t *channel;
@@ -133,11 +133,11 @@ AVXPLUS_INLINE avxplus_status_t avxplus_flat_collect(const avxplus_flat_t *f, in
     }
     avxplus_status_t status = avxplus_flat_combine(f, operands, heard, avxplus_length(window));
     size_t bytes = avxplus_length(window) * f->reducer->size;
-    if (bytes >= AVXPLUS_LEAST_SPOILT_BYTES
+    if (bytes >= AVXPLUS_LEAST_TAKEN_BYTES
         && (channel->members == 2 || f->job->kind == AVXPLUS_REDUCE
             || avxplus_scatters(f->job->kind))) {
         for (int member = 0; member < heard; member++) {
-            avxplus_spoil(operands[member].data, member == channel->member ? 0 : bytes);
+            avxplus_take_lines(operands[member].data, member == channel->member ? 0 : bytes);
         }
     }
     return status;

@@ -51,9 +51,9 @@ static avxplus_source_t add_inbound(planner_t *p, avxplus_peer_t from, int stage
                                     avxplus_form_t form, bool asks)
 {
     avxplus_way_t way = form == AVXPLUS_FINAL ? AVXPLUS_DOWN : AVXPLUS_UP;
-    return (avxplus_source_t){
-        AVXPLUS_INBOUND, APPEND(p->plan, inbounds, inbound_count,
-                                (avxplus_inbound_t){from, stage, p->lane, way, form, asks, 0})};
+    return (avxplus_source_t){AVXPLUS_INBOUND,
+                              APPEND(p->plan, inbounds, inbound_count,
+                                     (avxplus_inbound_t){from, stage, p->lane, way, form, asks})};
 }
 
 /* The result of one part of a level, from the rank that has it. */
@@ -79,8 +79,6 @@ static avxplus_source_t add_step(planner_t *p, int stage, avxplus_form_t form,
         APPEND(plan, sources, source_count, sources[i]);
         if (sources[i].from == AVXPLUS_OWN_STEP) {
             step_of(p, sources[i])->is_source = true;
-        } else if (sources[i].from == AVXPLUS_INBOUND && plan->inbounds) {
-            plan->inbounds[sources[i].index].uses++;
         }
     }
     plan->widest = taken > plan->widest ? taken : plan->widest;

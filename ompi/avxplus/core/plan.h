@@ -41,7 +41,6 @@ typedef struct {
     avxplus_way_t way;
     avxplus_form_t form;
     bool asks; /* see `verdict` */
-    int uses;  /* as a source */
 } avxplus_inbound_t;
 
 typedef struct {

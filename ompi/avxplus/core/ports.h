@@ -63,7 +63,7 @@ const char *avxplus_reach(avxplus_port_t *port, int rank, uintptr_t address);
 /* A blocking call's pause before it looks again. */
 void avxplus_idle(avxplus_status_t awaited, unsigned looks);
 
-extern bool avxplus_spoiling_pays;
+extern bool avxplus_taking_lines_pays;
 
 typedef _Atomic uint64_t avxplus_flag_t;
 
@@ -102,15 +102,15 @@ static inline void avxplus_copy(void *to, const void *from, size_t bytes)
     memcpy(to, from, bytes); /* NOLINT(clang-analyzer-core.NonNullParamChecker) */
 }
 
-/* For the last reader of a peer's bytes. An AMD core is several times quicker to take back a line
- * that another core has written than one that it has only read. */
-static inline void avxplus_spoil(const char *done_with, size_t bytes)
+/* For the only reader of a peer's bytes. An AMD core is several times quicker to take back a line
+ * that another core has written than one that it has only read. This changes no value. */
+static inline void avxplus_take_lines(const char *read, size_t bytes)
 {
     enum { LINE = 64 };
-    if (avxplus_spoiling_pays) {
-        avxplus_touch(done_with, bytes, true);
+    if (avxplus_taking_lines_pays) {
+        avxplus_touch(read, bytes, true);
         for (size_t i = 0; i < bytes; i += LINE) {
-            ((volatile char *) done_with)[i] = 0;
+            ((volatile char *) read)[i] = read[i];
         }
     }
 }

@@ -36,7 +36,8 @@ size_t avxplus_scratch_bytes(const avxplus_reducer_t *reducer, int operands, siz
     if (operands <= 2 && reducer->kernel && !reducer->average && !reducer->store) {
         return 0;
     }
-    return avxplus_smaller(SCRATCH_BLOCKS, avxplus_larger(2, (size_t) operands))
+    bool one_copy = operands <= 2 && !reducer->kernel && !reducer->load;
+    return (one_copy ? 1 : avxplus_smaller(SCRATCH_BLOCKS, avxplus_larger(2, (size_t) operands)))
            * stride_for(reducer, avxplus_block_count(reducer, count));
 }
 
@@ -68,7 +69,8 @@ static void join(const block_t *b, const char *left, const char *right, char *ou
         avxplus_run_kernel(reducer, left, right, out, (int) b->count * per_element);
         return;
     }
-    bool in_scratch = out == scratch || right == scratch + b->stride || reducer->load;
+    bool in_scratch =
+        out == scratch || reducer->load || (b->sum->taken > 2 && right == scratch + b->stride);
     char *target = in_scratch ? scratch + b->stride : out;
     move(b, scratch, left);
     move(b, target, right);
@@ -128,6 +130,12 @@ avxplus_status_t avxplus_combine_unprepared(const avxplus_reducer_t *reducer,
                                             const avxplus_sum_t *sum, char *out, size_t count)
 {
     _Alignas(AVXPLUS_LINE) char stack[STACK_BYTES];
+    if (sum->taken == 2 && !reducer->kernel && !reducer->load
+        && count * reducer->size <= sizeof stack) {
+        join(&(block_t){reducer, sum, 0, count, sizeof stack}, sum->operands[0].data,
+             sum->operands[1].data, out, stack);
+        return AVXPLUS_DONE;
+    }
     size_t bytes = avxplus_scratch_bytes(reducer, sum->taken, count);
     if (bytes <= sizeof stack) {
         avxplus_combine(reducer, sum, out, count, stack);

@@ -28,6 +28,7 @@ enum {
 /* At the start of a rank's staging. */
 typedef struct {
     uintptr_t in, out;
+    bool out_is_shared;
     /* By way and lane. */
     uint32_t places[2][AVXPLUS_MAX_LANES];
     bool has_one_reader[2][AVXPLUS_MAX_LANES];
@@ -38,7 +39,7 @@ typedef struct {
     char *base;
     bool is_ring; /* or else a whole vector */
     bool by_message;
-    bool spoils; /* this rank is the last to read a peer's ring */
+    bool takes_lines;
     avxplus_transfer_t transfers[RING_PIECES];
 } store_t;
 
@@ -48,6 +49,7 @@ typedef struct {
     int ring_pieces, next_entry;
     avxplus_range_t window; /* what this rank delivers */
     size_t out_first;       /* the element of the vector that starts the output */
+    bool out_is_shared;
     uint32_t staging;
     size_t staging_bytes;
     store_t *steps, *inbounds, *readers;
@@ -185,6 +187,7 @@ static size_t place_steps(avxplus_task_t *task, const bool reachable[3], char *m
     if (directory) {
         directory->in = (uintptr_t) task->job.in;
         directory->out = (uintptr_t) task->job.out;
+        directory->out_is_shared = run->out_is_shared = reachable[IN_OUTPUT];
     }
     run->staging_bytes = run->staging ? staged : 0;
     return used;
@@ -250,19 +253,26 @@ static avxplus_status_t begin(avxplus_task_t *task)
     return find_memory(task);
 }
 
-/* In the Allreduce of a pair, a result goes back in the ring that the peer's input came in. Each
- * rank then writes only cache lines that it was the last to read. */
-static void share_ring(const avxplus_task_t *task, const avxplus_inbound_t *inbound,
-                       store_t *theirs)
+/* In the Allreduce of a pair, a result goes straight into the peer's shared output, or else back in
+ * the ring that the peer's input came in. Each rank then writes the lines that it has just read. */
+static void write_back(const avxplus_task_t *task, const avxplus_inbound_t *inbound,
+                       const directory_t *directory, store_t *theirs)
 {
     const run_t *run = task->run;
-    for (int i = 0; i < task->plan->step_count; i++) {
-        const avxplus_step_t *step = &task->plan->steps[i];
-        store_t *own = &run->steps[i];
-        if (step->lane == inbound->lane && step->readers && own->is_ring) {
-            own->base = theirs->base = inbound->form == AVXPLUS_RAW ? theirs->base : own->base;
-            theirs->spoils = false;
-        }
+    const avxplus_step_t *step = task->plan->steps;
+    while (step->lane != inbound->lane || !step->readers) {
+        step++;
+    }
+    store_t *own = &run->steps[step - task->plan->steps];
+    bool is_owner = inbound->form == AVXPLUS_RAW;
+    if (run->out_is_shared && directory->out_is_shared && is_owner) {
+        own->base = (char *) avxplus_reach(task->channel->port, inbound->peer.rank, directory->out);
+        theirs->takes_lines = directory->in != directory->out;
+    } else if (run->out_is_shared && directory->out_is_shared) {
+        *theirs = (store_t){.base = task->job.out};
+    } else if (own->is_ring && theirs->is_ring) {
+        own->base = theirs->base = is_owner ? theirs->base : own->base;
+        theirs->takes_lines = false;
     }
 }
 
@@ -284,11 +294,11 @@ static avxplus_status_t open_inbound(avxplus_task_t *task, const avxplus_inbound
                                      : (char *) avxplus_reach(task->channel->port, peer->rank,
                                                               place == IN_INPUT ? directory->in
                                                                                 : directory->out);
-        store->spoils = store->is_ring && inbound->uses == 1
-                        && directory->has_one_reader[inbound->way][inbound->lane];
-        if (store->is_ring && ((run_t *) task->run)->staging && task->channel->topology->ranks == 2
+        store->takes_lines = directory->has_one_reader[inbound->way][inbound->lane]
+                             && (store->is_ring || !avxplus_scans(task->job.kind));
+        if (((run_t *) task->run)->staging && task->channel->topology->ranks == 2
             && task->job.kind == AVXPLUS_ALLREDUCE) {
-            share_ring(task, inbound, store);
+            write_back(task, inbound, directory, store);
         }
         return AVXPLUS_DONE;
     }
@@ -446,16 +456,16 @@ static void compute(const avxplus_task_t *task, int index, long piece, avxplus_r
     }
 }
 
-static void spoil_sources(const avxplus_task_t *task, const avxplus_step_t *step, long piece,
-                          avxplus_range_t range)
+static void take_sources_lines(const avxplus_task_t *task, const avxplus_step_t *step, long piece,
+                               avxplus_range_t range)
 {
     for (int i = 0; i < step->taken; i++) {
         avxplus_source_t source = task->plan->sources[step->first_source + i];
         if (source.from == AVXPLUS_INBOUND
-            && ((run_t *) task->run)->inbounds[source.index].spoils) {
+            && ((run_t *) task->run)->inbounds[source.index].takes_lines) {
             avxplus_operand_t read = operand_for(task, source, piece, range);
-            avxplus_spoil(read.data,
-                          avxplus_length(range) * avxplus_size_of(task->reducer, read.form));
+            avxplus_take_lines(read.data,
+                               avxplus_length(range) * avxplus_size_of(task->reducer, read.form));
         }
     }
 }
@@ -474,7 +484,7 @@ static avxplus_status_t take_step(const avxplus_task_t *task, int index, long pi
         return status;
     }
     compute(task, index, piece, range);
-    spoil_sources(task, step, piece, range);
+    take_sources_lines(task, step, piece, range);
     for (int i = step->first_reader; !status && i < step->first_reader + step->readers; i++) {
         const avxplus_peer_t *reader = &task->plan->readers[i];
         avxplus_range_t wanted = wanted_by(task, reader, range);

@@ -105,11 +105,20 @@ static __attribute__((noinline)) int serve_flat(avxplus_module_t *module,
     if (error) {
         return error;
     }
-    return count * core->partial_size <= module->flat_bytes[call->kind]
-                   && !avxplus_needs_plan(core, &(avxplus_job_t){.kind = call->kind})
-                   && (core->kernel || module->topology.ranks <= AVXPLUS_FLAT_USER_RANKS)
-               ? run_flat(module, core, call, count)
-               : serve(module, call, false);
+    if (count * core->partial_size > module->flat_bytes[call->kind]
+        || avxplus_needs_plan(core, &(avxplus_job_t){.kind = call->kind})
+        || (!core->kernel && module->topology.ranks > AVXPLUS_FLAT_USER_RANKS)) {
+        return serve(module, call, false);
+    }
+    if (call->kind == AVXPLUS_ALLREDUCE && !ompi_op_is_intrinsic(call->op)
+        && ompi_datatype_is_predefined(call->type) && core->size == core->partial_size) {
+        OBJ_RETAIN(call->op);
+        if (module->last_reducer.op) {
+            OBJ_RELEASE(module->last_reducer.op);
+        }
+        module->last_reducer = reducer;
+    }
+    return run_flat(module, core, call, count);
 }
 
 AVXPLUS_INLINE int enter(avxplus_module_t *module, const avxplus_call_t *call)
@@ -124,6 +133,10 @@ AVXPLUS_INLINE int enter(avxplus_module_t *module, const avxplus_call_t *call)
         if (OPAL_LIKELY(intrinsic && size == avxplus_extent(call->type))) {
             avxplus_reducer_t reducer = avxplus_kernel_reducer(call->op, call->type);
             return run_flat(module, &reducer, call, count);
+        }
+        if (call->kind == AVXPLUS_ALLREDUCE && call->op == module->last_reducer.op
+            && call->type == module->last_reducer.type) {
+            return run_flat(module, &module->last_reducer.core, call, count);
         }
         avxplus_call_t copy = *call;
         return serve_flat(module, &copy, count);

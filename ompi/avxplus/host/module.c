@@ -54,6 +54,9 @@ static void destruct(avxplus_module_t *module)
     avxplus_unwatch(module);
     close_channels(module);
     free(module->settings.rules);
+    if (module->last_reducer.op) {
+        OBJ_RELEASE(module->last_reducer.op);
+    }
 }
 
 static OBJ_CLASS_INSTANCE(avxplus_module_t, mca_coll_base_module_t, construct, destruct);

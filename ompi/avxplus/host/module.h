@@ -15,6 +15,16 @@
 /* What an info key's value says. A misspelt value makes the calls that it concerns fail. */
 typedef enum { AVXPLUS_OFF, AVXPLUS_ON, AVXPLUS_FAILING } avxplus_property_t;
 
+typedef struct {
+    avxplus_reducer_t core;
+    ompi_op_t *op;
+    ompi_datatype_t *type;
+    bool is_mpix;
+    /* For a user's function on a type with gaps: room for two operands in the user's layout. */
+    char *layouts;
+    ptrdiff_t first_layout, second_layout;
+} avxplus_mpi_reducer_t;
+
 /* To the core, the module is the communicator's port. */
 typedef struct avxplus_port {
     mca_coll_base_module_t super;
@@ -24,6 +34,8 @@ typedef struct avxplus_port {
     avxplus_property_t deterministic, identity;
     /* By kind: a blocking call of up to so many bytes is sure to go flat, with nothing to check. */
     uint32_t flat_bytes[AVXPLUS_KIND_COUNT];
+    /* That of the last such call with an op that is not predefined. The op is retained. */
+    avxplus_mpi_reducer_t last_reducer;
     atomic_bool hands_down; /* every call that asks for nothing of ours */
 
     /* Set by the first call that may be ours. */

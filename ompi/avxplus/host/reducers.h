@@ -4,16 +4,6 @@
 
 #include "ompi/avxplus/host/module.h"
 
-typedef struct {
-    avxplus_reducer_t core;
-    ompi_op_t *op;
-    ompi_datatype_t *type;
-    bool is_mpix;
-    /* For a user's function on a type with gaps: room for two operands in the user's layout. */
-    char *layouts;
-    ptrdiff_t first_layout, second_layout;
-} avxplus_mpi_reducer_t;
-
 /* For a predefined op, on a predefined type without padding. */
 AVXPLUS_INLINE avxplus_reducer_t avxplus_kernel_reducer(const ompi_op_t *op, ompi_datatype_t *type)
 {

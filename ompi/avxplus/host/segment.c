@@ -26,7 +26,7 @@ typedef struct {
     bool is_friend;
 } segment_t;
 
-bool avxplus_spoiling_pays;
+bool avxplus_taking_lines_pays;
 
 static pthread_mutex_t heap_lock = PTHREAD_MUTEX_INITIALIZER;
 static avxplus_heap_t heap;
@@ -145,7 +145,7 @@ static bool open_heap(void)
     }
 #ifdef __x86_64__
     __builtin_cpu_init();
-    avxplus_spoiling_pays = __builtin_cpu_is("amd");
+    avxplus_taking_lines_pays = __builtin_cpu_is("amd");
 #endif
     sched_getaffinity(0, sizeof neighbourhood, &neighbourhood);
     *(cpu_set_t *) own.base = neighbourhood;
