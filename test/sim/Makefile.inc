@@ -6,7 +6,7 @@ sim_world = sim/world.h sim/ports.c sim/requests.c sim/scheduler.c \
     ../ompi/avxplus/core/channel.c ../ompi/avxplus/core/choose.c ../ompi/avxplus/core/heap.c \
     ../ompi/avxplus/core/link.c ../ompi/avxplus/core/plan.c ../ompi/avxplus/core/reducer.c \
     ../ompi/avxplus/core/sliced.c ../ompi/avxplus/core/task.c ../ompi/avxplus/core/topology.c \
-    ../ompi/avxplus/core/whole.c
+    ../ompi/avxplus/core/pieces.c ../ompi/avxplus/core/plans.c ../ompi/avxplus/core/whole.c
 
 check_LTLIBRARIES += libsim.la
 libsim_la_SOURCES = $(sim_world)

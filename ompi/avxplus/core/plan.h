@@ -105,7 +105,9 @@ typedef struct {
     unsigned made;
 } avxplus_plan_cache_t;
 
-/* NULL when out of memory. */
+/* Both give NULL when out of memory. The first leaves the agenda empty. */
+avxplus_plan_t *avxplus_make_plan(const avxplus_topology_t *topology,
+                                  const avxplus_plan_key_t *key);
 avxplus_plan_t *avxplus_get_plan(avxplus_plan_cache_t *cache, const avxplus_topology_t *topology,
                                  const avxplus_plan_key_t *key);
 void avxplus_put_plan(avxplus_plan_t *plan);

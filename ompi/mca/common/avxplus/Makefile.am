@@ -8,7 +8,8 @@ sources = \
     ../../../avxplus/core/heap.c ../../../avxplus/core/heap.h \
     ../../../avxplus/core/job.h \
     ../../../avxplus/core/link.c ../../../avxplus/core/link.h \
-    ../../../avxplus/core/plan.c ../../../avxplus/core/plan.h \
+    ../../../avxplus/core/pieces.c ../../../avxplus/core/pieces.h \
+    ../../../avxplus/core/plan.c ../../../avxplus/core/plan.h ../../../avxplus/core/plans.c \
     ../../../avxplus/core/ports.h \
     ../../../avxplus/core/reducer.c ../../../avxplus/core/reducer.h \
     ../../../avxplus/core/sliced.c \
