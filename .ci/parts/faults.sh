@@ -60,15 +60,11 @@ plant_in_kernels() {
 }
 
 plant_in_the_rest() {
-    local op=ompi/mca/op/avx coll=ompi/mca/coll sums=(bin/collectives --op "SUM,AVG" --type "DOUBLE,INT")
+    local op=ompi/mca/op/avx sums=(bin/collectives --op "SUM,AVG" --type "DOUBLE,INT")
     plant "a missing XGETBV check" $op/op_avx_cpu.c '{OP_AVX_FLAVOR_AVX, "OS-AVX-state", XCR0, 0x06},' "" bin/cpu_decoder
     plant "an unsigned MPI_OFFSET" $op/op_avx_module.c "? LANE_I64 : LANE_U64" "? LANE_U64 : LANE_U64" \
         in_job 2 bin/known_faults "$("$work/faults/build/test/bin/kernels" | tail -n 1)"
-    plant "a wrong divisor in Exscan" $coll/mpix/coll_mpix_module.c "+ (call->kind == AVXPLUS_SCAN)" "+ 1" in_job 3 "${sums[@]}"
-    plant "another order for Reduce" $coll/ordered/coll_ordered_module.c "ompi_coll_base_reduce_intra_redscat_gather" \
-        "ompi_coll_base_reduce_intra_basic_linear" in_job 5 env OMPI_MCA_coll=^fused "${sums[@]}" --deterministic creation --fused no
-    plant "a slot reused too early" $coll/fused/coll_fused_wait.h "step > ring->done + ring->slots" "step == 0" \
-        in_job 2 bin/collectives --collective reduce --op SUM --type DOUBLE --count 1000001
+    plant "a wrong divisor in Exscan" ompi/avxplus/host/call.h "+ (call->kind == AVXPLUS_SCAN)" "+ 1" in_job 3 "${sums[@]}"
 }
 
 part_faults() {
@@ -78,5 +74,7 @@ part_faults() {
     git ls-files | tar -c -T - | tar -x -C "$work/faults"
     (cd "$work/faults" && build_in build CFLAGS=-O1)
     plant_in_kernels
+    plant_in_exact
     plant_in_the_rest
+    plant_in_the_protocol
 }

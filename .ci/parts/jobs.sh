@@ -4,7 +4,7 @@
 part_two_hosts() {
     need iproute2
     contrib/quickstart build --enable-werror
-    run_tests build coll/two-hosts.test
+    run_tests build coll/two-hosts.test library/hosts.test
 }
 
 # Prints geometric means of avxplus bench's rows. Each size counts with its smaller gain: that over
@@ -61,7 +61,7 @@ solve() {
 check_solver_path() {
     local result served
     result=$(solve "$1" --mca op_avx_report rank0 2>"$work/$1.report")
-    served=$(awk '{ for (i = 1; i < NF; i++) if ($i == "fused") calls += $(i + 1) } END { print calls + 0 }' "$work/$1.report")
+    served=$(awk '/^MPI/ { for (i = 1; i < NF; i++) if ($i == "fused") calls += $(i + 1) } END { print calls + 0 }' "$work/$1.report")
     echo "$1: right answers after ${result% *} iterations, with $served reductions through shared memory"
     ((served >= ${result% *})) || { cat "$work/$1.report"; false; }
 }

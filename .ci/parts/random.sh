@@ -1,7 +1,7 @@
-# Part of .ci/full: the random program at length. AVXPLUS_TEST_SEED chooses other programs.
+# Part of .ci/full: the random program and test/sim at length. AVXPLUS_TEST_SEED chooses other programs.
 # shellcheck shell=bash
 
 part_random() {
     contrib/quickstart build --enable-werror
-    run_tests build coll/random.test
+    AVXPLUS_TEST_SIM_LENGTH=10 run_tests build coll/random.test sim/sim.test
 }
