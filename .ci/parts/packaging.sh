@@ -18,8 +18,8 @@ run_examples() {
     for program in average.f90 average_f08.f90 conjugate_gradient.f90; do mpifort "examples/$program" "${flags[@]}" -o "$program.x"; done
     for program in average.c average.f90 average_f08.f90; do example $program 'average +1[.]5' ./$program.x; done
     example average.py 'average +1[.]5' /usr/bin/python3 examples/average.py
-    example exact_sum.c exact ./exact_sum.c.x
-    example exact_sum.py exact /usr/bin/python3 examples/exact_sum.py
+    example exact_sum.c total ./exact_sum.c.x
+    example exact_sum.py means /usr/bin/python3 examples/exact_sum.py
     example conjugate_gradient.f90 residual ./conjugate_gradient.f90.x
     example train.py loss /usr/bin/python3 examples/train.py
 }
