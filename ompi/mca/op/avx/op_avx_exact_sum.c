@@ -66,8 +66,22 @@ static int64_t propagate(const int64_t *digit, int count, int64_t sign, uint32_t
     return carried;
 }
 
+enum { RUN = 8 };
+
+static bool is_zero_run(const int64_t *digit)
+{
+    return !(digit[0] | digit[1] | digit[2] | digit[3] | digit[4] | digit[5] | digit[6] | digit[7]);
+}
+
+/* Most digits are zero, and skipping them is most of the work. */
 static void find_magnitude(const int64_t *digit, int count, int exponent, magnitude_t *m)
 {
+    while (count >= RUN && is_zero_run(digit + count - RUN)) {
+        count -= RUN;
+    }
+    for (; count >= RUN && is_zero_run(digit); digit += RUN, count -= RUN) {
+        exponent += RUN * EXACT_DIGIT_BITS;
+    }
     while (count > 0 && digit[count - 1] == 0) {
         count--;
     }
