@@ -6,13 +6,14 @@ import sys
 RANKS = 3
 LATE = 0.3
 NAME = '=1,"café"\\ÿ'
+TUNED = ("tuned to the host", "coll_fused_host_calls")
 
-# op, type, call, path, reason, setting: a rank's calls, and the bytes of each
+# op, type, size, call, path, reason, setting: a rank's calls, and the bytes of each
 EXPECTED = {
     ("MPI_SUM", "MPI_DOUBLE", "<= 256 KiB", "MPI_Allreduce", "fused", "", ""): (5, 8000),
     ("MPI_MIN", "MPI_INT", "<= 64 B", "MPI_Allreduce", "fused", "", ""): (5, 4),
     ("MPI_SUM", "MPI_DOUBLE", "<= 4 KiB", "MPI_Allreduce", "fused", "", ""): (1, 80),
-    ("MPI_SUM", "MPI_DOUBLE", "<= 4 KiB", "MPI_Scan", "host", "tuned to the host", "coll_fused_host_calls"): (1, 800),
+    ("MPI_SUM", "MPI_DOUBLE", "<= 4 KiB", "MPI_Scan", "host", *TUNED): (1, 800),
     ("MPI_PROD", "MPI_DOUBLE", "<= 64 B", "MPI_Allreduce", "host", "one rank", ""): (1, 32),
     ("USER OP", NAME, "<= 64 B", "MPI_Allreduce", "fused", "", ""): (1, 16),
     ("MPI_MAX", "MPI_DOUBLE", "<= 64 B", "MPI_Reduce_scatter_block", "fused", "", ""): (1, 24),
@@ -33,13 +34,15 @@ def read_csv(path):
 def read_json(path):
     with open(path, encoding="utf-8") as file:
         report = json.load(file)
-    total, counted = report["total"], [row for row in report["rows"] if row["path"] in ("fused", "host")]
+    total = report["total"]
+    counted = [row for row in report["rows"] if row["path"] in ("fused", "host")]
     assert report["ranks"] == RANKS
     assert total["calls"] == RANKS * sum(calls for calls, _ in EXPECTED.values())
     assert total["bytes"] == RANKS * sum(calls * size for calls, size in EXPECTED.values())
     assert abs(total["seconds"] - sum(row["seconds"] for row in counted)) < 1e-4
     assert report["run_seconds"] >= 1.9 * LATE
-    assert 0 < total["share"] <= 1 and abs(total["share"] - total["seconds"] / report["run_seconds"]) < 1e-4
+    assert 0 < total["share"] <= 1
+    assert abs(total["share"] - total["seconds"] / report["run_seconds"]) < 1e-4
     return report["rows"]
 
 
@@ -48,10 +51,12 @@ def main(path):
     columns = ("op", "type", "size", "call", "path", "reason", "setting")
     seen = {tuple(row[column] for column in columns): (int(row["calls"]), int(row["bytes"]))
             for row in rows if row["path"] not in ("kernel", "mpix")}
-    assert seen == {key: (RANKS * calls, RANKS * calls * size) for key, (calls, size) in EXPECTED.items()}, seen
-    assert [(row["op"], int(row["calls"])) for row in rows if row["path"] == "mpix"] == [("MPIX_AVG", RANKS)]
+    assert seen == {key: (RANKS * calls, RANKS * calls * size)
+                    for key, (calls, size) in EXPECTED.items()}, seen
+    extensions = [(row["op"], int(row["calls"])) for row in rows if row["path"] == "mpix"]
+    assert extensions == [("MPIX_AVG", RANKS)]
     kernels = {(row["op"], row["type"]) for row in rows if row["path"] == "kernel"}
-    assert {pair for pair in kernels if pair[1] != "MPI_DOUBLE"} == {("MPI_MIN", "MPI_INT")}, kernels
+    assert {pair for pair in kernels if pair[1] != "MPI_DOUBLE"} == {("MPI_MIN", "MPI_INT")}
     # Two of the three ranks wait. A busy machine can shorten that, by holding them up elsewhere.
     for call in ("MPI_Reduce_scatter_block", "MPI_Iallreduce"):
         assert sum(float(row["seconds"]) for row in rows if row["call"] == call) > LATE / 10, call

@@ -78,7 +78,7 @@ static inline uint64_t mix(uint64_t a, uint64_t b)
 static inline unsigned draw(uint64_t *state, size_t limit)
 {
     *state = mix(*state, 1);
-    return (unsigned) (*state % limit);
+    return limit ? (unsigned) (*state % limit) : 0;
 }
 
 /* scheduler.c. A world runs once, in a process of its own: in_child gives whether that passed. */
