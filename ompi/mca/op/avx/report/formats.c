@@ -63,10 +63,10 @@ static void print_reason(FILE *out, avxplus_reason_t reason)
     fputc('\n', out);
 }
 
-void op_avx_print_rank(FILE *out, const op_avx_tally_t *own, const char *rank)
+void op_avx_print_rank(FILE *out, const op_avx_tally_t *own, int rank)
 {
     fprintf(out,
-            "avxplus report, rank %s, flavor %s\n%-14s %-26s %-11s %-8s %12s %16s  %-29s %10s\n",
+            "avxplus report, rank %d, flavor %s\n%-14s %-26s %-11s %-8s %12s %16s  %-29s %10s\n",
             rank, flavor(), "op", "type", "size", "path", "calls", "bytes", "call", "seconds");
     for (const op_avx_row_t *row = own->rows; row < own->rows + own->row_count; row++) {
         const op_avx_row_key_t *key = &row->key;

@@ -43,7 +43,7 @@ bool op_avx_is_internal_collective(const ompi_datatype_t *type);
 bool op_avx_is_internal_kernel(const ompi_datatype_t *type);
 
 /* formats.c */
-void op_avx_print_rank(FILE *out, const op_avx_tally_t *own, const char *rank);
+void op_avx_print_rank(FILE *out, const op_avx_tally_t *own, int rank);
 void op_avx_print_job(FILE *out, const op_avx_tally_t *job);
 void op_avx_print_csv(FILE *out, const op_avx_tally_t *job);
 void op_avx_print_json(FILE *out, const op_avx_tally_t *job);

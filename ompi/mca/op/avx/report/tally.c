@@ -17,6 +17,7 @@ static op_avx_report_t printers;
 static const char *file_name;
 static format_fn *file_format;
 static double started_at;
+static int world_rank;
 static bool hooked, counting;
 
 static int compare_keys(const void *a, const void *b)
@@ -68,12 +69,6 @@ static void record(const avxplus_event_t *event)
     pthread_mutex_unlock(&lock);
 }
 
-static const char *world_rank(void)
-{
-    const char *rank = getenv("PMIX_RANK");
-    return rank ? rank : "0";
-}
-
 static void add_rank(void *job, const void *rows, size_t bytes, double seconds)
 {
     op_avx_tally_t *tally = job;
@@ -104,7 +99,7 @@ static void print_tables(const op_avx_tally_t *job)
     size_t length;
     FILE *tables = open_memstream(&text, &length);
     if (tables) {
-        op_avx_print_rank(tables, &own, world_rank());
+        op_avx_print_rank(tables, &own, world_rank);
         if (job) {
             op_avx_print_job(tables, job);
         }
@@ -118,7 +113,7 @@ static void conclude(const avxplus_engine_t *engine)
 {
     op_avx_tally_t job = {0};
     size_t bytes = own.row_count * sizeof *own.rows;
-    bool is_first = strcmp(world_rank(), "0") == 0;
+    bool is_first = world_rank == 0;
     op_avx_service.observer = NULL;
     counting = false;
     own.seconds = avxplus_seconds() - started_at;
@@ -145,6 +140,7 @@ static int conclude_with_peers(MPI_Comm comm, int key, void *value, void *extra)
 static void note_start(int argc, char **argv, int requested, int *provided)
 {
     int key;
+    PMPI_Comm_rank(MPI_COMM_WORLD, &world_rank);
     started_at = avxplus_seconds();
     PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, conclude_with_peers, &key, NULL);
     PMPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
@@ -175,6 +171,8 @@ void op_avx_report_start(op_avx_report_t who, const char *file)
     file_format = file_name ? format_for(file_name) : NULL;
     hooked = counting = op_avx_service.reports;
     if (counting) {
+        const char *rank = getenv("PMIX_RANK");
+        world_rank = rank ? (int) strtol(rank, NULL, 10) : 0;
         started_at = avxplus_seconds();
         op_avx_service.observer = record;
         op_avx_service.is_internal = op_avx_is_internal_collective;
