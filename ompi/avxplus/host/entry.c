@@ -8,13 +8,20 @@
 
 static void open_shortcut(avxplus_module_t *module, avxplus_kind_t kind)
 {
-    if (avxplus_link_state(module->channels[AVXPLUS_BLOCKING]) == AVXPLUS_SHARED
-        && avxplus_is_flat(&module->topology, false) && !module->settings.rule_count
-        && module->deterministic != AVXPLUS_FAILING
-        && (kind != AVXPLUS_EXSCAN || module->identity == AVXPLUS_OFF)) {
-        module->flat_bytes[kind] =
-            (uint32_t) avxplus_whole_bytes(kind, &module->topology, &module->settings);
+    const avxplus_settings_t *settings = &module->settings;
+    if (avxplus_link_state(module->channels[AVXPLUS_BLOCKING]) != AVXPLUS_SHARED
+        || !avxplus_is_flat(&module->topology, false) || module->deterministic == AVXPLUS_FAILING
+        || (kind == AVXPLUS_EXSCAN && module->identity != AVXPLUS_OFF)) {
+        return;
     }
+    size_t bytes = avxplus_whole_bytes(kind, &module->topology, settings);
+    for (int i = 0; i < settings->rule_count; i++) {
+        const avxplus_rule_t *rule = &settings->rules[i];
+        if (rule->kind == kind && rule->mode == AVXPLUS_BLOCKING) {
+            bytes = avxplus_smaller(bytes, rule->from ? rule->from - 1 : 0);
+        }
+    }
+    module->flat_bytes[kind] = (uint32_t) bytes;
 }
 
 static int run_blocking(avxplus_work_t *work)

@@ -61,15 +61,15 @@ static inline char *avxplus_node_name(opal_process_name_t process)
 static inline void avxplus_publish(const char *key)
 {
     int status;
-    bool yes = true;
-    OPAL_MODEX_SEND_VALUE(status, OPAL_PMIX_GLOBAL, (char *) key, &yes, OPAL_BOOL)
+    uint32_t yes = 1; /* a process without a launcher cannot store a bool */
+    OPAL_MODEX_SEND_VALUE(status, OPAL_PMIX_GLOBAL, (char *) key, &yes, OPAL_UINT32)
 }
 
 static inline bool avxplus_has_published(opal_process_name_t process, const char *key)
 {
     int status;
-    bool yes, *value = &yes;
-    OPAL_MODEX_RECV_VALUE(status, key, &process, &value, OPAL_BOOL)
+    uint32_t yes, *value = &yes;
+    OPAL_MODEX_RECV_VALUE(status, key, &process, &value, OPAL_UINT32)
     return status == OPAL_SUCCESS;
 }
 
