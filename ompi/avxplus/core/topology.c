@@ -1,7 +1,6 @@
 #include "ompi/avxplus/core/topology.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 /* What is too many for one group becomes groups of about this many. */
 enum { BUNCH = AVXPLUS_GROUP_SIZE / 2 };
@@ -52,8 +51,12 @@ bool avxplus_find_nodes(avxplus_topology_t *t, int *node_ids)
 static int compare_seats(const void *left, const void *right)
 {
     const avxplus_seat_t *a = left, *b = right;
-    int order = memcmp(&a->place, &b->place, sizeof a->place);
-    return order ? order : a->rank - b->rank;
+    for (int level = 0; level < AVXPLUS_PLACE_LEVELS; level++) {
+        if (a->place.label[level] != b->place.label[level]) {
+            return a->place.label[level] < b->place.label[level] ? -1 : 1;
+        }
+    }
+    return a->rank - b->rank;
 }
 
 void avxplus_sort_seats(avxplus_topology_t *t)
