@@ -32,12 +32,15 @@ typedef struct {
 
 static inline avxplus_version_t avxplus_running_version(void)
 {
-    /* The standard ABI's limit, since another host's may be above our own. */
-    char banner[8192] = "";
+    /* The standard ABI's limit, which may be above our own. It is too much for a small stack. */
+    char *banner = calloc(8192, 1);
     int length;
     avxplus_version_t version = {"unknown"};
-    PMPI_Get_library_version(banner, &length);
-    (void) sscanf(banner, "%*[^0-9]%31[0-9a-z.]", version.text);
+    if (banner) {
+        PMPI_Get_library_version(banner, &length);
+        (void) sscanf(banner, "%*[^0-9]%31[0-9a-z.]", version.text);
+    }
+    free(banner);
     return version;
 }
 

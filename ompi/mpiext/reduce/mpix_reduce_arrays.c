@@ -80,6 +80,14 @@ static mpix_fault_t check_arrays(array_t *x, array_t *y, array_t *mask, array_t 
     return MPIX_NO_FAULT;
 }
 
+/* For a scalar expression, gfortran 16 puts the value where its address belongs. */
+static const char *truths_in(array_t *mask)
+{
+    static const char truths[] = {false, true};
+    uintptr_t address = (uintptr_t) mask->base_addr;
+    return mask->rank == 0 && address <= true ? &truths[address] : mask->base_addr;
+}
+
 /* The first axis has one element, so that even a scalar has an axis to sum over. After a fault, the
  * terms tell only how many results there are. */
 static mpix_fault_t describe(mpix_terms_t *terms, array_t *x, array_t *y, array_t *mask,
@@ -105,7 +113,7 @@ static mpix_fault_t describe(mpix_terms_t *terms, array_t *x, array_t *y, array_
     terms->summed_rank += x->rank - terms->field_rank;
     terms->x = x->base_addr;
     terms->y = y ? y->base_addr : NULL;
-    terms->mask = mask ? mask->base_addr : NULL;
+    terms->mask = mask ? truths_in(mask) : NULL;
     return MPIX_NO_FAULT;
 }
 
