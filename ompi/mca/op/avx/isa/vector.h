@@ -37,6 +37,7 @@
 #define VEC_BYTES 16
 #define FVEC_BYTES 16
 #endif
+#define IS_SCALAR_FLAVOR (THIS_FLAVOR == OP_AVX_FLAVOR_SCALAR)
 
 #ifdef __AVX__
 #include <immintrin.h>

@@ -74,7 +74,7 @@ INLINE vec apply(vec combine(vec, vec), const char *a, const char *b, size_t byt
 #define RUN(name, op, lane, form, a, b, out, ...)                           \
     (void) type, (void) module;                                             \
     reduce(name##_shape, name##_long, (operands_t){a, b, out, {0}}, *count, \
-           (form) == 2 && THIS_FLAVOR != OP_AVX_FLAVOR_SCALAR);
+           (form) == 2 && !IS_SCALAR_FLAVOR);
 #endif
 
 #define IS_HEAVY(op) ((op) == OP_AVX_MAXLOC || (op) == OP_AVX_MINLOC)

@@ -136,7 +136,7 @@ INLINE void sweep_long(shape_t shape, operands_t io, size_t end, bool heavy)
         } else if (shape.quick) {
             at = shape.quick(io, at, end);
         }
-    } else if (shape.quick && THIS_FLAVOR == OP_AVX_FLAVOR_SCALAR) {
+    } else if (shape.quick && IS_SCALAR_FLAVOR) {
         at = shape.quick(io, at, end);
     } else if (heavy && shape.size > 16 && end >= PREFETCH_BYTES) {
         at = sweep_unrolled(shape, io, at, end - NEAR_AHEAD, NEAR_AHEAD);
