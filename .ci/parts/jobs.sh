@@ -66,15 +66,17 @@ check_solver_path() {
     ((served >= ${result% *})) || { cat "$work/$1.report"; false; }
 }
 
+# A shared machine's speed changes by half from one job to the next, so the median needs many pairs.
 time_solver() {
     local round stock ours ratios=()
-    for round in 1 2 3 4 5; do
+    for round in {1..51}; do
         stock=$(solve "$1" --mca mpi_avxplus_enable 0)
         ours=$(solve "$1")
         echo "$1, round $round: stock ${stock#* } us, avxplus ${ours#* } us"
         ratios+=("$(awk "BEGIN { printf \"%.2f\", ${stock#* } / ${ours#* } }")")
     done
-    echo "$1: $(printf '%s\n' "${ratios[@]}" | sort -n | sed -n 3p) times the speed of stock, as the median"
+    mapfile -t ratios < <(printf '%s\n' "${ratios[@]}" | sort -n)
+    echo "$1: ${ratios[25]} times the speed of stock, as the median; the middle half is ${ratios[12]} to ${ratios[38]}"
 }
 
 # PETSc's CG reduces with MPI_Allreduce, and its pipelined CG with MPI_Iallreduce.
