@@ -28,6 +28,11 @@ export HOME=$scratch TMPDIR=$scratch OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_
 export OMPI_MCA_mpi_yield_when_idle=1
 binding=(--bind-to none)
 
+# For jobs whose threads send at once. Open MPI 6's btl/sm numbers a fast box's messages outside
+# its lock, which hangs them with or without avxplus.
+threaded=()
+[[ $ompi_version != 6* ]] || threaded=(btl_sm_fbox_max=0)
+
 # report NAME STATUS LOG
 report() {
     tr -d '\0' <"$3" | awk '{ print "  " $0 }'
