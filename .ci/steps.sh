@@ -73,6 +73,15 @@ run_tests() {
     make -s -C "$1/test" -j "$(nproc)" check "${only[@]}" || { show_failures "$1"; false; }
 }
 
+# build_sanitized FOLDER [CONFIGURE OPTION]...
+build_sanitized() {
+    local flags="-fsanitize=address,undefined -fno-sanitize-recover=all"
+    build_in "$1" "CFLAGS=-O1 -g1 $flags" "LDFLAGS=$flags" "${@:2}"
+}
+
+# The host leaks, so leaks are left to valgrind. The sanitizers' own code would fail selection.test.
+test_sanitized() { ASAN_OPTIONS=detect_leaks=0 run_tests "$1" sanitized.test; }
+
 show_failures() { grep -h -B 30 '^not ok' "$1/test/test-suite.log" | sed 's/^/    /'; }
 
 conclude() {

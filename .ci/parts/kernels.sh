@@ -10,6 +10,11 @@ part_huge() {
 
 part_bochs() { AVXPLUS_TEST_BOCHS=1 MAKEFLAGS=TESTS=datatype/kernels.test contrib/quickstart test --enable-werror; }
 
+part_sanitizers() {
+    build_sanitized "$work/sanitized"
+    test_sanitized "$work/sanitized"
+}
+
 # The portable flavor on another architecture. The checker needs no MPI library, only its headers.
 check_on_arm() {
     local includes
