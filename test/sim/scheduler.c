@@ -83,7 +83,46 @@ void note_change(void)
     }
 }
 
-void let_others_run(void) { swapcontext(&coroutines[current->number].context, &scheduler); }
+static bool can_advance(int rank)
+{
+    const coroutine_t *coroutine = &coroutines[rank];
+    return !world.ranks[rank].ended
+           && (world.timed || coroutine->changes != changes || coroutine->vain_looks < VAIN_LOOKS);
+}
+
+/* -1 if no rank can advance. */
+static int next_to_run(void)
+{
+    int start = (int) draw(&world.seed, (size_t) world.size), next = -1;
+    for (int i = 0; i < world.size && (next < 0 || world.timed); i++) {
+        int rank = start + i < world.size ? start + i : start + i - world.size;
+        if (can_advance(rank) && (next < 0 || world.ranks[rank].now < world.ranks[next].now)) {
+            next = rank;
+        }
+    }
+    return next;
+}
+
+/* The scheduler's own if no rank can advance. */
+static ucontext_t *next_context(void)
+{
+    for (int rank; (rank = next_to_run()) >= 0;) {
+        current = &world.ranks[rank];
+        if (by_chance(current->sluggishness + 1)) {
+            return &coroutines[rank].context;
+        }
+    }
+    return &scheduler;
+}
+
+/* Straight to the next rank, since each switch costs a system call. */
+void let_others_run(void)
+{
+    ucontext_t *own = &coroutines[current->number].context, *next = next_context();
+    if (next != own) {
+        swapcontext(own, next);
+    }
+}
 
 void maybe_preempt(void)
 {
@@ -122,37 +161,14 @@ static void make_coroutine(ucontext_t *context)
     makecontext(context, run_current, 0);
 }
 
-static bool can_advance(int rank)
-{
-    const coroutine_t *coroutine = &coroutines[rank];
-    return !world.ranks[rank].ended
-           && (world.timed || coroutine->changes != changes || coroutine->vain_looks < VAIN_LOOKS);
-}
-
-/* -1 if no rank can advance. */
-static int next_to_run(void)
-{
-    int start = (int) draw(&world.seed, (size_t) world.size), next = -1;
-    for (int i = 0; i < world.size && (next < 0 || world.timed); i++) {
-        int rank = start + i < world.size ? start + i : start + i - world.size;
-        if (can_advance(rank) && (next < 0 || world.ranks[rank].now < world.ranks[next].now)) {
-            next = rank;
-        }
-    }
-    return next;
-}
-
 static void run_coroutines(void)
 {
     coroutines = zeroed((size_t) world.size * sizeof *coroutines);
     for (int rank = 0; rank < world.size; rank++) {
         make_coroutine(&coroutines[rank].context);
     }
-    for (int rank; (rank = next_to_run()) >= 0;) {
-        current = &world.ranks[rank];
-        if (by_chance(current->sluggishness + 1)) {
-            swapcontext(&scheduler, &coroutines[rank].context);
-        }
+    for (ucontext_t *next; (next = next_context()) != &scheduler;) {
+        swapcontext(&scheduler, next);
     }
     for (current = world.ranks; current < world.ranks + world.size; current++) {
         if (!current->ended) {
