@@ -4,18 +4,30 @@ SUBDIRS = ompi/mca/op/avx
 if AVXPLUS_BUILD_COLL
 SUBDIRS += ompi/mca/common/avxplus ompi/mca/coll/fused ompi/mca/coll/mpix ompi/mca/coll/ordered
 endif
-SUBDIRS += ompi/mpiext/reduce ompi/avxplus/verify ompi/tools/avxplus test
+SUBDIRS += ompi/mpiext/reduce ompi/tools/verify ompi/tools/avxplus test
 
 noinst_HEADERS = \
     config/include/ompi/mpi/fortran/base/fint_2_int.h \
     config/include/opal/mca/threads/pthreads/threads_pthreads_mutex.h \
     config/include/opal/mca/threads/pthreads/threads_pthreads_threads.h \
     config/include/opal/mca/threads/pthreads/threads_pthreads_tsd.h \
-    ompi/avxplus/host/component.h ompi/avxplus/host/extensions.h ompi/avxplus/host/host.h \
-    ompi/avxplus/host/host_check.h ompi/avxplus/host/message.h ompi/avxplus/host/series_4_1.h \
-    ompi/avxplus/host/series_5_0.h ompi/avxplus/host/series_6_0.h ompi/avxplus/host/series_before_6.h \
-    ompi/avxplus/host/series_since_5.h ompi/avxplus/host/help_file.h ompi/avxplus/host/json.h \
-    ompi/avxplus/host/service.h ompi/avxplus/host/switches.h
+    ompi/avxplus/common/component.h \
+    ompi/avxplus/common/exact_table.h \
+    ompi/avxplus/common/extensions.h \
+    ompi/avxplus/common/help_file.h \
+    ompi/avxplus/common/host.h \
+    ompi/avxplus/common/host_check.h \
+    ompi/avxplus/common/json.h \
+    ompi/avxplus/common/kernel_table.h \
+    ompi/avxplus/common/message.h \
+    ompi/avxplus/common/reasons.h \
+    ompi/avxplus/common/series_4_1.h \
+    ompi/avxplus/common/series_5_0.h \
+    ompi/avxplus/common/series_6_0.h \
+    ompi/avxplus/common/series_before_6.h \
+    ompi/avxplus/common/series_since_5.h \
+    ompi/avxplus/common/service.h \
+    ompi/avxplus/common/switches.h
 
 dist_man_MANS = man/avxplus.1 man/mpix_reduce.3
 mpix_names = MPIX_AVG MPIX_SUM_WIDE MPIX_FLOAT16 MPIX_BFLOAT16 MPIX_Op_identity \
@@ -42,4 +54,4 @@ uninstall-hook:
 distclean-local:
 	rm -rf host-headers
 
-EXTRA_DIST = LICENSE README.md autogen.pl config/generate-host-headers contrib docs examples
+EXTRA_DIST = CHANGELOG.md LICENSE README.md autogen.pl config/generate-host-headers contrib docs examples

@@ -1,5 +1,5 @@
 AC_PREREQ([2.69])
-AC_INIT([avxplus], [1.0.0])
+AC_INIT([avxplus], [1.1.0])
 AC_CONFIG_SRCDIR([ompi/mca/op/avx/op_avx_functions.c])
 AC_CONFIG_AUX_DIR([config])
 AC_CONFIG_MACRO_DIR([config])
@@ -78,7 +78,7 @@ AC_CONFIG_FILES([
     ompi/mpiext/reduce/Makefile
     ompi/tools/avxplus/Makefile
     test/Makefile
-    ompi/avxplus/verify/Makefile
+    ompi/tools/verify/Makefile
     test/settings.sh
 ])
 AC_OUTPUT

@@ -10,7 +10,7 @@ check_PROGRAMS = \
     bin/known_faults bin/mistakes bin/promises bin/random bin/reduce_local bin/report bin/requests \
     bin/shared_memory bin/stress bin/user_ops
 EXTRA_PROGRAMS = bin/binary128_static bin/kernels_static
-verify = $(top_builddir)/ompi/avxplus/verify
+verify = $(top_builddir)/ompi/tools/verify
 LDADD = $(verify)/libharness.la
 AM_CFLAGS += -frounding-math
 

@@ -24,7 +24,7 @@ check_on_arm() {
     aarch64-linux-gnu-gcc -O2 -static -ffp-contract=off -frounding-math -fno-tree-vectorize -D_GNU_SOURCE \
         -DAVXPLUS_PLUGIN -I. -I"$work/arm" "${includes[@]}" -o "$work/arm/kernels" \
         ompi/mca/op/avx/op_avx_{functions,cpu}.c test/datatype/{kernels,sweep}.c \
-        ompi/avxplus/verify/{format,reference,values}.c -lm
+        ompi/tools/verify/{format,reference,values}.c -lm
     qemu-aarch64 "$work/arm/kernels" --flavor scalar --quick
 }
 

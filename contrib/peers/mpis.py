@@ -15,7 +15,7 @@ SOURCES = [
     ROOT / "contrib/peers/peer_bench.c",
     *(ROOT / f"ompi/tools/avxplus/{name}.c" for name in ("forms", "user_op")),
     *(
-        ROOT / f"ompi/avxplus/verify/{name}.c"
+        ROOT / f"ompi/tools/verify/{name}.c"
         for name in ("timing", "catalog", "format", "reference", "values")
     ),
 ]

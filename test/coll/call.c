@@ -1,6 +1,6 @@
 #include "call.h"
 
-#include "ompi/avxplus/verify/trial.h"
+#include "ompi/tools/verify/trial.h"
 
 const char *const kind_names[KIND_COUNT] = {
     "Allreduce", "Reduce", "Reduce_scatter", "Reduce_scatter_block", "Scan", "Exscan"};

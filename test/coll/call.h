@@ -2,9 +2,9 @@
 #ifndef COLL_CALL_H
 #define COLL_CALL_H
 
-#include "ompi/avxplus/verify/probe.h"
+#include "ompi/tools/verify/probe.h"
 
-#include "ompi/avxplus/verify/forms.h"
+#include "ompi/tools/verify/forms.h"
 
 typedef enum { ALLREDUCE, REDUCE, SCATTER, SCATTER_BLOCK, SCAN, EXSCAN, KIND_COUNT } kind_t;
 

@@ -1,5 +1,5 @@
 /* Runs the collective harness. docs/testing.md lists the options. */
-#include "ompi/avxplus/verify/campaign.h"
+#include "ompi/tools/verify/campaign.h"
 
 #include <getopt.h>
 #include <pthread.h>
@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 #include "constructors.h"
-#include "ompi/avxplus/verify/properties.h"
+#include "ompi/tools/verify/properties.h"
 #include "ompi/mpiext/reduce/mpix_reduce.h"
 
 enum { MAX_THREADS = 8, SHARED_BYTES = 16 << 20 };

@@ -1,6 +1,6 @@
 #include "constructors.h"
 
-#include "ompi/avxplus/verify/values.h"
+#include "ompi/tools/verify/values.h"
 
 /* The ranks before `split` face the rest. */
 static MPI_Comm make_intercommunicator(int rank, int split)

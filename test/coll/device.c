@@ -7,7 +7,7 @@
 
 #include "call.h"
 #include "ompi/mpiext/reduce/mpix_reduce.h"
-#include "ompi/avxplus/verify/properties.h"
+#include "ompi/tools/verify/properties.h"
 
 enum { COUNT = 1 << 17 };
 

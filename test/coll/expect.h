@@ -2,7 +2,7 @@
 #ifndef COLL_EXPECT_H
 #define COLL_EXPECT_H
 
-#include "ompi/avxplus/verify/probe.h"
+#include "ompi/tools/verify/probe.h"
 
 #include <signal.h>
 #include <stdio.h>

@@ -5,9 +5,9 @@
 
 #include "call.h"
 #include "ompi/mpiext/reduce/mpix_reduce.h"
-#include "ompi/avxplus/verify/properties.h"
-#include "ompi/avxplus/verify/reference.h"
-#include "ompi/avxplus/verify/trial.h"
+#include "ompi/tools/verify/properties.h"
+#include "ompi/tools/verify/reference.h"
+#include "ompi/tools/verify/trial.h"
 
 static void return_errors(void)
 {

@@ -5,10 +5,10 @@
 
 #include "call.h"
 #include "constructors.h"
-#include "ompi/avxplus/verify/properties.h"
-#include "ompi/avxplus/verify/route.h"
-#include "ompi/avxplus/verify/trial.h"
-#include "ompi/avxplus/verify/values.h"
+#include "ompi/tools/verify/properties.h"
+#include "ompi/tools/verify/route.h"
+#include "ompi/tools/verify/trial.h"
+#include "ompi/tools/verify/values.h"
 
 /* With WRONG_HOST set, Open MPI seems to have been replaced since avxplus was built. */
 __attribute__((visibility("default"))) int PMPI_Get_library_version(char *text, int *length)

@@ -1,13 +1,13 @@
 /* A seeded random program: every reduction, form, op and type on every kind of communicator, with
  * several calls in flight. Usage: random yes|no|starved SEED STEPS; the first is as collectives'
  * --fused. */
-#include "ompi/avxplus/verify/campaign.h"
+#include "ompi/tools/verify/campaign.h"
 
 #include <stdio.h>
 
 #include "constructors.h"
-#include "ompi/avxplus/verify/properties.h"
-#include "ompi/avxplus/verify/values.h"
+#include "ompi/tools/verify/properties.h"
+#include "ompi/tools/verify/values.h"
 
 enum { VENUES = 5, FLIGHTS = 12, REDUCTIONS = 6, MAX_TREE_RANKS = 16 };
 

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "call.h"
-#include "ompi/avxplus/verify/values.h"
+#include "ompi/tools/verify/values.h"
 #include "ompi/mpiext/reduce/mpix_reduce.h"
 
 enum { IN_FLIGHT = 400, LONG_COUNT = 30000, THREADS = 4 };

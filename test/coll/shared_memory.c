@@ -11,7 +11,7 @@
 #include <sys/statvfs.h>
 
 #include "constructors.h"
-#include "ompi/avxplus/verify/trial.h"
+#include "ompi/tools/verify/trial.h"
 #include "segments.h"
 
 enum { LONG_COUNT = 70001, DEFAULT_BUDGET = 4 << 20 };

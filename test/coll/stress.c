@@ -7,8 +7,8 @@
 
 #include "call.h"
 #include "constructors.h"
-#include "ompi/avxplus/verify/trial.h"
-#include "ompi/avxplus/verify/values.h"
+#include "ompi/tools/verify/trial.h"
+#include "ompi/tools/verify/values.h"
 
 static follower_t follower;
 

@@ -2,10 +2,10 @@
 #include "expect.h"
 
 #include "call.h"
-#include "ompi/avxplus/verify/properties.h"
-#include "ompi/avxplus/verify/route.h"
-#include "ompi/avxplus/verify/trial.h"
-#include "ompi/avxplus/verify/values.h"
+#include "ompi/tools/verify/properties.h"
+#include "ompi/tools/verify/route.h"
+#include "ompi/tools/verify/trial.h"
+#include "ompi/tools/verify/values.h"
 #include "segments.h"
 
 enum { WHOLE_BYTES = 8 << 10, ALIGNMENT = 16, GAP = 0xa5 };

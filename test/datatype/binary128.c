@@ -9,8 +9,8 @@
 #include "console.h"
 #include "ompi/mca/op/avx/op_avx_built.h"
 #include "ompi/mca/op/avx/op_avx_cpu.h"
-#include "ompi/avxplus/verify/reference.h"
-#include "ompi/avxplus/verify/values.h"
+#include "ompi/tools/verify/reference.h"
+#include "ompi/tools/verify/values.h"
 
 typedef unsigned __int128 bits_t;
 

@@ -1,11 +1,11 @@
 /* A buffer over 4 GiB and a count of INT_MAX: MPI_Reduce_local on one rank, MPI_Allreduce on two.
  * Usage: huge FLAVOR. Needs 9 GiB of memory. */
-#include "ompi/avxplus/verify/probe.h"
+#include "ompi/tools/verify/probe.h"
 
 #include <limits.h>
 #include <stdio.h>
 
-#include "ompi/avxplus/verify/trial.h"
+#include "ompi/tools/verify/trial.h"
 
 static bool check(int op, const char *type_name, int count, const char *flavor)
 {

@@ -9,7 +9,7 @@
 #include "ompi/mca/op/avx/op_avx_built.h"
 #include "ompi/mca/op/avx/op_avx_cpu.h"
 #include "sweep.h"
-#include "ompi/avxplus/verify/reference.h"
+#include "ompi/tools/verify/reference.h"
 
 static void run_kernel(const subject_t *subject, bool two_buffers, const void *a, const void *b,
                        void *out, int count)

@@ -1,11 +1,11 @@
 /* Inputs that stock Open MPI gets wrong, through MPI_Allreduce on two ranks.
  * Usage: known_faults FLAVOR */
-#include "ompi/avxplus/verify/probe.h"
+#include "ompi/tools/verify/probe.h"
 
 #include <math.h>
 #include <stdio.h>
 
-#include "ompi/avxplus/verify/reference.h"
+#include "ompi/tools/verify/reference.h"
 
 enum { MAX_COUNT = 35 };
 

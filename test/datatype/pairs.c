@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "console.h"
-#include "ompi/avxplus/verify/values.h"
+#include "ompi/tools/verify/values.h"
 #include "ompi/mca/op/avx/op_avx_built.h"
 #include "ompi/mca/op/avx/op_avx_cpu.h"
 #include "sweep.h"

@@ -1,5 +1,5 @@
 /* Under mpirun: sweeps every op and type through MPI_Reduce_local and the host's 3-buffer table. */
-#include "ompi/avxplus/verify/probe.h"
+#include "ompi/tools/verify/probe.h"
 
 #include <stdio.h>
 

@@ -15,8 +15,8 @@
 #include <xmmintrin.h>
 #endif
 
-#include "ompi/avxplus/verify/reference.h"
-#include "ompi/avxplus/verify/values.h"
+#include "ompi/tools/verify/reference.h"
+#include "ompi/tools/verify/values.h"
 
 enum {
     /* Past the size at which stores are aligned, by that step, an unrolled one and a single one. */

@@ -3,7 +3,7 @@
 #ifndef DATATYPE_SWEEP_H
 #define DATATYPE_SWEEP_H
 
-#include "ompi/avxplus/verify/format.h"
+#include "ompi/tools/verify/format.h"
 
 typedef struct subject {
     int op;

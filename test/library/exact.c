@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "exact_cases.h"
-#include "ompi/avxplus/verify/forms.h"
+#include "ompi/tools/verify/forms.h"
 #include "ompi/mca/op/avx/op_avx_cpu.h"
 #include "test/coll/expect.h"
 

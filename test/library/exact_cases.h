@@ -2,8 +2,8 @@
 #ifndef TEST_EXACT_CASES_H
 #define TEST_EXACT_CASES_H
 
-#include "ompi/avxplus/verify/values.h"
-#include "ompi/mca/op/avx/op_avx_exact.h"
+#include "ompi/tools/verify/values.h"
+#include "ompi/avxplus/common/exact_table.h"
 
 enum { MAX_TERMS = 80000 };
 

@@ -3,28 +3,9 @@
 #ifndef AVXPLUS_CORE_CHOOSE_H
 #define AVXPLUS_CORE_CHOOSE_H
 
+#include "ompi/avxplus/common/reasons.h"
 #include "ompi/avxplus/core/job.h"
 #include "ompi/avxplus/core/topology.h"
-
-/* Why a call goes to the host. */
-typedef enum {
-    AVXPLUS_OURS,
-    AVXPLUS_FUSED_IS_OFF,
-    AVXPLUS_FUSED_IS_OUTRANKED,
-    AVXPLUS_NO_KERNELS,
-    AVXPLUS_FAULT_TOLERANCE,
-    AVXPLUS_ONE_RANK,
-    AVXPLUS_INTERCOMMUNICATOR,
-    AVXPLUS_TOO_MANY_RANKS,
-    AVXPLUS_SEVERAL_JOBS,
-    AVXPLUS_UNKNOWN_NODES,
-    AVXPLUS_ONE_RANK_A_NODE,
-    AVXPLUS_SCAN_ACROSS_NODES,
-    AVXPLUS_HUGE_ELEMENTS,
-    AVXPLUS_TUNED_AWAY,
-    AVXPLUS_NO_SHARED_MEMORY, /* never chosen: such a call stays ours, and sends messages */
-    AVXPLUS_REASON_COUNT
-} avxplus_reason_t;
 
 /* Calls of this form, from `from` to `to` bytes, are the host's. */
 typedef struct {

@@ -3,7 +3,7 @@
 #define AVXPLUS_CALL_H
 
 #define AVXPLUS_COLL
-#include "ompi/avxplus/host/host.h"
+#include "ompi/avxplus/common/host.h"
 
 #include "ompi/avxplus/core/job.h"
 #include "ompi/communicator/communicator.h"

@@ -4,7 +4,7 @@
 #define AVXPLUS_ENGINE_H
 
 #define AVXPLUS_COLL
-#include "ompi/avxplus/host/host.h"
+#include "ompi/avxplus/common/host.h"
 
 #include "ompi/mca/coll/coll.h"
 

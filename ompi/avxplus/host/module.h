@@ -7,8 +7,8 @@
 #include "ompi/avxplus/core/link.h"
 #include "ompi/avxplus/core/task.h"
 #include "ompi/avxplus/host/engine.h"
-#include "ompi/avxplus/host/message.h"
-#include "ompi/avxplus/host/service.h"
+#include "ompi/avxplus/common/message.h"
+#include "ompi/avxplus/common/service.h"
 
 #define AVXPLUS_HELP "help-coll-avxplus.txt"
 

@@ -3,7 +3,7 @@
 
 #include <strings.h>
 
-#include "ompi/avxplus/host/switches.h"
+#include "ompi/avxplus/common/switches.h"
 #include "ompi/runtime/mpiruntime.h"
 
 #define DETERMINISTIC_KEY "mpix_deterministic"

@@ -1,6 +1,6 @@
 #include "ompi/avxplus/host/reducers.h"
 
-#include "ompi/avxplus/host/extensions.h"
+#include "ompi/avxplus/common/extensions.h"
 #include "ompi/errhandler/errhandler.h"
 
 /* A program that handles its errors may be probing, so only a fatal refusal is explained. */

@@ -4,7 +4,7 @@
 #include <pthread.h>
 #include <stddef.h>
 
-#include "ompi/avxplus/host/extensions.h"
+#include "ompi/avxplus/common/extensions.h"
 
 static pthread_once_t made = PTHREAD_ONCE_INIT;
 static MPI_Op average, wide_sum, maximum, minimum, exact_sum;

@@ -2,8 +2,8 @@
 #ifndef MPIX_REDUCE_LIBRARY_H
 #define MPIX_REDUCE_LIBRARY_H
 
-#include "ompi/avxplus/host/host_check.h"
-#include "ompi/avxplus/host/service.h"
+#include "ompi/avxplus/common/host_check.h"
+#include "ompi/avxplus/common/service.h"
 
 #pragma GCC visibility push(default)
 #include "mpix_reduce.h"

@@ -7,10 +7,10 @@ avxplus_SOURCES = \
 avxplus_CPPFLAGS = $(AM_CPPFLAGS) -DAVXPLUS_BINDIR='"$(bindir)"' -DAVXPLUS_COMPONENT_DIR='"$(ompilibdir)"'
 # Without copy relocations, the tool starts quietly on any Open MPI.
 avxplus_CFLAGS = $(AM_CFLAGS) -fPIC -pthread
-avxplus_LDADD = user_op.$(OBJEXT) $(top_builddir)/ompi/avxplus/verify/libharness.la
+avxplus_LDADD = user_op.$(OBJEXT) $(top_builddir)/ompi/tools/verify/libharness.la
 
 # Automake's own rule puts CFLAGS last, where its -O2 would overrule this.
-user_op.$(OBJEXT): user_op.c forms.h $(top_srcdir)/ompi/avxplus/verify/timing.h
+user_op.$(OBJEXT): user_op.c forms.h $(top_srcdir)/ompi/tools/verify/timing.h
 	$(AM_V_CC)$(COMPILE) -fPIC -O3 -c -o $@ $(srcdir)/user_op.c
 EXTRA_DIST = user_op.c
 

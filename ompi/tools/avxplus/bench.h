@@ -4,7 +4,7 @@
 
 #include "tool.h"
 
-#include "ompi/avxplus/verify/timing.h"
+#include "ompi/tools/verify/timing.h"
 
 typedef struct {
     const char *cases, *ops, *types, *flavors;

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "ompi/avxplus/verify/values.h"
+#include "ompi/tools/verify/values.h"
 #include "ompi/mca/op/avx/op_avx_cpu.h"
 #include "ompi/mpiext/reduce/mpix_reduce.h"
 

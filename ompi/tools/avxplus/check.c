@@ -4,9 +4,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "ompi/avxplus/verify/properties.h"
-#include "ompi/avxplus/verify/campaign.h"
-#include "ompi/avxplus/verify/trial.h"
+#include "ompi/tools/verify/properties.h"
+#include "ompi/tools/verify/campaign.h"
+#include "ompi/tools/verify/trial.h"
 
 static const char help[] =
     "Usage: mpirun -n N avxplus check [--seed NUMBER]\n"

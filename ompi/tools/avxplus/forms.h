@@ -3,7 +3,7 @@
 #ifndef AVXPLUS_FORMS_H
 #define AVXPLUS_FORMS_H
 
-#include "ompi/avxplus/verify/timing.h"
+#include "ompi/tools/verify/timing.h"
 
 typedef struct {
     const char *name;

@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "ompi/avxplus/host/host_check.h"
-#include "ompi/avxplus/host/json.h"
+#include "ompi/avxplus/common/host_check.h"
+#include "ompi/avxplus/common/json.h"
 #include "ompi/mca/op/avx/op_avx_cpu.h"
 
 static const char help[] =

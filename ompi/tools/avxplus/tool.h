@@ -2,7 +2,7 @@
 #ifndef AVXPLUS_TOOL_H
 #define AVXPLUS_TOOL_H
 
-#include "ompi/avxplus/verify/probe.h"
+#include "ompi/tools/verify/probe.h"
 
 enum { EXIT_USAGE = 2 };
 

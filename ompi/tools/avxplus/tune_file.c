@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "ompi/avxplus/host/host_check.h"
+#include "ompi/avxplus/common/host_check.h"
 
 #define FIRST_LINE "# Open MPI parameters from \"avxplus tune\", which replaces this whole file.\n"
 

@@ -1,7 +1,7 @@
 /* coll/fused: ranks that share a node reduce through shared memory. */
 #include "ompi/avxplus/host/engine.h"
 
-#include "ompi/avxplus/host/component.h"
+#include "ompi/avxplus/common/component.h"
 
 OMPI_DECLSPEC extern mca_coll_base_component_t mca_coll_fused_component;
 

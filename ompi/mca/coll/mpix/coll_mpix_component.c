@@ -1,7 +1,7 @@
 /* coll/mpix: the MPIX ops, and the identity for rank 0 of an Exscan. */
 #include "ompi/avxplus/host/engine.h"
 
-#include "ompi/avxplus/host/component.h"
+#include "ompi/avxplus/common/component.h"
 
 OMPI_DECLSPEC extern mca_coll_base_component_t mca_coll_mpix_component;
 

@@ -1,7 +1,7 @@
 /* coll/ordered: deterministic communicators. */
 #include "ompi/avxplus/host/engine.h"
 
-#include "ompi/avxplus/host/component.h"
+#include "ompi/avxplus/common/component.h"
 
 OMPI_DECLSPEC extern mca_coll_base_component_t mca_coll_ordered_component;
 

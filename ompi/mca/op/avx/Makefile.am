@@ -1,12 +1,12 @@
 # Serves both the plug-in build and a build inside Open MPI's source tree.
 
 kernel_sources = \
-    op_avx_functions.c op_avx_kernels.h isa/compare.h isa/gaps.h isa/resize.h isa/vector.h \
+    op_avx_functions.c isa/compare.h isa/gaps.h isa/resize.h isa/vector.h \
     kernels/average.h kernels/define.h kernels/extremes.h kernels/float.h kernels/half.h \
     kernels/integer.h kernels/loc.h kernels/lone_pairs.h kernels/loop.h kernels/narrow.h kernels/quick.h \
     kernels/extended/binary128.h kernels/extended/blocks.h kernels/extended/elements.h
 exact_sources = \
-    op_avx_exact.c op_avx_exact.h op_avx_kernels.h isa/vector.h \
+    op_avx_exact.c isa/vector.h \
     exact/digits.h exact/lanes.h exact/levels.h exact/range.h exact/scatter.h
 glue_sources = \
     op_avx.h op_avx_built.h op_avx_component.c op_avx_module.c op_avx_select.c op_avx_stock.c \

@@ -2,8 +2,8 @@
 #ifndef OP_AVX_H
 #define OP_AVX_H
 
-#include "ompi/avxplus/host/message.h"
-#include "ompi/avxplus/host/service.h"
+#include "ompi/avxplus/common/message.h"
+#include "ompi/avxplus/common/service.h"
 
 #define OP_AVX_HELP "help-op-avxplus.txt"
 

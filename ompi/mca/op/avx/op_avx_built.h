@@ -2,10 +2,10 @@
 #ifndef OP_AVX_BUILT_H
 #define OP_AVX_BUILT_H
 
-#include "ompi/avxplus/host/host.h"
+#include "ompi/avxplus/common/host.h"
 
-#include "op_avx_exact.h"
-#include "op_avx_kernels.h"
+#include "ompi/avxplus/common/exact_table.h"
+#include "ompi/avxplus/common/kernel_table.h"
 
 static const op_avx_table_t *const op_avx_built[OP_AVX_FLAVOR_COUNT] = {
     [OP_AVX_FLAVOR_SCALAR] = &op_avx_table_scalar,

@@ -1,7 +1,7 @@
 /* The op component's entry points and parameters. */
 #include "op_avx.h"
 
-#include "ompi/avxplus/host/component.h"
+#include "ompi/avxplus/common/component.h"
 #include "op_avx_types.h"
 
 /* Open MPI's own vector components have 50. Off x86 they beat our portable flavor. */

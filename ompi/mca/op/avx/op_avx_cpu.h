@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-#include "op_avx_kernels.h"
+#include "ompi/avxplus/common/kernel_table.h"
 
 typedef struct {
     uint32_t max_leaf;

@@ -4,7 +4,7 @@
 #include <float.h>
 #include <math.h>
 
-#include "ompi/avxplus/host/extensions.h"
+#include "ompi/avxplus/common/extensions.h"
 
 typedef enum { ZERO, ONE, LOWEST, HIGHEST, ALL_ONES } constant_t;
 

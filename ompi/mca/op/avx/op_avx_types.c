@@ -1,6 +1,6 @@
 #include "op_avx_types.h"
 
-#include "ompi/avxplus/host/extensions.h"
+#include "ompi/avxplus/common/extensions.h"
 
 #define BY_SIZE(bytes, first)     \
     ((bytes) == 1   ? (first)     \

@@ -1,28 +1,8 @@
 /* The report as tables, as CSV and as JSON. */
 #include "report.h"
 
-#include "ompi/avxplus/host/json.h"
+#include "ompi/avxplus/common/json.h"
 #include "ompi/mca/op/avx/op_avx_cpu.h"
-
-/* Why a call did not go through shared memory, and what would change that. */
-static const struct {
-    const char *cause, *setting;
-} reasons[AVXPLUS_REASON_COUNT] = {
-    [AVXPLUS_OURS] = {"", ""},
-    [AVXPLUS_FUSED_IS_OFF] = {"coll/fused is off", "coll"},
-    [AVXPLUS_FUSED_IS_OUTRANKED] = {"coll/fused is outranked", "coll_fused_priority"},
-    [AVXPLUS_NO_KERNELS] = {"our kernels are outranked", "op_avx_priority"},
-    [AVXPLUS_FAULT_TOLERANCE] = {"fault tolerance is on", "mpi_ft_enable"},
-    [AVXPLUS_ONE_RANK] = {"one rank", ""},
-    [AVXPLUS_INTERCOMMUNICATOR] = {"an intercommunicator", ""},
-    [AVXPLUS_TOO_MANY_RANKS] = {"too many ranks", "coll_fused_max_ranks"},
-    [AVXPLUS_SEVERAL_JOBS] = {"ranks of several jobs", ""},
-    [AVXPLUS_UNKNOWN_NODES] = {"the launcher names no nodes", ""},
-    [AVXPLUS_ONE_RANK_A_NODE] = {"one rank on each node", ""},
-    [AVXPLUS_SCAN_ACROSS_NODES] = {"a scan across nodes", ""},
-    [AVXPLUS_HUGE_ELEMENTS] = {"elements over 64 KiB", ""},
-    [AVXPLUS_TUNED_AWAY] = {"tuned to the host", "coll_fused_host_calls"},
-    [AVXPLUS_NO_SHARED_MEMORY] = {"no shared memory", "coll_fused_memory"}};
 
 static const char *flavor(void) { return op_avx_flavor_name(op_avx_service.kernels->flavor); }
 
@@ -57,8 +37,8 @@ static decimal_t decimal(double value)
 static void print_reason(FILE *out, avxplus_reason_t reason)
 {
     if (reason != AVXPLUS_OURS) {
-        fprintf(out, "  %s%s%s", reasons[reason].cause, *reasons[reason].setting ? "; see " : "",
-                reasons[reason].setting);
+        fprintf(out, "  %s%s%s", avxplus_explain(reason).cause,
+                *avxplus_explain(reason).setting ? "; see " : "", avxplus_explain(reason).setting);
     }
     fputc('\n', out);
 }
@@ -133,7 +113,7 @@ void op_avx_print_csv(FILE *out, const op_avx_tally_t *job)
         fprintf(out, "%s,%s,%llu,%llu,%s,%s,%s,%s,%s\n", op_avx_size_classes[key->size_class].name,
                 avxplus_path_name(key->path), row->calls, row->bytes, key->call,
                 decimal(row->seconds / job->ranks).text, decimal(row->seconds / job->seconds).text,
-                reasons[key->reason].cause, reasons[key->reason].setting);
+                avxplus_explain(key->reason).cause, avxplus_explain(key->reason).setting);
     }
 }
 
@@ -162,7 +142,7 @@ void op_avx_print_json(FILE *out, const op_avx_tally_t *job)
                 ", \"size\": \"%s\", \"path\": \"%s\", \"call\": \"%s\", \"reason\": \"%s\", "
                 "\"setting\": \"%s\", ",
                 op_avx_size_classes[key->size_class].name, avxplus_path_name(key->path), key->call,
-                reasons[key->reason].cause, reasons[key->reason].setting);
+                avxplus_explain(key->reason).cause, avxplus_explain(key->reason).setting);
         print_json_sums(out, job, row);
     }
     fputs("\n  ]\n}\n", out);

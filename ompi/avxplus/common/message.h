@@ -2,7 +2,7 @@
 #ifndef AVXPLUS_MESSAGE_H
 #define AVXPLUS_MESSAGE_H
 
-#include "ompi/avxplus/host/host.h"
+#include "ompi/avxplus/common/host.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -19,7 +19,7 @@
 #define avxplus_render_help(file, topic, arguments) \
     opal_show_help_vstring(file, topic, true, arguments)
 #else
-#include "ompi/avxplus/host/help_file.h"
+#include "ompi/avxplus/common/help_file.h"
 #endif
 
 /* The ranks of a node race to create a file in the job's session folder, which the launcher

@@ -2,14 +2,14 @@
 #ifndef AVXPLUS_COMPONENT_H
 #define AVXPLUS_COMPONENT_H
 
-#include "ompi/avxplus/host/host_check.h"
+#include "ompi/avxplus/common/host_check.h"
 
 #include <dlfcn.h>
 #include <errno.h>
 #include <unistd.h>
 
-#include "ompi/avxplus/host/service.h"
-#include "ompi/avxplus/host/switches.h"
+#include "ompi/avxplus/common/service.h"
+#include "ompi/avxplus/common/switches.h"
 #include "ompi/constants.h"
 #include "ompi/mca/hook/base/base.h"
 #include "opal/mca/base/mca_base_var.h"

@@ -3,20 +3,20 @@
 #ifndef AVXPLUS_SERVICE_H
 #define AVXPLUS_SERVICE_H
 
-#include "ompi/avxplus/host/host.h"
+#include "ompi/avxplus/common/host.h"
 
 #include <string.h>
 #include <time.h>
 
-#include "ompi/avxplus/core/choose.h"
-#include "ompi/mca/op/avx/op_avx_exact.h"
-#include "ompi/mca/op/avx/op_avx_kernels.h"
+#include "ompi/avxplus/common/reasons.h"
+#include "ompi/avxplus/common/exact_table.h"
+#include "ompi/avxplus/common/kernel_table.h"
 #include "ompi/mca/op/base/base.h"
 #include "ompi/op/op.h"
 #include "opal/mca/base/base.h"
 
 /* Kept in the component's reserved bytes. Change the number when the structure below changes. */
-#define AVXPLUS_SERVICE_TAG "avxplus service 2"
+#define AVXPLUS_SERVICE_TAG "avxplus service 3"
 
 /* Who did the work of a call. */
 typedef enum {
@@ -46,7 +46,9 @@ typedef struct {
     double seconds;                         /* that the program spent in it, and waiting for it */
     avxplus_reason_t reason;                /* why it did not go through shared memory */
     bool internal;                          /* a collective that the program did not ask for */
-    /* The rest is for AVXPLUS_PATH_FUSED. */
+    /* The rest is for calls that the engine served. */
+    const char *algorithm;
+    double waited; /* of `seconds`, those spent waiting for late ranks; 0 where that is not known */
     int nodes;
     int levels;  /* of groups on this node: 1 if its ranks all read each other */
     bool direct; /* peers read this rank's input or output where it lies */

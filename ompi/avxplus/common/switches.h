@@ -2,7 +2,7 @@
 #ifndef AVXPLUS_SWITCHES_H
 #define AVXPLUS_SWITCHES_H
 
-#include "ompi/avxplus/host/host.h"
+#include "ompi/avxplus/common/host.h"
 
 #include "opal/mca/base/mca_base_var.h"
 

@@ -2,7 +2,7 @@
 #ifndef HARNESS_PROBE_H
 #define HARNESS_PROBE_H
 
-#include "ompi/avxplus/host/service.h"
+#include "ompi/avxplus/common/service.h"
 
 #include "catalog.h"
 

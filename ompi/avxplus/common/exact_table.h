@@ -1,11 +1,11 @@
 /* Exact sums: the accumulator, and what one flavor offers to fill it. Needs no Open MPI header. */
-#ifndef OP_AVX_EXACT_H
-#define OP_AVX_EXACT_H
+#ifndef AVXPLUS_EXACT_TABLE_H
+#define AVXPLUS_EXACT_TABLE_H
 
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "op_avx_kernels.h"
+#include "ompi/avxplus/common/kernel_table.h"
 
 /* Bit 0 of digit 0 lies below the least product of two doubles, and the last digit has room for
  * 2^94 times the greatest. */

@@ -2,7 +2,7 @@
 #ifndef AVXPLUS_HELP_FILE_H
 #define AVXPLUS_HELP_FILE_H
 
-#include "ompi/avxplus/host/host.h"
+#include "ompi/avxplus/common/host.h"
 
 #include <dlfcn.h>
 #include <stdarg.h>

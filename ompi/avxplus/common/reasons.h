@@ -1,0 +1,50 @@
+/* Why a call did not go through shared memory. */
+#ifndef AVXPLUS_REASONS_H
+#define AVXPLUS_REASONS_H
+
+typedef enum {
+    AVXPLUS_OURS,
+    AVXPLUS_FUSED_IS_OFF,
+    AVXPLUS_FUSED_IS_OUTRANKED,
+    AVXPLUS_NO_KERNELS,
+    AVXPLUS_FAULT_TOLERANCE,
+    AVXPLUS_ONE_RANK,
+    AVXPLUS_INTERCOMMUNICATOR,
+    AVXPLUS_TOO_MANY_RANKS,
+    AVXPLUS_SEVERAL_JOBS,
+    AVXPLUS_UNKNOWN_NODES,
+    AVXPLUS_ONE_RANK_A_NODE,
+    AVXPLUS_SCAN_ACROSS_NODES,
+    AVXPLUS_HUGE_ELEMENTS,
+    AVXPLUS_TUNED_AWAY,
+    AVXPLUS_NO_SHARED_MEMORY, /* never chosen: such a call stays ours, and sends messages */
+    AVXPLUS_REASON_COUNT
+} avxplus_reason_t;
+
+/* The setting is the one that would change it, if any. */
+typedef struct {
+    const char *cause, *setting;
+} avxplus_explanation_t;
+
+static inline avxplus_explanation_t avxplus_explain(avxplus_reason_t reason)
+{
+    static const avxplus_explanation_t rows[AVXPLUS_REASON_COUNT] = {
+        [AVXPLUS_OURS] = {"", ""},
+        [AVXPLUS_FUSED_IS_OFF] = {"coll/fused is off", "coll"},
+        [AVXPLUS_FUSED_IS_OUTRANKED] = {"coll/fused is outranked", "coll_fused_priority"},
+        [AVXPLUS_NO_KERNELS] = {"our kernels are outranked", "op_avx_priority"},
+        [AVXPLUS_FAULT_TOLERANCE] = {"fault tolerance is on", "mpi_ft_enable"},
+        [AVXPLUS_ONE_RANK] = {"one rank", ""},
+        [AVXPLUS_INTERCOMMUNICATOR] = {"an intercommunicator", ""},
+        [AVXPLUS_TOO_MANY_RANKS] = {"too many ranks", "coll_fused_max_ranks"},
+        [AVXPLUS_SEVERAL_JOBS] = {"ranks of several jobs", ""},
+        [AVXPLUS_UNKNOWN_NODES] = {"the launcher names no nodes", ""},
+        [AVXPLUS_ONE_RANK_A_NODE] = {"one rank on each node", ""},
+        [AVXPLUS_SCAN_ACROSS_NODES] = {"a scan across nodes", ""},
+        [AVXPLUS_HUGE_ELEMENTS] = {"elements over 64 KiB", ""},
+        [AVXPLUS_TUNED_AWAY] = {"tuned to the host", "coll_fused_host_calls"},
+        [AVXPLUS_NO_SHARED_MEMORY] = {"no shared memory", "coll_fused_memory"}};
+    return rows[reason];
+}
+
+#endif
