@@ -14,8 +14,7 @@ libmpix_reduce_la_LIBADD = libmpix_reduce_c.la $(AVXPLUS_LIBMPI)
 # The host keeps pointers into the library, so it must never be unloaded.
 libmpix_reduce_la_LDFLAGS = -version-info 1:0:1 -Wl,-z,nodelete
 
-pythondir = $(libdir)/python
-dist_python_DATA = mpix_reduce.py
+include python/Makefile.inc
 
 # The modules only name what the C library defines, so their objects are not needed.
 modules =
@@ -47,7 +46,15 @@ install-data-local:
 	    $(srcdir)/mpix_reduce.pc.in >'$(DESTDIR)$(pkgconfigdir)/mpix_reduce.pc'
 
 uninstall-local:
-	rm -f '$(DESTDIR)$(pkgconfigdir)/mpix_reduce.pc' '$(DESTDIR)$(pythondir)'/__pycache__/mpix_reduce.*
+	rm -f '$(DESTDIR)$(pkgconfigdir)/mpix_reduce.pc'
+
+# Python's caches, then the packages' folders, which are empty by now.
+uninstall-hook:
+	for file in $(nobase_dist_pythonroot_DATA); do \
+	    folder='$(DESTDIR)$(libdir)'/`dirname $$file`; \
+	    rm -f "$$folder"/__pycache__/`basename $$file .py`.*; \
+	    rmdir "$$folder/__pycache__" "$$folder" 2>/dev/null || :; \
+	done
 
 EXTRA_DIST = mpix_reduce.f90 mpix_reduce_f08.f90 mpix_reduce_common.inc mpix_reduce.pc.in
 CLEANFILES = $(modules) fortran_descriptor.h

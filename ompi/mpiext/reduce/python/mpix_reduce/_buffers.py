@@ -1,0 +1,76 @@
+"""Arrays and tensors as MPI's buffers."""
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+import numpy as np
+from mpi4py import MPI
+
+from ._exact import MPIX_Exact
+from ._library import (MPIX_BFLOAT16, MPIX_EXACT, MPIX_FLOAT16, Array, by_reference, call_fortran,
+                       pointer)
+from ._tensors import is_tensor
+
+_WORD = np.dtype(np.uint16)
+_known_types: dict[np.dtype[Any], MPI.Datatype] = {}
+
+
+def _find_type(dtype: np.dtype[Any]) -> MPI.Datatype:
+    if not dtype.isnative:
+        raise TypeError(f"{dtype} is not in this machine's byte order")
+    half = {"float16": MPIX_FLOAT16, "bfloat16": MPIX_BFLOAT16}.get(dtype.name)
+    if half is not None:
+        return half
+    from mpi4py.util.dtlib import from_numpy_dtype
+    try:
+        duplicate = from_numpy_dtype(dtype)
+    except (KeyError, ValueError):
+        raise TypeError(f"{dtype} has no predefined MPI type") from None
+    try:
+        if duplicate.Get_envelope()[-1] != MPI.COMBINER_DUP:
+            raise TypeError(f"{dtype} has no predefined MPI type")
+        return duplicate.Get_contents()[-1][0]
+    finally:
+        duplicate.Free()
+
+
+def _tensor_buffer(tensor: Any) -> tuple[Array, MPI.Datatype]:
+    torch = sys.modules["torch"]
+    if tensor.requires_grad:
+        tensor = tensor.detach()
+    if tensor.dtype is torch.bfloat16:
+        return tensor.view(torch.int16).numpy(), MPIX_BFLOAT16
+    return buffer(tensor.numpy())  # numpy() raises TypeError off the CPU
+
+
+def buffer(array: Any) -> tuple[Array, MPI.Datatype]:
+    """Pair the memory of a numpy array, a CPU torch tensor or an MPIX_Exact with its MPI type.
+
+    That includes float16 and bfloat16. Nothing is copied.
+    """
+    if not isinstance(array, np.ndarray):
+        if is_tensor(array):
+            return _tensor_buffer(array)
+        if isinstance(array, MPIX_Exact):
+            return array.words, MPIX_EXACT
+        raise TypeError(f"expected a numpy array or a torch tensor, not {type(array).__name__}")
+    datatype = _known_types.get(array.dtype)
+    if datatype is None:
+        datatype = _known_types[array.dtype] = _find_type(array.dtype)
+    if datatype is MPIX_FLOAT16 or datatype is MPIX_BFLOAT16:
+        return array.view(_WORD), datatype
+    return array, datatype
+
+
+def MPIX_Op_identity(array: Any, op: MPI.Op, datatype: MPI.Datatype | None = None) -> None:
+    """Fill a contiguous array with the identity of op. Raises MPI.Exception if there is none."""
+    if datatype is None:
+        array, datatype = buffer(array)
+    if not (array.flags.forc and array.flags.writeable):
+        raise ValueError("the array must be contiguous and writable")
+    count, remainder = divmod(array.nbytes, datatype.extent)
+    if remainder or count >= 2**31:
+        raise ValueError(f"{array.nbytes} bytes are not a valid count of {datatype.name}")
+    call_fortran("mpix_op_identity_f", pointer(array.ctypes.data),
+                 *by_reference(count, datatype.py2f(), op.py2f()))
