@@ -2,6 +2,7 @@
 #include "ompi/mpiext/reduce/mpix_reduce.h"
 
 #include <signal.h>
+#include <sys/resource.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -11,45 +12,42 @@
 
 enum { MIB = 1 << 20, MAX_RANKS = 16 };
 
-/* Stands between the library and the engine, to see what the engine is told. */
-static const avxplus_engine_t *real_engine;
-static avxplus_share_t last_shares[MAX_RANKS];
-static int shares_made, shares_known;
-static bool engine_is_full, saw_direct;
-
-static bool spy_share(MPI_Comm node, const avxplus_share_t *shares)
-{
-    int ranks;
-    MPI_Comm_size(node, &ranks);
-    EXPECT(ranks <= MAX_RANKS);
-    if (engine_is_full) {
-        return false;
-    }
-    memcpy(last_shares, shares, (size_t) ranks * sizeof *shares);
-    shares_made++;
-    shares_known++;
-    return !real_engine || real_engine->share(node, shares);
-}
-
-static void spy_unshare(const void *address)
-{
-    shares_known--;
-    if (real_engine) {
-        real_engine->unshare(address);
-    }
-}
+static bool saw_direct;
 
 static void note_direct(const avxplus_event_t *event) { saw_direct |= event->direct; }
 
-static void spy_on_engine(void)
+static void watch_engine(void)
 {
-    static const avxplus_engine_t spy = {.share = spy_share, .unshare = spy_unshare};
-    avxplus_service_t *service = probe_service();
-    EXPECT(service);
-    real_engine = service->engine;
-    service->engine = &spy;
-    service->observer = note_direct;
+    EXPECT(probe_service());
+    probe_service()->observer = note_direct;
 }
+
+/* This process's mappings of our files in /dev/shm, and the one that holds some memory. */
+typedef struct {
+    int count;
+    const char *start, *end;
+    bool named;
+} mappings_t;
+
+static mappings_t mappings_around(const char *memory)
+{
+    mappings_t found = {0};
+    FILE *maps = fopen("/proc/self/maps", "r");
+    EXPECT(maps);
+    for (char line[512], *rest; fgets(line, sizeof line, maps);) {
+        const char *start = (const char *) strtoul(line, &rest, 16);
+        const char *end = (const char *) strtoul(rest + 1, NULL, 16);
+        bool ours = strstr(line, "/dev/shm/avxplus.");
+        found.count += ours;
+        if (ours && start <= memory && memory < end) {
+            found = (mappings_t){found.count, start, end, !strstr(line, "(deleted)")};
+        }
+    }
+    fclose(maps);
+    return found;
+}
+
+static bool is_shared(const char *memory) { return mappings_around(memory).start != NULL; }
 
 static char *allocate(MPI_Aint bytes, MPI_Comm comm)
 {
@@ -85,7 +83,6 @@ static void reachable(void)
 {
     MPI_Comm comm, node;
     int ranks_here, members[MAX_RANKS];
-    spy_on_engine();
     MPI_Comm_split_type(WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
     MPI_Comm_size(node, &ranks_here);
     MPI_Allgather(&rank, 1, MPI_INT, members, 1, MPI_INT, node);
@@ -93,14 +90,14 @@ static void reachable(void)
     char *mine = allocate(5000 * (MPI_Aint) rank, comm);
     MPI_Comm_free(&comm);
     MPI_Barrier(node);
-    EXPECT(shares_made == (ranks_here > 1));
-    for (int i = 0; shares_made && i < ranks_here; i++) {
-        size_t bytes = 5000 * (size_t) members[i];
-        const avxplus_share_t *share = &last_shares[i];
-        EXPECT(share->bytes >= bytes);
-        EXPECT(!bytes
-               || (share->here[0] == members[i] + 1 && share->here[bytes - 1] == members[i] + 1));
-        EXPECT(members[i] != rank || (share->here == mine && share->address == (uintptr_t) mine));
+    mappings_t mapping = mappings_around(mine);
+    EXPECT(is_shared(mine) == (ranks_here > 1) && !mapping.named);
+    for (int i = 0; mapping.start && i < ranks_here; i++) {
+        int marks = 0;
+        for (const char *byte = mapping.start; byte < mapping.end; byte++) {
+            marks += *byte == members[i] + 1;
+        }
+        EXPECT(marks >= 5000 * members[i]);
     }
     MPI_Barrier(node);
     EXPECT(MPIX_Free_shared(mine) == MPI_SUCCESS);
@@ -110,14 +107,15 @@ static void reachable(void)
 /* Addresses get reused, and each time the peers must reach the new memory. */
 static void reused(void)
 {
-    spy_on_engine();
+    watch_engine();
     for (int i = 0; i < 20; i++) {
         char *memory = allocate(MIB, WORLD);
         saw_direct = false;
         expect_right_sum(memory, MIB / (int) sizeof(int));
         EXPECT(saw_direct);
         MPIX_Free_shared(memory);
-        EXPECT(shares_known == 1);
+        /* Each rank's heap, this allocation, and the one before. */
+        EXPECT(mappings_around(NULL).count <= size + 2);
     }
 }
 
@@ -128,12 +126,17 @@ static void ordinary(void)
     EXPECT(MPIX_Free_shared(memory) == MPI_SUCCESS);
 }
 
-static void engine_full_on_one_rank(void)
+static void one_rank_cannot_map(void)
 {
-    spy_on_engine();
-    engine_is_full = rank == size - 1;
-    ordinary();
-    EXPECT(shares_known == 0 && !saw_direct);
+    struct rlimit usual;
+    getrlimit(RLIMIT_NOFILE, &usual);
+    ordinary(); /* by now the ranks are connected */
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){rank == 1 ? 3 : usual.rlim_cur, usual.rlim_max});
+    char *memory = allocate(MIB, WORLD);
+    setrlimit(RLIMIT_NOFILE, &usual);
+    EXPECT(!is_shared(memory));
+    expect_right_sum(memory, MIB / (int) sizeof(int));
+    MPIX_Free_shared(memory);
 }
 
 static void refusals(void)
@@ -158,9 +161,10 @@ static void crowded(void)
     enum { BUFFERS = 40, MESSAGES = 400, MESSAGE_BYTES = 4000 };
     char *buffers[BUFFERS];
     MPI_Request requests[2 * MESSAGES];
-    spy_on_engine();
+    int shares_made = 0;
     for (int i = 0; i < BUFFERS; i++) {
         buffers[i] = allocate(2 * (MPI_Aint) MIB, WORLD);
+        shares_made += is_shared(buffers[i]);
     }
     EXPECT(shares_made > 0 && shares_made < BUFFERS);
     for (int i = 0; i < MESSAGES; i++) {
@@ -195,7 +199,7 @@ int main(int argc, char **argv)
 {
     static const scenario_t scenarios[] = {
         {"reachable", reachable}, {"reused", reused},
-        {"ordinary", ordinary},   {"engine-full-on-one-rank", engine_full_on_one_rank},
+        {"ordinary", ordinary},   {"one-rank-cannot-map", one_rank_cannot_map},
         {"refusals", refusals},   {"crowded", crowded},
         {"killed", killed}};
     return run_scenarios(argc, argv, scenarios, sizeof scenarios / sizeof *scenarios);

@@ -8,6 +8,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "ompi/avxplus/common/bridge.h"
 #include "ompi/avxplus/common/reasons.h"
 #include "ompi/avxplus/common/exact_table.h"
 #include "ompi/avxplus/common/kernel_table.h"
@@ -16,7 +17,7 @@
 #include "opal/mca/base/base.h"
 
 /* Kept in the component's reserved bytes. Change the number when the structure below changes. */
-#define AVXPLUS_SERVICE_TAG "avxplus service 3"
+#define AVXPLUS_SERVICE_TAG "avxplus service 4"
 
 /* Who did the work of a call. */
 typedef enum {
@@ -56,24 +57,13 @@ typedef struct {
 
 typedef void avxplus_observer_fn(const avxplus_event_t *event);
 
-/* One rank's part of the memory that MPIX_Alloc_shared makes. */
-typedef struct {
-    uintptr_t address; /* in its owner's process */
-    size_t bytes;
-    char *here; /* the same memory in this process */
-} avxplus_share_t;
-
 typedef void avxplus_adder_fn(void *to, const void *rows, size_t bytes, double seconds);
 
 /* What the collective engine offers to the library and the tool. */
 typedef struct {
     /* The component that takes a communicator's reductions away from us; NULL if none does. */
     const char *(*rival)(struct ompi_communicator_t *comm);
-    /* Takes a share for each rank of a communicator whose ranks are on one node, and copies them.
-     * No rank may use the memory until this has succeeded on all. False if out of memory. */
-    bool (*share)(struct ompi_communicator_t *node, const avxplus_share_t *shares);
-    /* By the address of this rank's share. */
-    void (*unshare)(const void *address);
+    avxplus_share_fn *share;
     /* In MPI_Finalize: rank 0 adds the report of each other rank that keeps one. */
     void (*gather)(const void *rows, size_t bytes, double seconds, avxplus_adder_fn *add, void *to);
 } avxplus_engine_t;

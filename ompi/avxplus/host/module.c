@@ -241,8 +241,7 @@ int avxplus_load_part(void)
 
 int avxplus_open_part(avxplus_part_t part, bool wanted)
 {
-    static const avxplus_engine_t engine = {avxplus_rival_of, avxplus_share, avxplus_unshare,
-                                            avxplus_gather};
+    static const avxplus_engine_t engine = {avxplus_rival_of, avxplus_share, avxplus_gather};
     avxplus_service_t *service = avxplus_find_service();
     if (wanted && service) {
         service->engine = &engine;

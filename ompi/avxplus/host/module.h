@@ -93,8 +93,7 @@ bool avxplus_is_crowded(void);
 void avxplus_close_segments(void);
 
 /* shares.c: as in avxplus_engine_t. */
-bool avxplus_share(ompi_communicator_t *node, const avxplus_share_t *shares);
-void avxplus_unshare(const void *address);
+avxplus_share_fn avxplus_share;
 
 static inline opal_process_name_t avxplus_name_of(const ompi_communicator_t *comm, int rank)
 {

@@ -3,26 +3,21 @@
 
 #include <pthread.h>
 #include <sched.h>
-#include <sys/statvfs.h>
 
+#include "ompi/avxplus/host/shmem.h"
 #include "opal/class/opal_hash_table.h"
-#include "opal/mca/shmem/base/base.h"
-#include "opal/mca/shmem/shmem.h"
-
-#define FOLDER "/dev/shm"
 
 enum {
     LEAST_BYTES = 2 * AVXPLUS_PAGE,
     MOST_BYTES = 1 << 30,
     /* A segment starts with the CPUs that its process may run on. */
-    HEAP_START = sizeof(cpu_set_t),
-    /* The host's descriptor ends in room for a long path, which need not travel. */
-    NAME_BYTES = sizeof(avxplus_segment_name_t) - offsetof(opal_shmem_ds_t, seg_name)
+    HEAP_START = sizeof(cpu_set_t)
 };
 
+_Static_assert(sizeof(avxplus_segment_name_t) == sizeof(avxplus_shmem_name_t), "names must fit");
+
 typedef struct {
-    opal_shmem_ds_t descriptor;
-    char *base;
+    avxplus_shmem_t shmem;
     bool is_friend;
 } segment_t;
 
@@ -30,9 +25,9 @@ bool avxplus_taking_lines_pays;
 
 static pthread_mutex_t heap_lock = PTHREAD_MUTEX_INITIALIZER;
 static avxplus_heap_t heap;
-static segment_t own;
-static char path[NAME_BYTES];
-static bool tried, has_name;
+static avxplus_shmem_t own;
+static avxplus_shmem_path_t path;
+static bool tried;
 
 /* Only links use these, and one link runs at a time. */
 static opal_hash_table_t *peers; /* by rank in this job */
@@ -40,106 +35,37 @@ static int friends, neighbours;
 static cpu_set_t neighbourhood;
 static atomic_bool crowded;
 
-static void complain(void) { avxplus_tell(AVXPLUS_HELP, "no segment", FOLDER); }
+static void complain(void) { avxplus_tell(AVXPLUS_HELP, "no segment", AVXPLUS_SHMEM_FOLDER); }
 
 /* Open MPI's own segments take their pages late, and would die of SIGBUS. So a node's ranks keep to
  * a quarter of the folder, and to half of what is free. */
 static size_t affordable_bytes(void)
 {
-    struct statvfs space;
-    if (statvfs(FOLDER, &space) != 0) {
-        return 0;
-    }
-    size_t for_node = avxplus_smaller(space.f_blocks / 4, space.f_bavail / 2) * space.f_frsize;
-    return space.f_blocks ? for_node / ((size_t) opal_process_info.num_local_peers + 1) : SIZE_MAX;
-}
-
-/* The pages come from this rank's NUMA node. Where a store would raise SIGBUS, a read from
- * /dev/zero only fails. */
-static bool reserve_pages(char *first, size_t bytes)
-{
-    int zeros = open("/dev/zero", O_RDONLY | O_CLOEXEC);
-    while (zeros >= 0 && bytes > 0) {
-        ssize_t filled = read(zeros, first, bytes);
-        if (filled > 0) {
-            first += filled;
-            bytes -= (size_t) filled;
-        } else if (filled == 0 || errno != EINTR) {
-            break;
-        }
-    }
-    if (zeros >= 0) {
-        close(zeros);
-    }
-    return bytes == 0;
+    avxplus_shmem_space_t space = avxplus_shmem_space();
+    return avxplus_smaller(space.total / 4, space.available / 2)
+           / ((size_t) opal_process_info.num_local_peers + 1);
 }
 
 bool avxplus_reserve(avxplus_heap_t *self, size_t offset, size_t bytes)
 {
     static bool refused;
-    struct statvfs space;
-    refused = refused || statvfs(FOLDER, &space) != 0
-              || (space.f_blocks && space.f_bavail * space.f_frsize / 2 < bytes)
-              || !reserve_pages(self->base + offset, bytes);
+    refused = refused || avxplus_shmem_space().available / 2 < bytes
+              || !avxplus_shmem_reserve(self->base + offset, bytes);
     if (refused) {
         complain();
     }
     return !refused;
 }
 
-static char *first_page(char *memory)
-{
-    return memory ? memory + -(uintptr_t) memory % AVXPLUS_PAGE : NULL;
-}
+void avxplus_choose_segment_path(void) { avxplus_shmem_choose_path(&path); }
 
-static void remove_name(void)
-{
-    if (has_name) {
-        /* Unlinking invalidates what detaching needs. The copy is too large for a small stack. */
-        static opal_shmem_ds_t copy;
-        copy = own.descriptor;
-        opal_shmem_unlink(&copy);
-    }
-    has_name = false;
-}
-
-/* In case the job dies while the file has a name, the launcher is told to remove it. That takes a
- * moment to arrive, so it is done long before there is a file. */
-void avxplus_choose_segment_path(void)
-{
-    uint64_t salt = 0;
-    (void) !getentropy(&salt, sizeof salt);
-    snprintf(path, sizeof path, FOLDER "/avxplus.%d.%llx", (int) getpid(),
-             (unsigned long long) salt);
-    avxplus_remove_at_job_end(path);
-}
-
-/* Creating the file exclusively keeps out other users. The host writes a header at once, so that
- * page must be there. */
-static bool create(size_t bytes)
-{
-    int file = open(path, O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, 0600);
-    if (file < 0) {
-        return false;
-    }
-    bool has_page = posix_fallocate(file, 0, AVXPLUS_PAGE) == 0;
-    close(file);
-    has_name = has_page && opal_shmem_segment_create(&own.descriptor, path, bytes) == OPAL_SUCCESS;
-    /* Only the host's mmap component keeps the segment in our file. */
-    if (!has_name || strcmp(own.descriptor.seg_name, path) != 0) {
-        unlink(path);
-    }
-    own.base = has_name ? first_page(opal_shmem_segment_attach(&own.descriptor)) : NULL;
-    return own.base && strlen(own.descriptor.seg_name) < NAME_BYTES;
-}
-
-/* The host's header, and aligning after it, can cost a page at each end. */
 static bool open_heap(void)
 {
+    size_t overhead = 2 * avxplus_shmem_page();
     size_t bytes = avxplus_smaller(avxplus_parameters.memory, MOST_BYTES);
     bytes = avxplus_smaller(bytes, affordable_bytes()) / AVXPLUS_PAGE * AVXPLUS_PAGE;
-    if (bytes < LEAST_BYTES + 2 * AVXPLUS_PAGE || !create(bytes - AVXPLUS_PAGE)
-        || !reserve_pages(own.base, AVXPLUS_PAGE) || !(peers = OBJ_NEW(opal_hash_table_t))
+    if (bytes < LEAST_BYTES + overhead || !avxplus_shmem_create(&own, &path, bytes - overhead)
+        || !avxplus_shmem_reserve(own.base, AVXPLUS_PAGE) || !(peers = OBJ_NEW(opal_hash_table_t))
         || opal_hash_table_init(peers, 64) != OPAL_SUCCESS) {
         return false;
     }
@@ -149,13 +75,13 @@ static bool open_heap(void)
 #endif
     sched_getaffinity(0, sizeof neighbourhood, &neighbourhood);
     *(cpu_set_t *) own.base = neighbourhood;
-    return avxplus_open_heap(&heap, own.base, HEAP_START, (uint32_t) bytes - 2 * AVXPLUS_PAGE);
+    return avxplus_open_heap(&heap, own.base, HEAP_START, (uint32_t) (bytes - overhead));
 }
 
 avxplus_heap_t *avxplus_own_heap(void)
 {
     if (!tried && avxplus_parameters.memory && !open_heap()) {
-        remove_name();
+        avxplus_shmem_unlink(&own);
         complain();
     }
     tried = true;
@@ -187,7 +113,8 @@ static segment_t *segment_of(const avxplus_module_t *module, int rank)
 
 void avxplus_name_segment(avxplus_module_t *module, avxplus_segment_name_t *name)
 {
-    memcpy(name, &own.descriptor, sizeof *name);
+    avxplus_shmem_name_t own_name = avxplus_shmem_name(&own);
+    memcpy(name, &own_name, sizeof *name);
 }
 
 bool avxplus_attach(avxplus_module_t *module, int rank, const avxplus_segment_name_t *name)
@@ -196,13 +123,9 @@ bool avxplus_attach(avxplus_module_t *module, int rank, const avxplus_segment_na
         return true;
     }
     segment_t *segment = calloc(1, sizeof *segment);
-    if (segment) {
-        memcpy(&segment->descriptor, name, sizeof *name);
-        /* The host would take an equal pid, which containers can give, to mean "mapped already". */
-        segment->descriptor.seg_cpid = 0;
-        segment->base = first_page(opal_shmem_segment_attach(&segment->descriptor));
-    }
-    if (!segment || !segment->base
+    avxplus_shmem_name_t peer_name;
+    memcpy(&peer_name, name, sizeof peer_name);
+    if (!segment || !avxplus_shmem_attach(&segment->shmem, &peer_name)
         || opal_hash_table_set_value_uint32(peers, avxplus_name_of(module->comm, rank).vpid,
                                             segment)
                != OPAL_SUCCESS) {
@@ -229,9 +152,9 @@ void avxplus_befriend(avxplus_module_t *module, int rank)
     segment_t *segment = segment_of(module, rank);
     if (!segment->is_friend) {
         segment->is_friend = true;
-        count_neighbour((const cpu_set_t *) segment->base);
+        count_neighbour((const cpu_set_t *) segment->shmem.base);
         if (++friends == (int) opal_process_info.num_local_peers) {
-            remove_name();
+            avxplus_shmem_unlink(&own);
         }
     }
 }
@@ -239,7 +162,7 @@ void avxplus_befriend(avxplus_module_t *module, int rank)
 char *avxplus_segment_of(avxplus_module_t *module, int rank)
 {
     const segment_t *segment = segment_of(module, rank);
-    return segment && segment->is_friend ? segment->base : NULL;
+    return segment && segment->is_friend ? segment->shmem.base : NULL;
 }
 
 bool avxplus_is_crowded(void) { return atomic_load_explicit(&crowded, memory_order_relaxed); }
@@ -251,17 +174,13 @@ void avxplus_close_segments(void)
         segment_t *segment;
         OPAL_HASH_TABLE_FOREACH(rank, uint32, segment, peers)
         {
-            opal_shmem_segment_detach(&segment->descriptor);
+            avxplus_shmem_detach(&segment->shmem);
             free(segment);
         }
         OBJ_RELEASE(peers);
     }
     avxplus_close_heap(&heap);
-    remove_name();
-    if (own.base) {
-        opal_shmem_segment_detach(&own.descriptor);
-    }
-    own.base = NULL;
+    avxplus_shmem_detach(&own);
     peers = NULL;
     tried = false;
     crowded = false;

@@ -1,22 +1,51 @@
-/* The memory from MPIX_Alloc_shared, in which ranks read each other's buffers where they lie. */
+/* The memory from MPIX_Alloc_shared, in which ranks read each other's buffers where they lie.
+ *
+ * Freeing waits for nobody, so a garbage collector may do it. The addresses stay taken until later
+ * allocations retire them in two steps: a rank forgets a region when all ranks have freed it, and
+ * unmaps it when all have forgotten it. So no rank ever lacks a share that is in use, or knows one
+ * whose address has been reused.
+ *
+ * MPI_Win_allocate_shared would not do: its pages come late and may raise SIGBUS, freeing it
+ * blocks, and it does not outlive MPI_Finalize, as a numpy array must. */
 #include "ompi/avxplus/host/module.h"
 
 #include <pthread.h>
 
+#include "ompi/avxplus/host/shmem.h"
+
+/* Ordered so that the ranks agree on the first cause, by taking the greatest. */
+typedef enum { NO_OBSTACLE, NO_MEMORY, UNREACHABLE, NO_ROOM, NO_FILE } obstacle_t;
+
+static const char *const reasons[] = {
+    [NO_MEMORY] = "a rank is out of memory",
+    [UNREACHABLE] = "a rank cannot map the file in " AVXPLUS_SHMEM_FOLDER,
+    [NO_ROOM] = AVXPLUS_SHMEM_FOLDER " cannot hold it with room left for Open MPI",
+    [NO_FILE] = "no file can be made in " AVXPLUS_SHMEM_FOLDER,
+};
+
+/* One rank's share. */
 typedef struct {
-    uint64_t process; /* first, for compare_processes */
-    avxplus_share_t share;
+    uint64_t process;  /* first, for compare_processes */
+    uintptr_t address; /* in that process */
+    size_t offset, bytes;
 } holding_t;
+
+/* In a segment's first page, which the shares follow. */
+typedef struct {
+    atomic_int freed, forgotten;
+} tally_t;
 
 typedef struct region {
     struct region *next;
-    avxplus_share_t own;
-    size_t count;
-    holding_t holdings[]; /* sorted */
+    avxplus_shmem_t shmem;
+    holding_t own;
+    int count;
+    holding_t holdings[]; /* by rank while it is made, then sorted */
 } region_t;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic(region_t *) regions;
+static region_t *forgotten;
 
 static uint64_t process_at(const ompi_communicator_t *comm, int rank)
 {
@@ -30,54 +59,171 @@ static int compare_processes(const void *a, const void *b)
            - (*(const uint64_t *) a < *(const uint64_t *) b);
 }
 
-static const avxplus_share_t *share_of(const region_t *region, const avxplus_module_t *module,
-                                       int rank)
+static tally_t *tally_of(const region_t *region) { return (void *) region->shmem.base; }
+
+static void retire_freed_regions(void)
 {
-    uint64_t process = process_at(module->comm, rank);
-    const holding_t *holding =
-        bsearch(&process, region->holdings, region->count, sizeof *holding, compare_processes);
-    return holding ? &holding->share : NULL;
+    pthread_mutex_lock(&lock);
+    region_t *in_use = regions;
+    for (region_t **link = &in_use, *region; (region = *link);) {
+        if (tally_of(region)->freed == region->count) {
+            *link = region->next;
+            region->next = forgotten;
+            forgotten = region;
+            tally_of(region)->forgotten++;
+        } else {
+            link = &region->next;
+        }
+    }
+    regions = in_use;
+    for (region_t **link = &forgotten, *region; (region = *link);) {
+        if (tally_of(region)->forgotten == region->count) {
+            *link = region->next;
+            avxplus_shmem_detach(&region->shmem);
+            free(region);
+        } else {
+            link = &region->next;
+        }
+    }
+    pthread_mutex_unlock(&lock);
 }
 
-static bool covers(const avxplus_share_t *share, uintptr_t address, size_t bytes)
+/* Open MPI's own segments, of up to 16 MiB a rank, take their pages late and would die of SIGBUS.
+ * The floor is absolute, so that many allocations cannot wear it down. */
+static bool has_room(size_t bytes, int ranks)
 {
-    return share && bytes <= share->bytes && address - share->address <= share->bytes - bytes;
+    const size_t per_rank = 16 << 20;
+    size_t in_job = (size_t) opal_process_info.num_local_peers + 1;
+    avxplus_shmem_space_t space = avxplus_shmem_space();
+    size_t kept = space.total / 8 + per_rank * (in_job > (size_t) ranks ? in_job : (size_t) ranks);
+    return space.available >= kept && space.available - kept >= bytes;
 }
 
-bool avxplus_share(ompi_communicator_t *node, const avxplus_share_t *shares)
+/* On bytes, which the report does not take for a reduction of the program's. */
+static obstacle_t agree(obstacle_t mine, MPI_Comm node)
 {
-    size_t count = (size_t) ompi_comm_size(node);
-    region_t *region = malloc(sizeof *region + count * sizeof *region->holdings);
-    if (!region) {
-        return false;
+    int ranks = ompi_comm_size(node);
+    unsigned char own = (unsigned char) mine, all[ranks];
+    PMPI_Allgather(&own, 1, MPI_BYTE, all, 1, MPI_BYTE, node);
+    for (int i = 0; i < ranks; i++) {
+        own = all[i] > own ? all[i] : own;
     }
-    region->own = shares[ompi_comm_rank(node)];
-    region->count = count;
-    for (size_t rank = 0; rank < count; rank++) {
-        region->holdings[rank] = (holding_t){process_at(node, (int) rank), shares[rank]};
+    return (obstacle_t) own;
+}
+
+static void swap_holdings(region_t *region, MPI_Comm node)
+{
+    PMPI_Allgather(&region->own, sizeof region->own, MPI_BYTE, region->holdings, sizeof region->own,
+                   MPI_BYTE, node);
+}
+
+/* Finds this rank's offset. Returns the segment's size, or SIZE_MAX if that is beyond any memory.
+ */
+static size_t lay_out(region_t *region, MPI_Comm node)
+{
+    size_t bytes = avxplus_shmem_page();
+    swap_holdings(region, node);
+    for (int i = 0; i < region->count; i++) {
+        if (i == ompi_comm_rank(node)) {
+            region->own.offset = bytes;
+        }
+        if (region->holdings[i].bytes > PTRDIFF_MAX - bytes) {
+            return SIZE_MAX;
+        }
+        bytes += region->holdings[i].bytes;
     }
-    qsort(region->holdings, count, sizeof *region->holdings, compare_processes);
+    return bytes;
+}
+
+static obstacle_t create(region_t *region, size_t bytes)
+{
+    static _Thread_local avxplus_shmem_path_t path;
+    if (!has_room(bytes, region->count)) {
+        return NO_ROOM;
+    }
+    if (!*path.text) {
+        avxplus_shmem_choose_path(&path);
+    }
+    return avxplus_shmem_create(&region->shmem, &path, bytes) ? NO_OBSTACLE : NO_FILE;
+}
+
+/* The file loses its name before it gets its pages, so a killed job can leave none of them. */
+static obstacle_t map_everywhere(region_t *region, MPI_Comm node)
+{
+    bool first = ompi_comm_rank(node) == 0;
+    size_t bytes = lay_out(region, node);
+    obstacle_t obstacle = agree(first ? create(region, bytes) : NO_OBSTACLE, node);
+    if (obstacle) {
+        return obstacle;
+    }
+    avxplus_shmem_name_t name = avxplus_shmem_name(&region->shmem);
+    PMPI_Bcast(&name, sizeof name, MPI_BYTE, 0, node);
+    bool mapped = first || avxplus_shmem_attach(&region->shmem, &name);
+    obstacle = agree(mapped ? NO_OBSTACLE : UNREACHABLE, node);
+    avxplus_shmem_unlink(&region->shmem);
+    return obstacle;
+}
+
+static obstacle_t reserve_everywhere(const region_t *region, MPI_Comm node)
+{
+    size_t from = ompi_comm_rank(node) == 0 ? 0 : region->own.offset;
+    size_t end = region->own.offset + region->own.bytes;
+    /* Others may have taken room since the first rank looked. */
+    bool reserved =
+        avxplus_shmem_reserve(region->shmem.base + from, end - from) && has_room(0, region->count);
+    return agree(reserved ? NO_OBSTACLE : NO_ROOM, node);
+}
+
+/* No rank returns before every rank knows the region. */
+static void publish(region_t *region, MPI_Comm node)
+{
+    region->own.address = (uintptr_t) region->shmem.base + region->own.offset;
+    swap_holdings(region, node);
+    qsort(region->holdings, (size_t) region->count, sizeof *region->holdings, compare_processes);
     pthread_mutex_lock(&lock);
     region->next = regions;
     regions = region;
     pthread_mutex_unlock(&lock);
-    return true;
+    PMPI_Barrier(node);
 }
 
-void avxplus_unshare(const void *address)
+const char *avxplus_share(MPI_Comm node, size_t bytes, avxplus_share_t *share)
 {
-    pthread_mutex_lock(&lock);
-    region_t *region = regions, *before = NULL;
-    for (; region && region->own.address != (uintptr_t) address; region = region->next) {
-        before = region;
+    size_t page = avxplus_shmem_page();
+    int count = ompi_comm_size(node);
+    region_t *region = calloc(1, sizeof *region + (size_t) count * sizeof *region->holdings);
+    obstacle_t obstacle = agree(region ? NO_OBSTACLE : NO_MEMORY, node);
+    retire_freed_regions();
+    if (!region || obstacle) {
+        free(region);
+        return reasons[NO_MEMORY];
     }
-    if (region && before) {
-        before->next = region->next;
-    } else if (region) {
-        regions = region->next;
+    region->count = count;
+    region->own.process = process_at(node, ompi_comm_rank(node));
+    region->own.bytes = bytes ? (bytes + page - 1) / page * page : page;
+    obstacle = map_everywhere(region, node);
+    obstacle = obstacle ? obstacle : reserve_everywhere(region, node);
+    if (obstacle) {
+        avxplus_shmem_detach(&region->shmem);
+        free(region);
+        return reasons[obstacle];
     }
-    pthread_mutex_unlock(&lock);
-    free(region);
+    *share = (avxplus_share_t){region->shmem.base + region->own.offset, region->own.bytes,
+                               &tally_of(region)->freed};
+    publish(region, node);
+    return NULL;
+}
+
+static const holding_t *share_of(const region_t *region, const avxplus_module_t *module, int rank)
+{
+    uint64_t process = process_at(module->comm, rank);
+    return bsearch(&process, region->holdings, (size_t) region->count, sizeof *region->holdings,
+                   compare_processes);
+}
+
+static bool covers(const holding_t *share, uintptr_t address, size_t bytes)
+{
+    return share && bytes <= share->bytes && address - share->address <= share->bytes - bytes;
 }
 
 bool avxplus_is_shared(avxplus_module_t *module, const void *buffer, size_t bytes)
@@ -102,8 +248,10 @@ const char *avxplus_reach(avxplus_module_t *module, int rank, uintptr_t address)
     const char *here = NULL;
     pthread_mutex_lock(&lock);
     for (const region_t *region = regions; region && !here; region = region->next) {
-        const avxplus_share_t *share = share_of(region, module, rank);
-        here = covers(share, address, 1) ? share->here + (address - share->address) : NULL;
+        const holding_t *share = share_of(region, module, rank);
+        here = covers(share, address, 1)
+                   ? region->shmem.base + share->offset + (address - share->address)
+                   : NULL;
     }
     pthread_mutex_unlock(&lock);
     return here;

@@ -5,7 +5,8 @@ include_HEADERS = mpix_reduce.h
 noinst_LTLIBRARIES = libmpix_reduce_c.la
 libmpix_reduce_c_la_SOURCES = \
     mpix_reduce_exact.c mpix_reduce_exact.h mpix_reduce_handles.c mpix_reduce_identity.c mpix_reduce_library.c \
-    mpix_reduce_library.h mpix_reduce_segment.c mpix_reduce_segment.h mpix_reduce_shared.c mpix_reduce_terms.c
+    mpix_reduce_library.h mpix_reduce_shared.c mpix_reduce_terms.c \
+    ../../avxplus/common/bridge.h ../../avxplus/common/bridge_open_mpi.h
 op_avx = $(top_builddir)/ompi/mca/op/avx
 libmpix_reduce_c_la_LIBADD = $(op_avx)/libop_avx_exact_sum.la $(op_avx)/libop_avx_types.la
 

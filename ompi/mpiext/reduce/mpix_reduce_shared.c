@@ -1,55 +1,20 @@
-/* MPIX_Alloc_shared and MPIX_Free_shared.
- *
- * Freeing gives this rank's pages back at once and waits for nobody, so a garbage collector may do
- * it. The addresses stay taken until later allocations retire them in two steps: a rank's engine
- * forgets a segment when all ranks have freed it, and the rank unmaps it when all have forgotten
- * it. So no engine ever lacks a share that is in use, or knows one whose address has been reused.
- */
-#include "mpix_reduce_segment.h"
+/* MPIX_Alloc_shared and MPIX_Free_shared. The engine makes the memory, since only it can use it. */
+#include "mpix_reduce_library.h"
 
 #include <pthread.h>
-#include <stdatomic.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 enum { ALIGNMENT = 64 };
 
-/* In the segment's first page. */
-typedef struct {
-    atomic_int freed, forgotten;
-} tally_t;
-
 typedef struct allocation {
     struct allocation *next;
-    void *memory;
-    mpix_segment_t segment; /* its base is NULL for ordinary memory */
+    avxplus_share_t share; /* ordinary memory has no `freed` */
     pid_t owner;
-    enum { IN_USE, FREED, FORGOTTEN } state;
 } allocation_t;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static allocation_t *allocations;
-
-static tally_t *tally_of(const allocation_t *a) { return (tally_t *) (void *) a->segment.base; }
-
-static void retire_freed_segments(void)
-{
-    pthread_mutex_lock(&lock);
-    for (allocation_t **link = &allocations, *a; (a = *link);) {
-        if (a->state == FREED && tally_of(a)->freed == a->segment.ranks) {
-            mpix_hide_from_engine(&a->segment);
-            a->state = FORGOTTEN;
-            tally_of(a)->forgotten++;
-        }
-        if (a->state == FORGOTTEN && tally_of(a)->forgotten == a->segment.ranks) {
-            mpix_unmap_segment(&a->segment);
-            *link = a->next;
-            free(a);
-        } else {
-            link = &a->next;
-        }
-    }
-    pthread_mutex_unlock(&lock);
-}
 
 static void explain_once(const char *reason, MPI_Aint size)
 {
@@ -64,7 +29,7 @@ static void explain_once(const char *reason, MPI_Aint size)
 }
 
 /* Collective. Leaves the memory NULL if there is none of either kind. */
-static int find_memory(allocation_t *a, MPI_Aint size, MPI_Comm comm)
+static int find_memory(avxplus_share_t *share, MPI_Aint size, MPI_Comm comm)
 {
     MPI_Comm node;
     int rank, ranks;
@@ -75,12 +40,16 @@ static int find_memory(allocation_t *a, MPI_Aint size, MPI_Comm comm)
     PMPI_Comm_set_errhandler(node, MPI_ERRORS_ARE_FATAL);
     PMPI_Comm_rank(node, &rank);
     PMPI_Comm_size(node, &ranks);
-    const char *reason = ranks > 1 ? mpix_open_segment(&a->segment, (size_t) size, node) : NULL;
+    const avxplus_service_t *service = mpix_service();
+    avxplus_share_fn *sharer = service && service->engine ? service->engine->share : NULL;
+    int all_can = sharer && ranks > 1;
+    PMPI_Allreduce(MPI_IN_PLACE, &all_can, 1, MPI_INT, MPI_MIN, node);
+    const char *reason = sharer && all_can ? sharer(node, (size_t) size, share) : NULL;
     PMPI_Comm_free(&node);
-    a->memory = a->segment.base
-                    ? a->segment.mine
-                    : aligned_alloc(ALIGNMENT, ((size_t) size / ALIGNMENT + 1) * ALIGNMENT);
-    if (reason && rank == 0 && a->memory) {
+    if (!share->memory) {
+        share->memory = aligned_alloc(ALIGNMENT, ((size_t) size / ALIGNMENT + 1) * ALIGNMENT);
+    }
+    if (reason && rank == 0 && share->memory) {
         explain_once(reason, size);
     }
     return MPI_SUCCESS;
@@ -108,21 +77,24 @@ static bool release(const void *memory)
 {
     pthread_mutex_lock(&lock);
     allocation_t **link = &allocations, *a;
-    while ((a = *link) && !(a->memory == memory && a->state == IN_USE)) {
+    while ((a = *link) && a->share.memory != memory) {
         link = &a->next;
     }
-    bool found = a != NULL;
-    if (found && !a->segment.base) {
+    if (a) {
         *link = a->next;
-        free(a->memory);
-        free(a);
-    } else if (found && a->owner == getpid()) { /* a forked child must leave the pages alone */
-        mpix_release_share(&a->segment);
-        a->state = FREED;
-        tally_of(a)->freed++;
     }
     pthread_mutex_unlock(&lock);
-    return found;
+    if (!a) {
+        return false;
+    }
+    if (!a->share.freed) {
+        free(a->share.memory);
+    } else if (a->owner == getpid()) { /* a forked child must leave the pages alone */
+        madvise(a->share.memory, a->share.bytes, MADV_REMOVE);
+        ++*a->share.freed;
+    }
+    free(a);
+    return true;
 }
 
 int MPIX_Alloc_shared(MPI_Aint size, MPI_Comm comm, void *baseptr)
@@ -136,13 +108,13 @@ int MPIX_Alloc_shared(MPI_Aint size, MPI_Comm comm, void *baseptr)
     }
     allocation_t *a = calloc(1, sizeof *a);
     mpix_fault_t fault = spread(a ? check_arguments(size, baseptr) : no_memory, comm);
-    retire_freed_segments();
-    int status = fault.code ? mpix_raise(__func__, fault, comm) : find_memory(a, size, comm);
+    int status =
+        fault.code ? mpix_raise(__func__, fault, comm) : find_memory(&a->share, size, comm);
     if (fault.code || status != MPI_SUCCESS) {
         free(a);
         return status;
     }
-    void *memory = a->memory;
+    void *memory = a->share.memory;
     a->owner = getpid();
     pthread_mutex_lock(&lock);
     a->next = allocations;

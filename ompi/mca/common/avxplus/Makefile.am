@@ -30,7 +30,8 @@ sources = \
     ../../../avxplus/host/rivals.c \
     ../../../avxplus/host/segment.c \
     ../../../avxplus/host/settings.c \
-    ../../../avxplus/host/shares.c \
+    ../../../avxplus/host/shares.c ../../../avxplus/host/bridge.c \
+    ../../../avxplus/host/shmem.c ../../../avxplus/host/shmem.h \
     ../../../avxplus/host/transfers.c \
     ../../../avxplus/host/work.c ../../../avxplus/host/work.h
 
