@@ -85,3 +85,4 @@ include datatype/pairs.inc
 include host/Makefile.inc
 include library/Makefile.inc
 include sim/Makefile.inc
+include tool/Makefile.inc

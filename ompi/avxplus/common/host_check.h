@@ -81,10 +81,60 @@ static inline bool avxplus_layout_matches(void)
 #undef SAME_SIZE
 }
 
+/* The first predefined type whose size is not the one that our kernels take it for, as when the
+ * host's Fortran had -fdefault-integer-8; NULL if there is none. Pairs follow from their parts, and
+ * a type that the host lacks has no size. It reads the host's structures, so their layout must
+ * match. */
+static inline const char *avxplus_resized_type(void)
+{
+#define SIZED(type, bytes) \
+    {                      \
+#type, type, bytes \
+    }
+    const struct {
+        const char *name;
+        MPI_Datatype type;
+        size_t bytes;
+    } types[] = {SIZED(MPI_INTEGER, OMPI_SIZEOF_FORTRAN_INTEGER),
+                 SIZED(MPI_LOGICAL, OMPI_SIZEOF_FORTRAN_LOGICAL),
+                 SIZED(MPI_REAL, OMPI_SIZEOF_FORTRAN_REAL),
+                 SIZED(MPI_DOUBLE_PRECISION, OMPI_SIZEOF_FORTRAN_DOUBLE_PRECISION),
+                 SIZED(MPI_LONG, sizeof(long)),
+                 SIZED(MPI_LONG_DOUBLE, sizeof(long double)),
+                 SIZED(MPI_C_BOOL, sizeof(bool)),
+                 SIZED(MPI_AINT, sizeof(MPI_Aint)),
+                 SIZED(MPI_OFFSET, sizeof(MPI_Offset)),
+                 SIZED(MPI_COUNT, sizeof(MPI_Count))};
+#undef SIZED
+    for (size_t i = 0; i < sizeof types / sizeof *types; i++) {
+        if (types[i].type->super.size != 0 && types[i].type->super.size != types[i].bytes) {
+            return types[i].name;
+        }
+    }
+    return NULL;
+}
+
 static inline bool avxplus_host_matches(void)
 {
     return avxplus_releases_are_alike(avxplus_running_version().text, AVXPLUS_BUILT_FOR)
-           && avxplus_layout_matches();
+           && avxplus_layout_matches() && !avxplus_resized_type();
+}
+
+/* For a host that does not match. */
+static inline void avxplus_explain_mismatch(void)
+{
+    avxplus_version_t running = avxplus_running_version();
+    char detail[64] = "";
+    if (avxplus_releases_are_alike(running.text, AVXPLUS_BUILT_FOR)) {
+        bool laid_out_alike = avxplus_layout_matches();
+        snprintf(detail, sizeof detail, " with another %s%s",
+                 laid_out_alike ? "size of " : "structure layout",
+                 laid_out_alike ? avxplus_resized_type() : "");
+    }
+    fprintf(stderr,
+            "avxplus was built for Open MPI %s, but this is Open MPI %s%s. It steps aside and "
+            "stock code runs; rebuild it against this Open MPI.\n",
+            AVXPLUS_BUILT_FOR, running.text, detail);
 }
 
 /* As avxplus_host_matches, with one message for the job. The components share no code at run time,
@@ -96,14 +146,7 @@ static inline bool avxplus_accept_host(void)
     }
     const char *rank = getenv("PMIX_RANK");
     if (!getenv("AVXPLUS_HOST_REPORTED") && (!rank || strcmp(rank, "0") == 0)) {
-        avxplus_version_t running = avxplus_running_version();
-        fprintf(stderr,
-                "avxplus was built for Open MPI %s, but this is Open MPI %s%s. It steps aside and "
-                "stock code runs; rebuild it against this Open MPI.\n",
-                AVXPLUS_BUILT_FOR, running.text,
-                avxplus_releases_are_alike(running.text, AVXPLUS_BUILT_FOR)
-                    ? " with another structure layout"
-                    : "");
+        avxplus_explain_mismatch();
         setenv("AVXPLUS_HOST_REPORTED", "1", 1);
     }
     return false;

@@ -5,25 +5,17 @@
 #include "ompi/avxplus/common/host.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
+#include <sys/stat.h>
 
-#include "opal/util/proc.h"
-#include "opal/util/show_help.h"
-
-#if AVXPLUS_HOST_KNOWS_OUR_HELP
-#define avxplus_render_help(file, topic, arguments) \
-    opal_show_help_vstring(file, topic, true, arguments)
-#else
 #include "ompi/avxplus/common/help_file.h"
-#endif
+#include "opal/util/proc.h"
 
-/* The ranks of a node race to create a file in the job's session folder, which the launcher
- * removes. */
+/* The ranks of a node race to make a folder in the job's own, which the launcher removes. That
+ * takes no file descriptor. */
 static inline bool avxplus_is_first_to_say(const char *text)
 {
     unsigned long hash = 0;
@@ -35,13 +27,12 @@ static inline bool avxplus_is_first_to_say(const char *text)
     if (!folder || asprintf(&path, "%s/avxplus-said-%lx", folder, hash) < 0) {
         return true;
     }
-    int marker = open(path, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0600);
-    bool first = marker >= 0 ? close(marker) == 0 : errno != EEXIST;
+    bool first = mkdir(path, 0700) == 0 || errno != EEXIST;
     free(path);
     return first;
 }
 
-/* Prints a topic once on this node. The host renders it but does not deliver it: Debian 12's mpirun
+/* Prints a topic once on this node. The host does not deliver it: Debian 12's mpirun
  * loses most of what opal_show_help sends, and any host may lose it when the job stops. */
 static inline void avxplus_tell(const char *file, const char *topic, ...)
 {

@@ -28,8 +28,9 @@ ompi_op_base_module_t *op_avx_module_for(const ompi_op_t *op);
 const op_avx_kernel_t *op_avx_installed(const ompi_op_t *op, const ompi_datatype_t *type);
 
 /* report/ */
-typedef enum { OP_AVX_REPORT_OFF, OP_AVX_REPORT_RANK0, OP_AVX_REPORT_ALL } op_avx_report_t;
-void op_avx_report_start(op_avx_report_t who, const char *file);
+void op_avx_report_configure(const char *who, const char *file);
+void op_avx_report_start(void);
+void op_avx_report_join_world(void); /* at the end of MPI_Init */
 void op_avx_report_stop(void);
 
 #endif

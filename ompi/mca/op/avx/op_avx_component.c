@@ -2,6 +2,7 @@
 #include "op_avx.h"
 
 #include "ompi/avxplus/common/component.h"
+#include "ompi/mca/hook/base/base.h"
 #include "op_avx_types.h"
 
 /* Open MPI's own vector components have 50. Off x86 they beat our portable flavor. */
@@ -13,7 +14,7 @@ enum { DEFAULT_PRIORITY = 10 };
 
 static char *flavor;
 static int priority;
-static int report;
+static char *report;
 static char *report_file;
 
 void op_avx_register_parameter(const char *name, const char *help, mca_base_var_type_t type,
@@ -43,21 +44,13 @@ static int component_register(void)
         "priority", "Priority of the avxplus kernels; Open MPI's own vector kernels have 50",
         MCA_BASE_VAR_TYPE_INT, NULL, 0, &priority);
 
-    static const mca_base_var_enum_value_t reporters[] = {{OP_AVX_REPORT_OFF, "off"},
-                                                          {OP_AVX_REPORT_RANK0, "rank0"},
-                                                          {OP_AVX_REPORT_ALL, "all"},
-                                                          {0, NULL}};
-    mca_base_var_enum_t *choices = NULL;
-    mca_base_var_enum_create("op_avx_report", reporters, &choices);
-    report = OP_AVX_REPORT_OFF;
-    op_avx_register_parameter("report", "Who prints a summary of their reductions at MPI_Finalize",
-                              MCA_BASE_VAR_TYPE_INT, choices, 0, &report);
+    report = "off";
+    op_avx_register_parameter(
+        "report", "Who prints a summary of their reductions at MPI_Finalize: off, rank0 or all",
+        MCA_BASE_VAR_TYPE_STRING, NULL, 0, &report);
     report_file = NULL;
     op_avx_register_parameter("report_file", "A .csv or .json file for the summary of all ranks",
                               MCA_BASE_VAR_TYPE_STRING, NULL, 0, &report_file);
-    if (choices) {
-        OBJ_RELEASE(choices);
-    }
 #ifndef AVXPLUS_PLUGIN
     op_avx_register_stock_parameters();
 #endif
@@ -78,9 +71,25 @@ static int component_open(void)
         return OMPI_SUCCESS;
     }
     op_avx_register_stock_parameters();
-    op_avx_select_flavor(flavor);
-    op_avx_service.reports = report != OP_AVX_REPORT_OFF || (report_file && *report_file);
+    op_avx_select_flavor(avxplus_trimmed(flavor).text);
+    op_avx_report_configure(avxplus_trimmed(report).text, avxplus_trimmed(report_file).text);
     return OMPI_SUCCESS;
+}
+
+static void finish_init(int argc, char **argv, int requested, int *provided)
+{
+    /* With all three coll components off, only this one is there to notice. */
+    if (!op_avx_service.engine && avxplus_determinism_is_at_stake()) {
+        avxplus_stop_undetermined("its coll/ordered component is switched off");
+    }
+    op_avx_report_join_world();
+}
+
+static ompi_hook_base_component_t init_hook = {.hookm_mpi_init_bottom = finish_init};
+
+static bool host_takes_hooks(void)
+{
+    return ompi_hook_base_framework.framework_flags & MCA_BASE_FRAMEWORK_FLAG_OPEN;
 }
 
 static int component_init_query(bool progress_threads, bool mpi_threads)
@@ -88,7 +97,10 @@ static int component_init_query(bool progress_threads, bool mpi_threads)
     if (!op_avx_service.kernels) {
         return OMPI_ERR_NOT_SUPPORTED;
     }
-    op_avx_report_start((op_avx_report_t) report, report_file);
+    if (host_takes_hooks()) {
+        ompi_hook_base_register_callbacks(&init_hook);
+    }
+    op_avx_report_start();
     return OMPI_SUCCESS;
 }
 
@@ -101,6 +113,9 @@ static ompi_op_base_module_t *component_op_query(ompi_op_t *op, int *module_prio
 static int component_close(void)
 {
     op_avx_report_stop();
+    if (host_takes_hooks()) {
+        ompi_hook_base_deregister_callbacks(&init_hook);
+    }
     return avxplus_component_close();
 }
 

@@ -3,8 +3,7 @@
 
 #include <pthread.h>
 
-#include "ompi/mca/hook/base/base.h"
-#include "ompi/mca/hook/hook.h"
+#include "ompi/avxplus/common/switches.h"
 
 /* The host's own reductions are short, and a long one calls its kernel too often to look. */
 enum { INTERNAL_KERNEL_BYTES = 1 << 10 };
@@ -13,12 +12,12 @@ typedef void format_fn(FILE *out, const op_avx_tally_t *job);
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static op_avx_tally_t own;
-static op_avx_report_t printers;
-static const char *file_name;
+static enum { NOBODY, RANK0, ALL } printers;
+static char *file_name;
 static format_fn *file_format;
 static double started_at;
 static int world_rank;
-static bool hooked, counting;
+static bool counting;
 
 static int compare_keys(const void *a, const void *b)
 {
@@ -122,7 +121,7 @@ static void conclude(const avxplus_engine_t *engine)
         engine->gather(own.rows, bytes, own.seconds, add_rank, &job);
     }
     bool unwritten = is_first && file_name && !(file_format && write_file(&job));
-    if (unwritten || printers == OP_AVX_REPORT_ALL || (printers && is_first)) {
+    if (unwritten || printers == ALL || (printers && is_first)) {
         print_tables(is_first ? &job : NULL);
     }
     free(job.rows);
@@ -137,17 +136,18 @@ static int conclude_with_peers(MPI_Comm comm, int key, void *value, void *extra)
 }
 
 /* MPI_Finalize deletes this attribute after the program's own, whose callbacks may communicate. */
-static void note_start(int argc, char **argv, int requested, int *provided)
+void op_avx_report_join_world(void)
 {
     int key;
+    if (!counting) {
+        return;
+    }
     PMPI_Comm_rank(MPI_COMM_WORLD, &world_rank);
     started_at = avxplus_seconds();
     PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, conclude_with_peers, &key, NULL);
     PMPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
     PMPI_Comm_free_keyval(&key);
 }
-
-static ompi_hook_base_component_t init_hook = {.hookm_mpi_init_bottom = note_start};
 
 static format_fn *format_for(const char *name)
 {
@@ -164,19 +164,29 @@ static format_fn *format_for(const char *name)
     return NULL;
 }
 
-void op_avx_report_start(op_avx_report_t who, const char *file)
+void op_avx_report_configure(const char *who, const char *file)
 {
-    printers = who;
-    file_name = file && *file ? file : NULL;
+    bool all = strcasecmp(who, "all") == 0 || strcmp(who, "2") == 0;
+    avxplus_answer_t wanted =
+        all || strcasecmp(who, "rank0") == 0 ? AVXPLUS_YES : avxplus_answer_in(who, AVXPLUS_NO);
+    if (wanted == AVXPLUS_UNREADABLE && avxplus_speaks_for_job()) {
+        avxplus_tell(OP_AVX_HELP, "bad report", who);
+    }
+    printers = all ? ALL : wanted == AVXPLUS_YES ? RANK0 : NOBODY;
+    file_name = *file ? strdup(file) : NULL;
+    op_avx_service.reports = printers || file_name;
+}
+
+void op_avx_report_start(void)
+{
     file_format = file_name ? format_for(file_name) : NULL;
-    hooked = counting = op_avx_service.reports;
+    counting = op_avx_service.reports;
     if (counting) {
         const char *rank = getenv("PMIX_RANK");
         world_rank = rank ? (int) strtol(rank, NULL, 10) : 0;
         started_at = avxplus_seconds();
         op_avx_service.observer = record;
         op_avx_service.is_internal = op_avx_is_internal_collective;
-        ompi_hook_base_register_callbacks(&init_hook);
     }
 }
 
@@ -186,9 +196,7 @@ void op_avx_report_stop(void)
     if (counting) {
         conclude(NULL);
     }
-    if (hooked) {
-        ompi_hook_base_deregister_callbacks(&init_hook);
-    }
     op_avx_service.is_internal = NULL;
-    hooked = false;
+    free(file_name);
+    file_name = NULL;
 }
