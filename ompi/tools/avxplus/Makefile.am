@@ -2,7 +2,8 @@ bin_PROGRAMS = avxplus
 
 avxplus_SOURCES = \
     bench.c bench.h bench_cases.c bench_cases.h bench_collectives.c bench_kernels.c bench_limit.c \
-    bench_overheads.c check.c forms.c forms.h info.c main.c race.c run.c switch.c tool.h \
+    bench_overheads.c bench_requests.c bench_threads.c \
+    check.c forms.c forms.h info.c main.c race.c run.c switch.c tool.h \
     tune.c tune.h tune_file.c
 avxplus_CPPFLAGS = $(AM_CPPFLAGS) -DAVXPLUS_BINDIR='"$(bindir)"' -DAVXPLUS_COMPONENT_DIR='"$(ompilibdir)"'
 # Without copy relocations, the tool starts quietly on any Open MPI.

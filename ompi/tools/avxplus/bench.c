@@ -15,6 +15,7 @@ static const char help[] =
     "  --op LIST      such as sum,max; with mpirun the default is sum\n"
     "  --type LIST    such as double,MPI_INT; with mpirun the default is float,double\n"
     "  --size LIST    bytes (8,16K,2M), or elements (1e,16e)\n"
+    "  --requests LIST  for the cases that make many reductions, such as 500,5000\n"
     "  --offset LIST  0 for aligned buffers, 16 for malloc's (the default), or 0,16\n"
     "  --flavor LIST  kernels to time, or \"all\"; the default is the flavor in use\n"
     "  --full         more sizes, up to 256 MiB, and longer timing; takes many minutes\n"
@@ -81,6 +82,7 @@ int bench_main(int argc, char **argv)
                                {"op", &o.ops, NULL},
                                {"type", &o.types, NULL},
                                {"size", &sizes, NULL},
+                               {"requests", &o.requests, NULL},
                                {"offset", &offsets, NULL},
                                {"flavor", &o.flavors, NULL},
                                {"full", NULL, &o.thorough},
@@ -103,6 +105,9 @@ int bench_main(int argc, char **argv)
         usage_error("bench", "--size needs a list such as 1e,64,8K,2M, each under 2G, not \"%s\"",
                     sizes);
     }
+    if (o.requests && !parse_sizes(o.requests, (size_spec_t[MAX_SIZES]){0})) {
+        usage_error("bench", "--requests needs a list such as 500,5000, not \"%s\"", o.requests);
+    }
     if (sizes && o.random) {
         require_long_sizes(o.sizes, parse_sizes(sizes, o.sizes));
     }
@@ -115,7 +120,9 @@ int bench_main(int argc, char **argv)
     load_components();
 
     int ranks;
-    start_mpi();
+    /* Locks slow the other cases, so they are taken only when asked for. */
+    start_mpi(o.cases && filter_accepts(o.cases, "threads") ? MPI_THREAD_MULTIPLE
+                                                            : MPI_THREAD_SINGLE);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
     if (!probe_flavor(OP_AVX_SUM, mpi_type_named("MPI_DOUBLE"))) {
         fputs(

@@ -7,7 +7,7 @@
 #include "ompi/tools/verify/timing.h"
 
 typedef struct {
-    const char *cases, *ops, *types, *flavors;
+    const char *cases, *ops, *types, *flavors, *requests;
     size_spec_t sizes[MAX_SIZES];
     int size_count;
     size_t offsets[2];
@@ -31,6 +31,8 @@ void hide_coll_components(bool hide);
 /* A copy of MPI_COMM_WORLD that only the host's components serve. */
 MPI_Comm comm_of_host(void);
 
+enum { MOST_BATCHES = 600 };
+
 typedef struct {
     workload_t workload;
     table_entry_t entry; /* of the workload's op, or of MPI_SUM for an extension; zero for ours */
@@ -39,11 +41,16 @@ typedef struct {
     bool random;         /* each batch is one call, on new pairs of random operands */
     long calls;          /* in a batch; 0 lets the race choose */
     double seconds;      /* per call, in the best batch */
+    double batches[MOST_BATCHES]; /* the same for each of the first batches */
+    int batch_count;
 } contender_t;
 
 /* Times the contenders in turn, in short batches, because the machine's speed drifts. Racing the
  * same contenders again adds to their batches. */
 void race(contender_t *contenders, int count, double batch_seconds, int rounds);
+
+/* Per call, in the median batch. */
+double median_seconds(const contender_t *contender);
 
 /* On a terminal only. Ends when done reaches total. */
 void show_progress(int done, int total);

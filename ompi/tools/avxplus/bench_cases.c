@@ -59,6 +59,8 @@ static const form_t in_shared_buffers = {.call = call_allreduce,
 
 #define PLAIN (&reduction_forms[ALLREDUCE][BLOCKING])
 #define OVER_STOCK(form) .baseline = {STOCK, form}, .ours = {OURS, form}
+#define MANY(form, numbers, bytes) \
+    OVER_STOCK(form), .scope = FIXED, .requests = numbers, .sizes = bytes, .calls = 1
 
 /* clang-format off */
 const bench_case_t bench_cases[] = {
@@ -70,6 +72,7 @@ const bench_case_t bench_cases[] = {
     {"user-op", "MPI_Allreduce with a user's op, compiled with -O3", OVER_STOCK(&user_op_form),
      .scope = REAL_SUM},
     {"scan", "MPI_Scan", OVER_STOCK(&reduction_forms[SCAN][BLOCKING])},
+    {"exscan", "MPI_Exscan", OVER_STOCK(&reduction_forms[EXSCAN][BLOCKING])},
     {"reduce-scatter-block", "MPI_Reduce_scatter_block; the size is each rank's input",
      OVER_STOCK(&reduction_forms[REDUCE_SCATTER_BLOCK][BLOCKING])},
     {"deterministic", "MPI_Allreduce with mpix_deterministic", "ordered",
@@ -109,6 +112,22 @@ const bench_case_t bench_cases[] = {
      .scope = FIXED, .sizes = "512"},
     {"busy-thread", "MPI_Allreduce beside a busy thread; ranks are 20 us late in turn",
      OVER_STOCK(&busy_form), .scope = FIXED, .sizes = "8", .calls = 1000},
+    {"user-struct", "MPI_Allreduce with a user's op on structs of a double and an int",
+     OVER_STOCK(&struct_allreduce_form), .scope = FIXED, .sizes = "7000e,70000e"},
+    {"user-struct-reduce", "the same with MPI_Reduce", OVER_STOCK(&struct_reduce_form),
+     .scope = FIXED, .sizes = "7000e,70000e"},
+
+    {"polled", "MPI_Iallreduce, tested after every 2 ms of work", MANY(&polled_form, "1", "1600K,16M")},
+    {"polled-many", "the same with many at once", MANY(&polled_form, "6,64", "64K")},
+    {"in-flight", "many MPI_Iallreduces, then MPI_Waitall", MANY(&in_flight_form, "500,5000", "8")},
+    {"persistent-churn", "persistent requests, each made, run once and freed in its turn",
+     MANY(&churn_form, "3000,30000", "8")},
+    {"persistent-kept", "persistent requests, all made, then each run once, then all freed",
+     MANY(&kept_form, "3000,30000", "8")},
+    {"persistent-together", "MPI_Startall and MPI_Waitall of persistent requests",
+     MANY(&together_form, "600,6000", "1K")},
+    {"threads", "12 threads a rank, each making MPI_Allreduces on its own communicator",
+     MANY(&threads_form, "500,5000", "8")},
 };
 /* clang-format on */
 

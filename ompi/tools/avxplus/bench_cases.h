@@ -28,6 +28,9 @@ typedef struct {
     const char *sizes; /* if not the usual ones */
     bool fresh_input;
     long calls; /* in a batch, if a millisecond is too short */
+    /* The numbers of reductions in one call, for a case that makes many. Such a case takes
+     * seconds, and runs only if it is named. */
+    const char *requests;
 } bench_case_t;
 
 extern const bench_case_t bench_cases[];
@@ -38,5 +41,10 @@ void list_cases(void);
 
 /* What a program pays for having us there. */
 extern const form_t dup_once_form, dup_many_form, window_form, file_form, busy_form;
+
+/* Many reductions at once. */
+extern const form_t polled_form, in_flight_form, churn_form, kept_form, together_form, threads_form;
+/* The mean number of tests that polled_form has needed. */
+double tests_per_call(const workload_t *workload);
 
 #endif

@@ -22,6 +22,8 @@ typedef struct {
     MPI_Comm comms[SETUP_COUNT];
     int rank, ranks, rows;
     char *in, *out;
+    double earlier_seconds; /* ours, with the previous number of requests */
+    int earlier_requests;
 } bench_t;
 
 /* One row. */
@@ -31,6 +33,7 @@ typedef struct {
     const mpi_type_t *type;
     size_spec_t size;
     size_t offset;
+    int requests;
 } row_t;
 
 static MPI_Comm communicator_for(bench_t *b, setup_t setup)
@@ -58,17 +61,18 @@ static const char *enter(bench_t *b, const row_t *row, side_t side, contender_t 
                                     .type = row->type,
                                     .op_handle = mpi_op(row->op),
                                     .count = count_for(row->size, row->type->format),
+                                    .requests = row->requests,
                                     .comm = communicator_for(b, side.setup),
                                     .in = b->in + row->offset,
                                     .out = b->out + row->offset},
                        .host_alone = side.setup == STOCK,
                        .calls = row->bench_case->calls};
-    if (c->host_alone) {
-        c->entry = stock_entry(w->op_handle, w->type->handle);
-    }
     hide_coll_components(c->host_alone);
     const char *obstacle = begin_form(side.form, w);
     hide_coll_components(false);
+    if (c->host_alone) {
+        c->entry = stock_entry(mpi_op(row->op), w->type->handle);
+    }
     if (!obstacle) {
         timing_fill(w);
     }
@@ -84,34 +88,61 @@ static void leave(side_t side, contender_t *c)
     end_form(side.form, &c->workload);
 }
 
-static void print_row(const bench_t *b, const row_t *row, const contender_t c[2])
+static void print_csv_row(const bench_t *b, const row_t *row, const contender_t c[2])
 {
-    const char *name = row->bench_case->name, *op = op_names[row->op];
     const workload_t *w = &c[1].workload;
+    double baseline = median_seconds(&c[0]), ours = median_seconds(&c[1]);
     if (b->rows == 0) {
-        puts(b->options->csv ? "case,ranks,op,type,size,bytes,offset,baseline_ns,avxplus_ns,gain"
-                             : "case                  ranks op     type                   size  "
-                               "baseline us   avxplus us     gain");
+        puts("case,ranks,op,type,size,bytes,offset,baseline_ns,avxplus_ns,gain,requests,"
+             "baseline_tests,avxplus_tests");
     }
-    if (b->options->csv) {
-        printf("%s,%d,%s,%s,%s,%zu,%zu,%.1f,%.1f,%.3f\n", name, b->ranks, op, w->type->name,
-               size_name(row->size).text, bytes_of(w), row->offset, 1e9 * c[0].seconds,
-               1e9 * c[1].seconds, c[0].seconds / c[1].seconds);
+    printf("%s,%d,%s,%s,%s,%zu,%zu,%.1f,%.1f,%.3f,%d,", row->bench_case->name, b->ranks,
+           op_names[row->op], w->type->name, size_name(row->size).text, bytes_of(w), row->offset,
+           1e9 * baseline, 1e9 * ours, baseline / ours, row->requests);
+    if (row->bench_case->ours.form == &polled_form) {
+        printf("%.1f,%.1f\n", tests_per_call(&c[0].workload), tests_per_call(w));
     } else {
-        printf("%-21s %5d %-6s %-18s %8s %12.3f %12.3f %7.2fx\n", name, b->ranks, op, w->type->name,
-               size_name(row->size).text, 1e6 * c[0].seconds, 1e6 * c[1].seconds,
-               c[0].seconds / c[1].seconds);
+        puts(",");
     }
-    fflush(stdout);
 }
 
-/* Idle layers cost a nanosecond or two, which takes many rounds to see. */
-static int rounds_for(const bench_case_t *bench_case, size_t bytes)
+static void print_row(const bench_t *b, const row_t *row, const contender_t c[2])
 {
-    if (bench_case->scope == SHORT_ONLY) {
-        return 200;
+    const workload_t *w = &c[1].workload;
+    double baseline = median_seconds(&c[0]), ours = median_seconds(&c[1]);
+    char size[48];
+    if (b->rows == 0) {
+        puts("case                  ranks op     type                   size  baseline us   "
+             "avxplus us     gain");
     }
-    return bench_case->calls || bytes > (8 << 20) ? 4 : bytes > (2 << 20) ? 8 : 20;
+    snprintf(size, sizeof size, "%.0d%s%s", row->requests > 1 ? row->requests : 0,
+             row->requests > 1 ? "x" : "", size_name(row->size).text);
+    printf("%-21s %5d %-6s %-18s %8s %12.3f %12.3f %7.2fx", row->bench_case->name, b->ranks,
+           op_names[row->op], w->type->name, size, 1e6 * baseline, 1e6 * ours, baseline / ours);
+    if (row->bench_case->ours.form == &polled_form) {
+        printf("  %.0f tests, against %.0f", tests_per_call(w), tests_per_call(&c[0].workload));
+    } else if (b->earlier_requests) {
+        printf("  %.1f times our time for %d", ours / b->earlier_seconds, b->earlier_requests);
+    }
+    putchar('\n');
+}
+
+/* Idle layers cost a nanosecond or two, which takes many rounds to see. A slow case gets fewer. */
+static void race_row(const bench_t *b, const bench_case_t *bench_case, contender_t c[2])
+{
+    enum { LEAST_ROUNDS = 5 };
+    int effort = b->options->thorough ? 3 : 1;
+    int most_rounds = effort * (bench_case->scope == SHORT_ONLY ? 200 : 21);
+    double seconds_left = effort
+                          * (bench_case->requests              ? 1
+                             : bench_case->scope == SHORT_ONLY ? 0.6
+                                                               : 0.15);
+    for (int round = 0; round < most_rounds && (round < LEAST_ROUNDS || seconds_left > 0);
+         round++) {
+        race(c, 2, 1e-3, 1);
+        seconds_left -=
+            c[0].batches[round] * (double) c[0].calls + c[1].batches[round] * (double) c[1].calls;
+    }
 }
 
 static void measure(bench_t *b, const row_t *row)
@@ -126,10 +157,13 @@ static void measure(bench_t *b, const row_t *row)
     if (!obstacle) {
         obstacle = enter(b, row, bench_case->ours, &c[1]);
         if (!obstacle) {
-            race(c, 2, 1e-3, rounds_for(bench_case, bytes) * (b->options->thorough ? 3 : 1));
+            race_row(b, bench_case, c);
             if (b->rank == 0) {
-                print_row(b, row, c);
+                (b->options->csv ? print_csv_row : print_row)(b, row, c);
+                fflush(stdout);
             }
+            b->earlier_seconds = median_seconds(&c[1]);
+            b->earlier_requests = row->requests;
             b->rows++;
             leave(bench_case->ours, &c[1]);
         }
@@ -137,6 +171,18 @@ static void measure(bench_t *b, const row_t *row)
     }
     if (obstacle && b->rank == 0) {
         fprintf(stderr, "avxplus bench: skipped %s: %s\n", bench_case->name, obstacle);
+    }
+}
+
+static void measure_each_number(bench_t *b, row_t *row)
+{
+    const char *own = row->bench_case->requests, *asked = b->options->requests;
+    size_spec_t numbers[MAX_SIZES];
+    int count = parse_sizes(!own ? "1" : asked ? asked : own, numbers);
+    b->earlier_requests = 0;
+    for (int i = 0; i < count; i++) {
+        row->requests = (int) numbers[i].number;
+        measure(b, row);
     }
 }
 
@@ -174,7 +220,7 @@ static void measure_case(bench_t *b, const bench_case_t *bench_case)
         for (int i = 0; i < rows; i++) {
             row.size = sizes[i / o->offset_count];
             row.offset = o->offsets[i % o->offset_count];
-            measure(b, &row);
+            measure_each_number(b, &row);
         }
     }
     free(b->in);
@@ -184,8 +230,10 @@ static void measure_case(bench_t *b, const bench_case_t *bench_case)
 /* A case with an op and a type of its own is left out of a run that asks for others. */
 static bool is_wanted(const bench_options_t *o, const bench_case_t *bench_case)
 {
-    return o->cases ? filter_accepts(o->cases, bench_case->name)
-                    : bench_case->scope != FIXED || !(o->ops || o->types || o->sizes_given);
+    return o->cases
+               ? filter_accepts(o->cases, bench_case->name)
+               : !bench_case->requests
+                     && (bench_case->scope != FIXED || !(o->ops || o->types || o->sizes_given));
 }
 
 int bench_collectives(const bench_options_t *o)

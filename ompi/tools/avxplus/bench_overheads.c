@@ -132,8 +132,8 @@ static const char *start_busy_thread(workload_t *w)
 static int call_late_in_turn(const workload_t *w)
 {
     busy.turn = (busy.turn + 1) % busy.ranks;
-    double until = busy.turn == busy.rank ? timing_now() + lateness : 0;
-    while (timing_now() < until) {
+    if (busy.turn == busy.rank) {
+        timing_keep_busy(lateness);
     }
     return call_allreduce(w);
 }

@@ -143,7 +143,7 @@ int check_main(int argc, char **argv)
     require_own_host();
 
     int rank, size;
-    start_mpi();
+    start_mpi(MPI_THREAD_SINGLE);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
     probe_watch();

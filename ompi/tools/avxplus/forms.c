@@ -2,17 +2,6 @@
 
 #include <stdlib.h>
 
-#ifdef OPEN_MPI
-#include <mpi-ext.h>
-#endif
-
-/* Before MPI 4, persistent collectives were an extension. */
-#ifdef OMPI_HAVE_MPI_EXT_PCOLLREQ
-#define INIT(Name) MPIX_##Name##_init
-#else
-#define INIT(Name) MPI_##Name##_init
-#endif
-
 typedef struct {
     MPI_Request request;
     int shares[]; /* each rank's part of the count */
@@ -68,7 +57,8 @@ static int call_persistent(const workload_t *w)
     static const char *begin_##name##_init(workload_t *w)                                      \
     {                                                                                          \
         make_state(w, scatters);                                                               \
-        INIT(Name)(w->in, w->out, __VA_ARGS__, w->comm, MPI_INFO_NULL, &state_of(w)->request); \
+        PERSISTENT_FORM(Name)                                                                  \
+        (w->in, w->out, __VA_ARGS__, w->comm, MPI_INFO_NULL, &state_of(w)->request);           \
         return NULL;                                                                           \
     }
 

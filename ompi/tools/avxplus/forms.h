@@ -5,6 +5,17 @@
 
 #include "ompi/tools/verify/timing.h"
 
+#ifdef OPEN_MPI
+#include <mpi-ext.h>
+#endif
+
+/* Before MPI 4, persistent collectives were an extension. */
+#ifdef OMPI_HAVE_MPI_EXT_PCOLLREQ
+#define PERSISTENT_FORM(Name) MPIX_##Name##_init
+#else
+#define PERSISTENT_FORM(Name) MPI_##Name##_init
+#endif
+
 typedef struct {
     const char *name;
     int (*call)(const workload_t *workload);
@@ -20,8 +31,9 @@ enum { BLOCKING, NON_BLOCKING, PERSISTENT, MODE_COUNT };
 enum { ALLREDUCE, REDUCE, REDUCE_SCATTER, REDUCE_SCATTER_BLOCK, SCAN, EXSCAN, REDUCTION_COUNT };
 extern const form_t reduction_forms[REDUCTION_COUNT][MODE_COUNT];
 
-/* An Allreduce whose op is a plain loop that adds floats or doubles. */
-extern const form_t user_op_form;
+/* An Allreduce whose op is a plain loop that adds floats or doubles, and calls on structs of a
+ * double and an int. */
+extern const form_t user_op_form, struct_allreduce_form, struct_reduce_form;
 
 int call_allreduce(const workload_t *workload);
 

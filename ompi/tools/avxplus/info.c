@@ -205,7 +205,7 @@ int info_main(int argc, char **argv)
     }
 
     int rank;
-    start_mpi();
+    start_mpi(MPI_THREAD_SINGLE);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     *(in_job ? &facts.plain : &facts.loaded) = running_components();
     avxplus_service_t *service = probe_service();

@@ -79,11 +79,11 @@ void parse_options(int argc, char **argv, const option_t *options, const char *h
     }
 }
 
-void start_mpi(void)
+void start_mpi(int thread_level)
 {
-    setenv("OMPI_MCA_ess_singleton_isolated", "1",
-           0); /* without mpirun, 4.1 would start a daemon */
-    MPI_Init(NULL, NULL);
+    /* Without mpirun, 4.1 would start a daemon. */
+    setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
+    MPI_Init_thread(NULL, NULL, thread_level, &thread_level);
 }
 
 const char *rival_in_this_job(void)

@@ -135,10 +135,19 @@ void race(contender_t *contenders, int count, double batch_seconds, int rounds)
             refresh_data(c);
             double seconds = time_calls(&c->workload, c->calls);
             c->seconds = c->seconds > 0 ? fmin(c->seconds, seconds) : seconds;
+            if (c->batch_count < MOST_BATCHES) {
+                c->batches[c->batch_count++] = seconds;
+            }
             hide_coll_components(false);
             exchange(c);
         }
     }
+}
+
+double median_seconds(const contender_t *contender)
+{
+    contender_t sorted = *contender;
+    return timing_quantile(sorted.batches, sorted.batch_count, 0.5);
 }
 
 void show_progress(int done, int total)

@@ -44,7 +44,7 @@ void load_components(void);
 const char *component_folder(void);
 const char *own_path(void);
 
-void start_mpi(void);
+void start_mpi(int thread_level);
 
 /* The coll component that takes MPI_COMM_WORLD's reductions away from us; NULL if none does. */
 const char *rival_in_this_job(void);

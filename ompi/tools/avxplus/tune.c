@@ -336,7 +336,7 @@ int tune_main(int argc, char **argv)
     require_own_host();
     load_components();
 
-    start_mpi();
+    start_mpi(MPI_THREAD_SINGLE);
     MPI_Comm_rank(MPI_COMM_WORLD, &t.rank);
     MPI_Comm_size(MPI_COMM_WORLD, &t.found.ranks);
     if (t.found.ranks == 1) {

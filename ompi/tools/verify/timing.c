@@ -124,6 +124,26 @@ double timing_now(void)
     return (double) time.tv_sec + 1e-9 * (double) time.tv_nsec;
 }
 
+void timing_keep_busy(double seconds)
+{
+    for (double until = timing_now() + seconds; timing_now() < until;) {
+    }
+}
+
+static int compare_doubles(const void *a, const void *b)
+{
+    return (*(const double *) a > *(const double *) b)
+           - (*(const double *) a < *(const double *) b);
+}
+
+double timing_quantile(double *values, int count, double fraction)
+{
+    qsort(values, (size_t) count, sizeof *values, compare_doubles);
+    double place = fraction * (count - 1);
+    int below = (int) place, above = below + 1 < count ? below + 1 : below;
+    return values[below] + (place - below) * (values[above] - values[below]);
+}
+
 static double time_in_a_row(const workload_t *w, long calls)
 {
     if (w->comm != MPI_COMM_NULL) {

@@ -10,6 +10,7 @@ typedef struct workload {
     const mpi_type_t *type;
     MPI_Op op_handle;
     int count;
+    int requests;  /* the reductions in one call, where it makes many */
     MPI_Comm comm; /* MPI_COMM_NULL for a call that involves one process */
     char *in, *out;
     const char *fresh; /* if set, the input is rewritten from here before each call */
@@ -36,6 +37,11 @@ void timing_fill_random(const workload_t *workload);
 void timing_pair_anew(const workload_t *workload);
 
 double timing_now(void);
+/* Computes, without calling MPI. */
+void timing_keep_busy(double seconds);
+
+/* Sorts the values. A fraction of 0.5 gives the median. */
+double timing_quantile(double *values, int count, double fraction);
 
 /* Seconds per call. With a communicator it is collective, and gives the slowest rank's time. */
 double time_calls(const workload_t *workload, long calls);

@@ -1,0 +1,62 @@
+/* More threads than cores, each of which reduces on a communicator of its own. */
+#include "bench_cases.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { THREADS = 12 };
+
+static const char *make_communicators(workload_t *w)
+{
+    int level;
+    MPI_Query_thread(&level);
+    if (level < MPI_THREAD_MULTIPLE) {
+        return "the host does not offer MPI_THREAD_MULTIPLE";
+    }
+    workload_t *own = (workload_t *) timing_buffer(THREADS * sizeof *own);
+    for (int i = 0; i < THREADS; i++) {
+        own[i] = *w;
+        own[i].out = timing_buffer(bytes_of(w));
+        MPI_Comm_dup(w->comm, &own[i].comm);
+        call_allreduce(&own[i]);
+    }
+    w->state = own;
+    return NULL;
+}
+
+static void free_communicators(workload_t *w)
+{
+    workload_t *own = w->state;
+    for (int i = 0; i < THREADS; i++) {
+        MPI_Comm_free(&own[i].comm);
+        free(own[i].out);
+    }
+    free(own);
+}
+
+static void *reduce_in_a_row(void *workload)
+{
+    const workload_t *w = workload;
+    for (int i = 0; i < w->requests; i++) {
+        call_allreduce(w);
+    }
+    return NULL;
+}
+
+static int call_in_threads(const workload_t *w)
+{
+    pthread_t threads[THREADS];
+    for (int i = 0; i < THREADS; i++) {
+        if (pthread_create(&threads[i], NULL, reduce_in_a_row, (workload_t *) w->state + i) != 0) {
+            fputs("avxplus bench: cannot start a thread\n", stderr);
+            MPI_Abort(w->comm, 1);
+        }
+    }
+    for (int i = 0; i < THREADS; i++) {
+        pthread_join(threads[i], NULL);
+    }
+    return MPI_SUCCESS;
+}
+
+const form_t threads_form = {NULL, call_in_threads, make_communicators, free_communicators};
