@@ -58,7 +58,7 @@ AM_CONDITIONAL([AVXPLUS_FORTRAN], [test $have_fortran = yes])
 AM_CONDITIONAL([AVXPLUS_FORTRAN_F08], [test $have_fortran_f08 = yes])
 
 flavors=scalar
-for flavor in avx avx2 avx512; do
+for flavor in avx avx2 avx512 neon; do
     AS_VAR_IF([op_avx_have_$flavor], [yes], [flavors="$flavors $flavor"])
 done
 AS_IF([test -z "$coll_problem"], [have_coll=yes], [have_coll=no])

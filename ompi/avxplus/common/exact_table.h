@@ -53,6 +53,7 @@ extern const op_avx_exact_table_t op_avx_exact_table_scalar;
 extern const op_avx_exact_table_t op_avx_exact_table_avx;
 extern const op_avx_exact_table_t op_avx_exact_table_avx2;
 extern const op_avx_exact_table_t op_avx_exact_table_avx512;
+extern const op_avx_exact_table_t op_avx_exact_table_neon;
 
 /* The rest is in op_avx_exact_sum.c, and is the same for every flavor. None of it depends on the
  * caller's floating-point environment, or changes it. */

@@ -4,12 +4,13 @@
 
 #include <stddef.h>
 
-/* Ordered by capability. */
+/* Of those that one machine can run, the last is the best. */
 typedef enum {
     OP_AVX_FLAVOR_SCALAR,
     OP_AVX_FLAVOR_AVX,
     OP_AVX_FLAVOR_AVX2,
     OP_AVX_FLAVOR_AVX512,
+    OP_AVX_FLAVOR_NEON,
     OP_AVX_FLAVOR_COUNT
 } op_avx_flavor_t;
 
@@ -116,5 +117,6 @@ extern const op_avx_table_t op_avx_table_scalar;
 extern const op_avx_table_t op_avx_table_avx;
 extern const op_avx_table_t op_avx_table_avx2;
 extern const op_avx_table_t op_avx_table_avx512;
+extern const op_avx_table_t op_avx_table_neon;
 
 #endif

@@ -1,12 +1,13 @@
 # Serves both the plug-in build and a build inside Open MPI's source tree.
 
+isa_sources = isa/flavor.h isa/mode.h isa/vector.h
 kernel_sources = \
-    op_avx_functions.c isa/compare.h isa/gaps.h isa/resize.h isa/vector.h \
+    op_avx_functions.c $(isa_sources) isa/compare.h isa/gaps.h isa/resize.h \
     kernels/average.h kernels/define.h kernels/extremes.h kernels/float.h kernels/half.h \
     kernels/integer.h kernels/loc.h kernels/lone_pairs.h kernels/loop.h kernels/narrow.h kernels/quick.h \
     kernels/extended/binary128.h kernels/extended/blocks.h kernels/extended/elements.h
 exact_sources = \
-    op_avx_exact.c isa/vector.h \
+    op_avx_exact.c $(isa_sources) isa/doubles.h \
     exact/digits.h exact/lanes.h exact/levels.h exact/range.h exact/scatter.h
 glue_sources = \
     op_avx.h op_avx_built.h op_avx_component.c op_avx_module.c op_avx_select.c op_avx_stock.c \
@@ -29,6 +30,10 @@ if OP_AVX_HAVE_AVX512
 flavors += op_avx_functions_avx512.lo
 exact_flavors += op_avx_exact_avx512.lo
 endif
+if OP_AVX_HAVE_NEON
+flavors += op_avx_functions_neon.lo
+exact_flavors += op_avx_exact_neon.lo
+endif
 
 # Automake's own rules put CFLAGS last, where a packager's flags would overrule a flavor's.
 compile_flavor = $(AM_V_CC)$(LTCOMPILE) -c -o $@ $(srcdir)/op_avx_functions.c
@@ -40,6 +45,8 @@ op_avx_functions_avx2.lo: $(kernel_sources) Makefile
 	$(compile_flavor) $(OP_AVX_AVX2_FLAGS)
 op_avx_functions_avx512.lo: $(kernel_sources) Makefile
 	$(compile_flavor) $(OP_AVX_AVX512_FLAGS)
+op_avx_functions_neon.lo: $(kernel_sources) Makefile
+	$(compile_flavor) $(OP_AVX_NEON_FLAGS)
 
 compile_exact = $(AM_V_CC)$(LTCOMPILE) -c -o $@ $(srcdir)/op_avx_exact.c $(OP_AVX_EXACT_FLAGS)
 op_avx_exact_scalar.lo: $(exact_sources) Makefile
@@ -50,6 +57,8 @@ op_avx_exact_avx2.lo: $(exact_sources) Makefile
 	$(compile_exact) $(OP_AVX_AVX2_FLAGS) -mfma
 op_avx_exact_avx512.lo: $(exact_sources) Makefile
 	$(compile_exact) $(OP_AVX_AVX512_FLAGS) -mfma
+op_avx_exact_neon.lo: $(exact_sources) Makefile
+	$(compile_exact) $(OP_AVX_NEON_FLAGS)
 
 # The library, the tool and the tests use some of these too.
 parts = libop_avx_cpu.la libop_avx_exact.la libop_avx_kernels.la libop_avx_types.la

@@ -10,7 +10,7 @@ AC_DEFUN([OP_AVX_KEEP_FLAGS], [
     CFLAGS=$op_avx_saved_CFLAGS
 ])
 
-# OP_AVX_FLAVOR(NAME, name, prerequisite result, flags, test body): sets op_avx_have_<name>.
+# OP_AVX_FLAVOR(NAME, name, prerequisite result, flags, header, test body): sets op_avx_have_<name>.
 AC_DEFUN([OP_AVX_FLAVOR], [
     AC_ARG_ENABLE([$2], [AS_HELP_STRING([--disable-$2], [leave out the $2 flavor and those above it])])
     AC_MSG_CHECKING([whether the $2 flavor can be built])
@@ -18,8 +18,8 @@ AC_DEFUN([OP_AVX_FLAVOR], [
     op_avx_saved_CFLAGS=$CFLAGS
     CFLAGS="$CFLAGS $OP_AVX_SCALAR_FLAGS $4"
     AS_IF([test "$3" = yes && test "x$enable_$2" != xno],
-          [AC_LINK_IFELSE([AC_LANG_PROGRAM([[#include <immintrin.h>
-                                             char bytes[129];]], [$5])],
+          [AC_LINK_IFELSE([AC_LANG_PROGRAM([[#include <$5>
+                                             char bytes[129];]], [$6])],
                           [op_avx_have_$2=yes])])
     CFLAGS=$op_avx_saved_CFLAGS
     AC_MSG_RESULT([$op_avx_have_$2])
@@ -31,6 +31,7 @@ AC_DEFUN([OP_AVX_FLAVOR], [
 
 AC_DEFUN([OP_AVX_FLAVORS], [
     AS_CASE([$host_cpu], [x86_64], [op_avx_x86=yes], [op_avx_x86=no])
+    AS_CASE([$host_cpu], [aarch64], [op_avx_arm=yes], [op_avx_arm=no])
 
     # These follow the packager's CFLAGS on every command line, and so overrule them.
     OP_AVX_BASELINE_FLAGS=
@@ -55,16 +56,19 @@ AC_DEFUN([OP_AVX_FLAVORS], [
     OP_AVX_KEEP_FLAGS([OP_AVX_EXACT_FLAGS], [-fschedule-insns -fsched-pressure])
     AC_SUBST([OP_AVX_EXACT_FLAGS])
 
-    OP_AVX_FLAVOR([AVX], [avx], [$op_avx_x86], [-mavx], [[
+    OP_AVX_FLAVOR([AVX], [avx], [$op_avx_x86], [-mavx], [immintrin.h], [[
         __m256 v = _mm256_castsi256_ps(_mm256_loadu_si256((const void *) (bytes + 1)));
         return _mm256_movemask_ps(_mm256_add_ps(v, v));]])
-    OP_AVX_FLAVOR([AVX2], [avx2], [$op_avx_have_avx], [-mavx2 -mf16c], [[
+    OP_AVX_FLAVOR([AVX2], [avx2], [$op_avx_have_avx], [-mavx2 -mf16c], [immintrin.h], [[
         __m256i v = _mm256_loadu_si256((const void *) (bytes + 1));
         return _mm256_movemask_ps(_mm256_cvtph_ps(_mm256_castsi256_si128(_mm256_mullo_epi32(v, v))));]])
     OP_AVX_FLAVOR([AVX512], [avx512], [$op_avx_have_avx2],
-                  [-mavx512f -mavx512bw -mavx512dq -mavx512vl -mf16c], [[
+                  [-mavx512f -mavx512bw -mavx512dq -mavx512vl -mf16c], [immintrin.h], [[
         __m512i v = _mm512_mullo_epi64(_mm512_loadu_si512(bytes + 1), _mm512_maskz_loadu_epi8(7, bytes));
         return _mm512_movepi64_mask(v);]])
+    OP_AVX_FLAVOR([NEON], [neon], [$op_avx_arm], [-DOP_AVX_NEON], [arm_neon.h], [[
+        float64x2_t v = vreinterpretq_f64_u8(vld1q_u8((const void *) (bytes + 1)));
+        return vmaxvq_f64(vfmaq_f64(v, v, v)) > 0;]])
 ])
 
 # Inside Open MPI's source tree.

@@ -18,6 +18,9 @@ static const op_avx_table_t *const op_avx_built[OP_AVX_FLAVOR_COUNT] = {
 #if OP_AVX_HAVE_AVX512
     [OP_AVX_FLAVOR_AVX512] = &op_avx_table_avx512,
 #endif
+#if OP_AVX_HAVE_NEON
+    [OP_AVX_FLAVOR_NEON] = &op_avx_table_neon,
+#endif
 };
 
 static const op_avx_exact_table_t *const op_avx_exact_built[OP_AVX_FLAVOR_COUNT] = {
@@ -30,6 +33,9 @@ static const op_avx_exact_table_t *const op_avx_exact_built[OP_AVX_FLAVOR_COUNT]
 #endif
 #if OP_AVX_HAVE_AVX512
     [OP_AVX_FLAVOR_AVX512] = &op_avx_exact_table_avx512,
+#endif
+#if OP_AVX_HAVE_NEON
+    [OP_AVX_FLAVOR_NEON] = &op_avx_exact_table_neon,
 #endif
 };
 

@@ -4,14 +4,16 @@
 
 #ifdef __x86_64__
 #include <cpuid.h>
+#elif defined(__aarch64__)
+#include <sys/auxv.h>
 #endif
 
 enum { FMA = 1 << 12, OSXSAVE = 1 << 27 };
 
-typedef enum { LEAF1_ECX, LEAF7_EBX, XCR0 } source_t;
+typedef enum { LEAF1_ECX, LEAF7_EBX, XCR0, HWCAP } source_t;
 
-/* Everything that a flavor's compiler flags allow, implied features included. A flavor also needs
- * all that the flavors below it do. */
+/* Everything that a flavor's compiler flags allow, implied features included. An x86 flavor also
+ * needs all that those below it do. */
 static const struct feature {
     op_avx_flavor_t flavor;
     const char *name;
@@ -33,6 +35,7 @@ static const struct feature {
     {OP_AVX_FLAVOR_AVX512, "AVX512VL", LEAF7_EBX, 1U << 31},
     {OP_AVX_FLAVOR_AVX512, "FMA", LEAF1_ECX, FMA},
     {OP_AVX_FLAVOR_AVX512, "OS-AVX512-state", XCR0, 0xe0},
+    {OP_AVX_FLAVOR_NEON, "NEON", HWCAP, 1U << 1},
 };
 
 enum { FEATURE_COUNT = sizeof features / sizeof *features };
@@ -48,6 +51,8 @@ op_avx_cpuid_t op_avx_read_cpuid(void)
     if (cpu.leaf1_ecx & OSXSAVE) { /* XGETBV traps without it */
         __asm__ volatile("xgetbv" : "=a"(cpu.xcr0), "=d"(edx) : "c"(0));
     }
+#elif defined(__aarch64__)
+    cpu.hwcap = (uint32_t) getauxval(AT_HWCAP);
 #endif
     return cpu;
 }
@@ -60,14 +65,20 @@ static bool has(op_avx_cpuid_t cpu, const struct feature *feature)
         [LEAF1_ECX] = leaf1_ecx,
         [LEAF7_EBX] = cpu.max_leaf >= 7 ? cpu.leaf7_ebx : 0,
         [XCR0] = leaf1_ecx & OSXSAVE ? cpu.xcr0 : 0,
+        [HWCAP] = cpu.hwcap,
     };
     return (values[feature->source] & feature->bits) == feature->bits;
+}
+
+static bool needs(op_avx_flavor_t flavor, const struct feature *feature)
+{
+    return flavor == OP_AVX_FLAVOR_NEON ? feature->flavor == flavor : feature->flavor <= flavor;
 }
 
 const char *op_avx_missing_feature(op_avx_cpuid_t cpu, op_avx_flavor_t flavor)
 {
     for (int i = 0; i < FEATURE_COUNT; i++) {
-        if (features[i].flavor <= flavor && !has(cpu, &features[i])) {
+        if (needs(flavor, &features[i]) && !has(cpu, &features[i])) {
             return features[i].name;
         }
     }
@@ -91,6 +102,6 @@ op_avx_flavor_t op_avx_exact_flavor(op_avx_cpuid_t cpu, op_avx_flavor_t flavor)
 
 const char *op_avx_flavor_name(op_avx_flavor_t flavor)
 {
-    static const char *const names[] = {"scalar", "avx", "avx2", "avx512"};
+    static const char *const names[] = {"scalar", "avx", "avx2", "avx512", "neon"};
     return names[flavor];
 }

@@ -10,10 +10,11 @@ typedef struct {
     uint32_t max_leaf;
     uint32_t leaf1_ecx;
     uint32_t leaf7_ebx;
-    uint32_t xcr0; /* the register state that the OS saves */
+    uint32_t xcr0;  /* the register state that the OS saves */
+    uint32_t hwcap; /* on 64-bit Arm, what Linux tells of the CPU */
 } op_avx_cpuid_t;
 
-/* All zero off x86-64. */
+/* What belongs to another architecture is zero. */
 op_avx_cpuid_t op_avx_read_cpuid(void);
 
 /* The first thing that a flavor needs and the machine lacks; NULL if the flavor can run. */

@@ -1,39 +1,17 @@
 /* The part of the exact sums that has no flavors: merging, packing and rounding. */
 #include "exact/digits.h"
+#include "isa/mode.h"
 
 #include <float.h>
 #include <string.h>
 
-#ifdef __x86_64__
-#include <xmmintrin.h>
-
-/* Rounding to nearest, no traps, no flushing. The kernels use no x87 instruction. */
-enum { DEFAULT_MXCSR = 0x1f80, MXCSR_FLAGS = 0x3f };
-
 void op_avx_exact_add(op_avx_exact_fn *kernel, op_avx_exact_t *acc, const void *x, const void *y,
                       size_t count)
 {
-    unsigned callers = _mm_getcsr();
-    if ((callers & ~MXCSR_FLAGS) != DEFAULT_MXCSR) {
-        _mm_setcsr(DEFAULT_MXCSR);
-    }
+    fp_state_t callers = enter_default_mode();
     kernel(acc, x, y, count);
-    _mm_setcsr(callers);
+    leave_default_mode(callers);
 }
-
-#else
-#include <fenv.h>
-
-void op_avx_exact_add(op_avx_exact_fn *kernel, op_avx_exact_t *acc, const void *x, const void *y,
-                      size_t count)
-{
-    fenv_t callers;
-    fegetenv(&callers);
-    fesetenv(FE_DFL_ENV);
-    kernel(acc, x, y, count);
-    fesetenv(&callers);
-}
-#endif
 
 void op_avx_exact_merge(op_avx_exact_t *into, const op_avx_exact_t *from)
 {

@@ -23,9 +23,21 @@ static void find_obstacle(op_avx_flavor_t flavor, op_avx_cpuid_t cpu, op_avx_fla
         snprintf(text, sizeof(obstacle_t), "%s is not in this build", name);
     } else if (missing) {
         snprintf(text, sizeof(obstacle_t), "%s needs %s, which this machine lacks", name, missing);
-    } else if (flavor > cap) {
+    } else if (flavor > cap && flavor != OP_AVX_FLAVOR_NEON) { /* the cap names x86 levels */
         snprintf(text, sizeof(obstacle_t), "op_avx_support rules out %s", name);
     }
+}
+
+/* The obstacle to the next flavor of this architecture. */
+static const char *why_no_better(op_avx_flavor_t best, op_avx_cpuid_t cpu, obstacle_t *obstacles)
+{
+    if (best == OP_AVX_FLAVOR_AVX512 || best == OP_AVX_FLAVOR_NEON) {
+        return "the best there is";
+    }
+    if (cpu.hwcap) {
+        return obstacles[OP_AVX_FLAVOR_NEON];
+    }
+    return cpu.max_leaf ? obstacles[best + 1] : "the only one for this architecture";
 }
 
 void op_avx_select_flavor(const char *request)
@@ -50,7 +62,7 @@ void op_avx_select_flavor(const char *request)
         }
     }
 
-    const char *reason = best + 1 < OP_AVX_FLAVOR_COUNT ? obstacles[best + 1] : "the best there is";
+    const char *reason = why_no_better(best, cpu, obstacles);
     if (asked >= 0 && !*obstacles[asked]) {
         best = asked;
         reason = "set by op_avx_flavor";

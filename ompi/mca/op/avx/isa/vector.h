@@ -1,5 +1,5 @@
-/* The layer over each instruction set. The compiler's flags say which one this unit is for.
- * Arithmetic uses the compiler's vector types; only what they do badly is here. */
+/* The layer over each instruction set. Arithmetic uses the compiler's vector types; only what they
+ * do badly is here. */
 #ifndef OP_AVX_VECTOR_H
 #define OP_AVX_VECTOR_H
 
@@ -8,42 +8,11 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "ompi/mca/op/avx/isa/flavor.h"
+
 #define INLINE static inline __attribute__((always_inline))
 #define LIKELY(x) __builtin_expect(!!(x), 1)
 #define UNLIKELY(x) __builtin_expect(!!(x), 0)
-
-/* Plain AVX has 32-byte float arithmetic, but only 16-byte integer arithmetic. */
-#if defined(__AVX512F__)
-#define FLAVORED(name) name##_avx512
-#define THIS_FLAVOR OP_AVX_FLAVOR_AVX512
-#define VEC_BYTES 64
-#define FVEC_BYTES 64
-#define MM(name) _mm512_##name
-#elif defined(__AVX2__)
-#define FLAVORED(name) name##_avx2
-#define THIS_FLAVOR OP_AVX_FLAVOR_AVX2
-#define VEC_BYTES 32
-#define FVEC_BYTES 32
-#define MM(name) _mm256_##name
-#elif defined(__AVX__)
-#define FLAVORED(name) name##_avx
-#define THIS_FLAVOR OP_AVX_FLAVOR_AVX
-#define VEC_BYTES 16
-#define FVEC_BYTES 32
-#define MM(name) _mm_##name
-#else
-#define FLAVORED(name) name##_scalar
-#define THIS_FLAVOR OP_AVX_FLAVOR_SCALAR
-#define VEC_BYTES 16
-#define FVEC_BYTES 16
-#endif
-#define IS_SCALAR_FLAVOR (THIS_FLAVOR == OP_AVX_FLAVOR_SCALAR)
-
-#ifdef __AVX__
-#include <immintrin.h>
-#elif defined(__SSE2__)
-#include <emmintrin.h>
-#endif
 
 /* vec carries any lanes; a cast picks how to read them. */
 typedef long long vec __attribute__((vector_size(VEC_BYTES)));
@@ -78,8 +47,8 @@ typedef double ff64 __attribute__((vector_size(FVEC_BYTES)));
     } while (0)
 
 /* Loads and stores touch exactly `bytes` bytes, at any alignment. A short load zeroes the other
- * lanes, so that they raise no exception. Except on AVX-512, `bytes` must be a constant. */
-#if VEC_BYTES == 64
+ * lanes, so that they raise no exception. Without lane masks, `bytes` must be a constant. */
+#ifdef __AVX512F__
 
 #define IS_CONSTANT(bytes, value) (__builtin_constant_p(bytes) && (bytes) == (value))
 
@@ -152,7 +121,7 @@ INLINE void store_piece(char *to, piece p, size_t bytes)
     }
 }
 
-#if FVEC_BYTES == 32
+#ifdef __AVX__
 INLINE fvec load_fvec(const char *from, size_t bytes)
 {
     if (bytes == 32) {
@@ -178,7 +147,7 @@ INLINE void store_fvec(char *to, fvec v, size_t bytes)
 }
 #endif
 
-#if VEC_BYTES == 32
+#ifdef __AVX2__
 #define load_vec load_fvec
 #define store_vec store_fvec
 #else

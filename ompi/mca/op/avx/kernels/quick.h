@@ -3,6 +3,7 @@
 #ifndef OP_AVX_QUICK_H
 #define OP_AVX_QUICK_H
 
+#include "ompi/mca/op/avx/isa/mode.h"
 #include "ompi/mca/op/avx/kernels/integer.h"
 #include "ompi/mca/op/avx/kernels/loop.h"
 
@@ -99,20 +100,6 @@ INLINE size_t sweep_as_floats(operands_t io, size_t at, size_t end, size_t size,
 #undef ON
     }
     return at;
-}
-
-INLINE bool denormals_are_zero(void) { return _mm_getcsr() & 0x40; }
-
-#endif
-
-#ifdef __AVX__
-
-/* Rounding a subnormal up tells. That raises nothing, and is quicker than reading MXCSR. */
-INLINE bool denormals_are_zero(void)
-{
-    __m128 least = _mm_set1_ps(0x1p-149F);
-    __asm__ volatile("" : "+x"(least));
-    return !_mm_cvtsi128_si32((__m128i) _mm_round_ps(least, _MM_FROUND_CEIL | _MM_FROUND_NO_EXC));
 }
 
 #endif
