@@ -14,7 +14,7 @@ plant_in_exact() {
     plant "ties rounded away from zero" $sum "(quarters & 3) + (mantissa & 1) > 2" "(quarters & 3) >= 2" against_mpfr
     plant "rounding blind to the lowest digits" $sum "below |= m->digit[i];" "" against_mpfr
     plant "an overflow that becomes a NaN" $sum "bits < format->infinity ? bits : format->infinity" "bits" against_mpfr
-    plant "the caller's rounding mode in the levels" $sum "_mm_setcsr(DEFAULT_MXCSR);" "_mm_setcsr(callers | DEFAULT_MXCSR);" against_mpfr
+    plant "the caller's rounding mode in the levels" $op/isa/mode.h "_mm_setcsr(DEFAULT_MXCSR);" "_mm_setcsr(callers | DEFAULT_MXCSR);" against_mpfr
     plant "a window one bit too short" $op/exact/levels.h "<= range.bottom" "<= range.bottom + 1" against_mpfr
     plant "products that underflow unseen" $op/exact/levels.h "((v.x == 0) | (v.y == 0))" "(v.values == 0)" against_mpfr
     plant "wide terms that skip a carry" $op/exact/scatter.h "    carry(acc);" "" against_mpfr

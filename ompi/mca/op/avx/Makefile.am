@@ -2,7 +2,8 @@
 
 isa_sources = isa/flavor.h isa/mode.h isa/vector.h
 kernel_sources = \
-    op_avx_functions.c $(isa_sources) isa/compare.h isa/gaps.h isa/resize.h \
+    op_avx_functions.c $(isa_sources) \
+    isa/compare.h isa/complex.h isa/gaps.h isa/integers.h isa/limbs.h isa/resize.h isa/words.h \
     kernels/average.h kernels/define.h kernels/extremes.h kernels/float.h kernels/half.h \
     kernels/integer.h kernels/loc.h kernels/lone_pairs.h kernels/loop.h kernels/narrow.h kernels/quick.h \
     kernels/extended/binary128.h kernels/extended/blocks.h kernels/extended/elements.h

@@ -38,6 +38,15 @@
     X(SUM,  COMPLEX_##REAL, complex_sum,         ARITHMETIC, 2 * (size))        \
     X(PROD, COMPLEX_##REAL, prod_complex_##real, OTHER,      2 * (size))
 
+#if LDBL_MANT_DIG == 113
+#define LONG_DOUBLES(X)                                                         \
+    FLOATS(X, LONG_DOUBLE, f128, sum_complex_f128, BLOCK, BLOCK, BLOCK, sizeof(f128_t))
+#else
+#define LONG_DOUBLES(X)                                                         \
+    FLOATS(X, LONG_DOUBLE, long_double, sum_complex_long_double,                \
+           ONE, BLOCK, ONE, sizeof(long double))
+#endif
+
 #define PAIRS(X, PAIR, pair, STEP, size)                                        \
     X(MAXLOC, PAIR, maxloc_##pair, STEP, size)                                  \
     X(MINLOC, PAIR, minloc_##pair, STEP, size)
@@ -53,8 +62,7 @@
     FLOATS(X, F32, f32, sum_f32, FVEC, QUICK, VEC, 4)                                             \
     FLOATS(X, F64, f64, sum_f64, FVEC, QUICK, VEC, 8)                                             \
     FLOATS(X, F128, f128, sum_complex_f128, BLOCK, BLOCK, BLOCK, sizeof(f128_t))                  \
-    FLOATS(X, LONG_DOUBLE, long_double, sum_complex_long_double, ONE, BLOCK, ONE,                 \
-           sizeof(long double))                                                                   \
+    LONG_DOUBLES(X)                                                                               \
     PAIRS(X, I16_I32, i16_i32, GAP_INSIDE, 8)                                                     \
     PAIRS(X, I32_I32, i32_i32, VEC, 8)                                                            \
     PAIRS(X, I64_I32, i64_i32, GAP_AFTER, 16)                                                     \

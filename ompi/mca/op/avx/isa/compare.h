@@ -2,13 +2,14 @@
  *
  * A mask holds one truth value per 32- or 64-bit lane; masks of one width combine with & and |.
  * No float comparison raises an exception for a quiet NaN. beats(a, b, larger) is true where a
- * is strictly larger (or smaller) than b, and where only a is a NaN. */
+ * is strictly larger (or smaller) than b, and where only a is a NaN. A selection takes a mask
+ * that a comparison made; select_by_sign takes any vector, and reads the top bit of each lane. */
 #ifndef OP_AVX_COMPARE_H
 #define OP_AVX_COMPARE_H
 
 #include "ompi/mca/op/avx/isa/vector.h"
 
-#if VEC_BYTES == 64
+#ifdef __AVX512F__
 
 typedef __mmask16 mask32;
 typedef __mmask8 mask64;
@@ -78,6 +79,39 @@ INLINE vec select64(vec m, vec set, vec clear)
 
 INLINE vec less_i64(vec a, vec b) { return (vec) ((vi64) a < (vi64) b); }
 
+#elif defined(OP_AVX_NEON)
+
+/* Of NEON's comparisons only equality is quiet, but so are its extremes, which keep a NaN. */
+#define FLOAT_COMPARISONS(bits, suffix)                                                     \
+    INLINE vec ieee_extreme_f##bits(vec a, vec b, bool larger)                              \
+    {                                                                                       \
+        vf##bits x = (vf##bits) a, y = (vf##bits) b;                                        \
+        return (vec) (larger ? vmaxq_f##bits(x, y) : vminq_f##bits(x, y));                  \
+    }                                                                                       \
+    INLINE vec equal_f##bits(vec a, vec b)                                                  \
+    {                                                                                       \
+        return (vec) vceqq_f##bits((vf##bits) a, (vf##bits) b);                             \
+    }                                                                                       \
+    INLINE vec unordered_f##bits(vec a, vec b)                                              \
+    {                                                                                       \
+        return ~(equal_f##bits(a, a) & equal_f##bits(b, b));                                \
+    }                                                                                       \
+    INLINE vec beats_f##bits(vec a, vec b, bool larger)                                     \
+    {                                                                                       \
+        return equal_f##bits(b, b) & ~equal_f##bits(b, ieee_extreme_f##bits(b, a, larger)); \
+    }                                                                                       \
+    INLINE vec select##bits(vec m, vec set, vec clear)                                      \
+    {                                                                                       \
+        return (vec) vbslq_u8((uint8x16_t) m, (uint8x16_t) set, (uint8x16_t) clear);        \
+    }
+
+INLINE bool any_lane(vec mask)
+{
+    return ((vec) vpmaxq_u32((uint32x4_t) mask, (uint32x4_t) mask))[0] != 0;
+}
+
+INLINE vec less_i64(vec a, vec b) { return (vec) ((vi64) a < (vi64) b); }
+
 #else
 
 /* Without the intrinsic, gcc takes the result of a 64-bit comparison apart. */
@@ -119,6 +153,17 @@ INLINE vec less_i64(vec a, vec b)
 }
 
 #endif
+
+/* Only NEON's selections read more of a mask than each lane's top bit. */
+#ifdef OP_AVX_NEON
+#define mask_of_sign32(v) ((vec) ((vi32) (v) < 0))
+#define mask_of_sign64(v) ((vec) ((vi64) (v) < 0))
+#else
+#define mask_of_sign32(v) (v)
+#define mask_of_sign64(v) (v)
+#endif
+#define select_by_sign32(sign, negative, other) select32(mask_of_sign32(sign), negative, other)
+#define select_by_sign64(sign, negative, other) select64(mask_of_sign64(sign), negative, other)
 
 #endif
 

@@ -52,6 +52,10 @@
 #define HAS_NARROWER_TWIN /* the avx2 flavor runs wherever this one does */
 #endif
 
+#ifdef __SSE2__
+#define HAS_PLAIN_EXTREMES /* a float minimum and maximum that are C's a > b ? a : b */
+#endif
+
 #ifdef __AVX__
 #define HAS_QUIET_ORDERING /* < and > of floats that raise nothing for a quiet NaN */
 #endif
@@ -67,6 +71,7 @@
 #endif
 
 #ifdef OP_AVX_NEON
+#define HAS_BYTE_MULTIPLY
 #define HAS_IEEE_EXTREMES /* a float minimum and maximum that order the zeros and keep a NaN */
 #endif
 

@@ -5,7 +5,7 @@
 
 #include "ompi/mca/op/avx/isa/vector.h"
 
-#if VEC_BYTES == 64
+#ifdef __AVX512F__
 
 INLINE void store_with_gap_inside(char *out, vec pairs, size_t bytes)
 {
@@ -25,6 +25,19 @@ INLINE void store_with_gap_after(char *out, vec pairs, size_t bytes)
     }
 }
 
+#elif defined(OP_AVX_NEON)
+
+/* This writes the output's own padding back. */
+INLINE void store_with_gap_inside(char *out, vec pairs, size_t bytes)
+{
+    const uint16x8_t gaps = {0, UINT16_MAX, 0, 0, 0, UINT16_MAX, 0, 0};
+    store_vec(out, (vec) vbslq_u16(gaps, (uint16x8_t) load_vec(out, bytes), (uint16x8_t) pairs),
+              bytes);
+}
+
+/* A vector holds one pair. */
+INLINE void store_with_gap_after(char *out, vec pair, size_t bytes) { store_vec(out, pair, 12); }
+
 #else
 
 /* These write the output's own padding back. A blend, unlike the bit operations, shows valgrind
@@ -36,7 +49,7 @@ INLINE void store_with_gap_inside(char *out, vec pairs, size_t bytes)
 }
 #endif
 
-#if VEC_BYTES == 32
+#ifdef __AVX2__
 INLINE vec with_fourth_lanes(vec v, vec source) { return _mm256_blend_epi32(v, source, 0x88); }
 
 INLINE void store_with_gap_after(char *out, vec pairs, size_t bytes)

@@ -3,12 +3,12 @@
 #ifndef OP_AVX_RESIZE_H
 #define OP_AVX_RESIZE_H
 
-#include "ompi/mca/op/avx/isa/vector.h"
+#include "ompi/mca/op/avx/isa/mode.h"
 
-#if VEC_BYTES == 64
+#ifdef __AVX512F__
 #define LOW_HALF(v) _mm512_castsi512_si256(v)
 #define FROM_HALF(h) _mm512_inserti64x4((vec){0}, h, 0)
-#elif VEC_BYTES == 32
+#elif defined(__AVX2__)
 #define LOW_HALF(v) _mm256_castsi256_si128(v)
 #define FROM_HALF(h) _mm256_inserti128_si256((vec){0}, h, 0)
 /* The packing instructions work on each 16 bytes apart. */
@@ -24,7 +24,7 @@ INLINE vec extend8(vec v) { return MM(cvtepu8_epi16)(LOW_HALF(v)); }
 INLINE vec extend16(vec v) { return MM(cvtepu16_epi32)(LOW_HALF(v)); }
 INLINE vec extend32(vec v) { return MM(cvtepu32_epi64)(LOW_HALF(v)); }
 
-#if VEC_BYTES == 64
+#ifdef __AVX512F__
 INLINE vec truncate16(vec v) { return FROM_HALF(_mm512_cvtepi16_epi8(v)); }
 INLINE vec truncate32(vec v) { return FROM_HALF(_mm512_cvtepi32_epi16(v)); }
 INLINE vec truncate64(vec v) { return FROM_HALF(_mm512_cvtepi64_epi32(v)); }
@@ -44,6 +44,33 @@ INLINE vf64 floor_f64(vf64 v) { return MM(round_pd)(v, _MM_FROUND_FLOOR); }
 
 INLINE vi32 f32_to_i32(vf32 v) { return (vi32) MM(cvttps_epi32)(v); }
 INLINE vf32 i32_to_f32(vi32 v) { return MM(cvtepi32_ps)((vec) v); }
+
+#ifdef __AVX2__
+INLINE vec f16_to_f32(vec v) { return (vec) MM(cvtph_ps)(LOW_HALF(v)); }
+INLINE vec f32_to_f16(vec v)
+{
+    return FROM_HALF(MM(cvtps_ph)((vf32) v, _MM_FROUND_TO_NEAREST_INT));
+}
+INLINE bool f32_to_f16_rounds_to_nearest(void) { return true; }
+#endif
+
+#elif defined(OP_AVX_NEON)
+
+#define FROM_HALF(h) ((vec) vcombine_u8((uint8x8_t) (h), vdup_n_u8(0)))
+
+INLINE vec extend8(vec v) { return (vec) vmovl_u8(vget_low_u8((uint8x16_t) v)); }
+INLINE vec extend16(vec v) { return (vec) vmovl_u16(vget_low_u16((uint16x8_t) v)); }
+INLINE vec extend32(vec v) { return (vec) vmovl_u32(vget_low_u32((uint32x4_t) v)); }
+INLINE vec truncate16(vec v) { return FROM_HALF(vmovn_u16((uint16x8_t) v)); }
+INLINE vec truncate32(vec v) { return FROM_HALF(vmovn_u32((uint32x4_t) v)); }
+INLINE vec truncate64(vec v) { return FROM_HALF(vmovn_u64((uint64x2_t) v)); }
+INLINE vf64 floor_f64(vf64 v) { return vrndmq_f64(v); }
+INLINE vi32 f32_to_i32(vf32 v) { return vcvtq_s32_f32(v); }
+INLINE vf32 i32_to_f32(vi32 v) { return vcvtq_f32_s32(v); }
+
+INLINE vec f16_to_f32(vec v) { return (vec) vcvt_f32_f16(vget_low_f16((float16x8_t) v)); }
+INLINE vec f32_to_f16(vec v) { return FROM_HALF(vcvt_f16_f32((vf32) v)); }
+INLINE bool f32_to_f16_rounds_to_nearest(void) { return rounds_to_nearest(); }
 
 #else
 

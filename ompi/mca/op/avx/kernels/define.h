@@ -34,7 +34,7 @@ INLINE vec apply(vec combine(vec, vec), const char *a, const char *b, size_t byt
 #define BLOCK_SHAPE(size, combine) size, size, 0, BLOCK_PASS_OF(combine)
 #define BLOCK_STEP ONE_STEP
 
-#ifdef __AVX__
+#ifdef HAS_SELECT
 #define SHORT_PAIR_SHAPE VEC_SHAPE
 #define SHORT_PAIR_STEP VEC_STEP
 #define GAP_INSIDE_STEP(combine) store_with_gap_inside(out, apply(combine, a, b, bytes), bytes)
@@ -45,8 +45,8 @@ INLINE vec apply(vec combine(vec, vec), const char *a, const char *b, size_t byt
 #endif
 #define GAP_INSIDE_SHAPE SHORT_PAIR_SHAPE
 
-/* For pairs of 16 bytes. A vector that holds only one of them gains nothing. */
-#if VEC_BYTES == 16
+/* For pairs of 16 bytes. */
+#ifndef HAS_LONG_PAIRS
 #define LONG_PAIR_SHAPE(size, combine) size, size, 0, quick_##combine
 #define LONG_PAIR_STEP ONE_STEP
 #define GAP_AFTER_SHAPE LONG_PAIR_SHAPE
@@ -60,7 +60,7 @@ INLINE vec apply(vec combine(vec, vec), const char *a, const char *b, size_t byt
 
 #define TYPE_AND_MODULE struct ompi_datatype_t **type, struct ompi_op_base_module_1_0_0_t *module
 
-#if VEC_BYTES == 64
+#ifdef HAS_NARROWER_TWIN
 #define DECLARE_TWIN(name)                    \
     op_avx_reduce2_fn op_avx_##name##_2_avx2; \
     op_avx_reduce3_fn op_avx_##name##_3_avx2;

@@ -3,6 +3,7 @@
 #define OP_AVX_FLOAT_H
 
 #include "ompi/mca/op/avx/isa/compare.h"
+#include "ompi/mca/op/avx/isa/complex.h"
 
 INLINE fvec sum_f32(fvec a, fvec b) { return (fvec) ((ff32) a + (ff32) b); }
 INLINE fvec sum_f64(fvec a, fvec b) { return (fvec) ((ff64) a + (ff64) b); }
@@ -10,8 +11,8 @@ INLINE fvec prod_f32(fvec a, fvec b) { return (fvec) ((ff32) a * (ff32) b); }
 INLINE fvec prod_f64(fvec a, fvec b) { return (fvec) ((ff64) a * (ff64) b); }
 
 /* The textbook product is C's too, unless it gives a NaN: then C recovers infinities (Annex G),
- * as in (inf, inf) x (1, 0). Such a vector is done again by C itself. */
-#define COMPLEX_PRODUCT_IN_C(name, real)                              \
+ * as in (inf, inf) x (1, 0). Such a vector is done again, one number at a time. */
+#define CAREFUL_PRODUCT(name, real, multiply)                         \
     static __attribute__((noinline, cold)) vec name(vec a, vec b)     \
     {                                                                 \
         union {                                                       \
@@ -19,13 +20,13 @@ INLINE fvec prod_f64(fvec a, fvec b) { return (fvec) ((ff64) a * (ff64) b); }
             real _Complex lane[VEC_BYTES / sizeof(real _Complex)];    \
         } x = {a}, y = {b};                                           \
         for (size_t i = 0; i < sizeof x.lane / sizeof *x.lane; i++) { \
-            x.lane[i] *= y.lane[i];                                   \
+            multiply(&x.lane[i], &y.lane[i]);                         \
         }                                                             \
         return x.whole;                                               \
     }
 
-COMPLEX_PRODUCT_IN_C(annex_g_product_f32, float)
-COMPLEX_PRODUCT_IN_C(annex_g_product_f64, double)
+CAREFUL_PRODUCT(annex_g_product_f32, float, multiply_complex_float)
+CAREFUL_PRODUCT(annex_g_product_f64, double, multiply_complex_double)
 
 INLINE vec prod_complex_f32(vec a, vec b)
 {

@@ -39,16 +39,6 @@ INLINE vec narrow_bf16(vec v)
         select32(unordered_f32(v, v), quiet_nan, (vec) drop_bits_rounding((vu32) v, 16)));
 }
 
-#if VEC_BYTES > 16
-
-INLINE vec widen_f16(vec v) { return (vec) MM(cvtph_ps)(LOW_HALF(v)); }
-INLINE vec narrow_f16(vec v)
-{
-    return FROM_HALF(MM(cvtps_ph)((vf32) v, _MM_FROUND_TO_NEAREST_INT));
-}
-
-#else
-
 enum {
     F16_REBIAS = (127 - 15) << 23,
     F16_SMALLEST_NORMAL_AS_F32 = F16_REBIAS + (1 << 23),
@@ -57,12 +47,16 @@ enum {
 
 INLINE vec widen_f16(vec v)
 {
+#ifdef HAS_F16_CONVERSION
+    return f16_to_f32(v);
+#else
     vu32 half = (vu32) extend16(v);
     vi32 magnitude = (vi32) half & 0x7fff;
     vi32 normal = ((magnitude << 13) + F16_REBIAS) | ((magnitude >= F16_INFINITY) & F32_INFINITY);
     vf32 subnormal = i32_to_f32(magnitude) * 0x1p-24F;
     return select_bits((vec) (magnitude < 0x400), (vec) subnormal, (vec) normal)
            | (vec) (half >> 15 << 31);
+#endif
 }
 
 /* Counts units of 2^-24. Each float operation is exact, so the rounding mode has no say. */
@@ -76,6 +70,11 @@ INLINE vi32 round_to_subnormal_f16(vf32 magnitude)
 
 INLINE vec narrow_f16(vec v)
 {
+#ifdef HAS_F16_CONVERSION
+    if (LIKELY(f32_to_f16_rounds_to_nearest())) {
+        return f32_to_f16(v);
+    }
+#endif
     vi32 magnitude = (vi32) v & INT32_MAX;
     vi32 tiny = magnitude < F16_SMALLEST_NORMAL_AS_F32;
     vec subnormal = (vec) round_to_subnormal_f16((vf32) (magnitude & tiny));
@@ -85,8 +84,6 @@ INLINE vec narrow_f16(vec v)
     vec sign = (vec) ((vu32) v >> 31 << 15);
     return truncate32(select_bits((vec) tiny, subnormal, normal) | quiet_bit | sign);
 }
-
-#endif
 
 INLINE vec sum_f16(vec a, vec b)
 {

@@ -4,13 +4,17 @@
 #define OP_AVX_INTEGER_H
 
 #include "ompi/mca/op/avx/isa/compare.h"
+#include "ompi/mca/op/avx/isa/integers.h"
 
 INLINE vec sum_8(vec a, vec b) { return (vec) ((vu8) a + (vu8) b); }
 INLINE vec sum_16(vec a, vec b) { return (vec) ((vu16) a + (vu16) b); }
 INLINE vec sum_32(vec a, vec b) { return (vec) ((vu32) a + (vu32) b); }
 INLINE vec sum_64(vec a, vec b) { return (vec) ((vu64) a + (vu64) b); }
 
-/* x86 has no byte multiply: the even and the odd bytes each take a 16-bit one. */
+#ifdef HAS_BYTE_MULTIPLY
+INLINE vec prod_8(vec a, vec b) { return (vec) ((vu8) a * (vu8) b); }
+#else
+/* The even and the odd bytes each take a 16-bit one. */
 INLINE vec prod_8(vec a, vec b)
 {
     /* One mask made from all ones: gcc builds constants slowly, again for each piece of a tail. */
@@ -22,18 +26,11 @@ INLINE vec prod_8(vec a, vec b)
     vu16 odd = ((vu16) a >> 8) * ((vu16) b & ~low_bytes);
     return (vec) ((even & low_bytes) | odd);
 }
+#endif
 
 INLINE vec prod_16(vec a, vec b) { return (vec) ((vu16) a * (vu16) b); }
 INLINE vec prod_32(vec a, vec b) { return (vec) ((vu32) a * (vu32) b); }
-INLINE vec prod_64(vec a, vec b)
-{
-    PIN_BOTH(a, b);
-    return (vec) ((vu64) a * (vu64) b);
-}
-
-#define EXTREMES_BY_INSTRUCTION(lane)                                      \
-    INLINE vec max_##lane(vec a, vec b) { return MM(max_ep##lane)(a, b); } \
-    INLINE vec min_##lane(vec a, vec b) { return MM(min_ep##lane)(a, b); }
+INLINE vec prod_64(vec a, vec b) { return multiply64(a, b); }
 
 #define EXTREMES_BY_SELECTION(lane, select)                     \
     INLINE vec max_##lane(vec a, vec b)                         \
@@ -47,29 +44,20 @@ INLINE vec prod_64(vec a, vec b)
         return select((vec) ((v##lane) a > (v##lane) b), b, a); \
     }
 
-#ifdef __AVX__
-#define EXTREMES(lane) EXTREMES_BY_INSTRUCTION(lane)
-#else
-#define EXTREMES(lane) EXTREMES_BY_SELECTION(lane, select_bits)
-#endif
-
-EXTREMES(i8)
-EXTREMES(u8)
-EXTREMES(i16)
-EXTREMES(u16)
-EXTREMES(i32)
-EXTREMES(u32)
-#if VEC_BYTES == 64
-EXTREMES_BY_INSTRUCTION(i64)
-EXTREMES_BY_INSTRUCTION(u64)
-#elif defined(__AVX__)
+#ifndef HAS_SELECT
+EXTREMES_BY_SELECTION(i8, select_bits)
+EXTREMES_BY_SELECTION(u8, select_bits)
+EXTREMES_BY_SELECTION(i16, select_bits)
+EXTREMES_BY_SELECTION(u16, select_bits)
+EXTREMES_BY_SELECTION(i32, select_bits)
+EXTREMES_BY_SELECTION(u32, select_bits)
+INLINE vec max_i64(vec a, vec b) { return select_by_sign64(less_i64(b, a), a, b); }
+INLINE vec min_i64(vec a, vec b) { return select_by_sign64(less_i64(b, a), b, a); }
+INLINE vec max_u64(vec a, vec b) { return select_by_sign64(less_i64(b, a) ^ a ^ b, a, b); }
+INLINE vec min_u64(vec a, vec b) { return select_by_sign64(less_i64(b, a) ^ a ^ b, b, a); }
+#elif !defined(HAS_EXTREMES_64)
 EXTREMES_BY_SELECTION(i64, select64)
 EXTREMES_BY_SELECTION(u64, select64)
-#else
-INLINE vec max_i64(vec a, vec b) { return select64(less_i64(b, a), a, b); }
-INLINE vec min_i64(vec a, vec b) { return select64(less_i64(b, a), b, a); }
-INLINE vec max_u64(vec a, vec b) { return select64(less_i64(b, a) ^ a ^ b, a, b); }
-INLINE vec min_u64(vec a, vec b) { return select64(less_i64(b, a) ^ a ^ b, b, a); }
 #endif
 
 INLINE vec band(vec a, vec b) { return a & b; }
@@ -80,9 +68,9 @@ INLINE vec bxor(vec a, vec b) { return a ^ b; }
 INLINE vec truth_8(vec v) { return min_u8(v, (vec) ((vu8){0} + 1)); }
 INLINE vec truth_16(vec v) { return min_u16(v, (vec) ((vu16){0} + 1)); }
 INLINE vec truth_32(vec v) { return min_u32(v, (vec) ((vu32){0} + 1)); }
-#if VEC_BYTES == 64
+#ifdef HAS_EXTREMES_64
 INLINE vec truth_64(vec v) { return min_u64(v, (vec){0} + 1); }
-#elif defined(__AVX__)
+#elif defined(HAS_SELECT)
 INLINE vec truth_64(vec v) { return (vec) ((vi64) v == 0) + 1; }
 #else
 INLINE vec truth_64(vec v) { return (vec) (((vu64) v | -(vu64) v) >> 63); }

@@ -72,13 +72,13 @@ INLINE vec loc_f32_f32(vec a, vec b, bool larger)
     }
 
 MAXLOC_AND_MINLOC(i32_i32)
-#ifdef __AVX__
+#ifdef HAS_SELECT
 MAXLOC_AND_MINLOC(i16_i32)
 MAXLOC_AND_MINLOC(f32_i32)
 MAXLOC_AND_MINLOC(f32_f32)
 #endif
 
-#if VEC_BYTES > 16
+#ifdef HAS_LONG_PAIRS
 
 INLINE vec value64(vec pair) { return SHUFFLE32(pair, 0, 1, 0, 1); }
 
@@ -107,16 +107,17 @@ INLINE vec loc_f64_i32(vec a, vec b, bool larger)
 
 INLINE vec loc_f64_f64(vec a, vec b, bool larger)
 {
-#if VEC_BYTES == 64
+#ifdef HAS_LANE_MASKS
     vec flip = (vec) ((vi64) (a & b) >> 63) & INT64_MAX;
     vec i = SHUFFLE32(a ^ flip, 2, 3, 2, 3), j = SHUFFLE32(b ^ flip, 2, 3, 2, 3);
     /* i <= j if b's value has its sign set, or else i < j. */
     vu64 b_is_negative = (vu64) value64(b) >> 63;
     mask64 wins_tie = less_i64(i, (vec) ((vu64) j + b_is_negative));
 #else
-    /* Only the top bit of these masks is read, so a sign can serve as one. */
+    /* A sign can serve as a truth value. */
     vec i = SHUFFLE32(a, 2, 3, 2, 3), j = SHUFFLE32(b, 2, 3, 2, 3);
-    mask64 wins_tie = select64((vec) (i == j), value64(b), less_i64(i, j) ^ (i & j));
+    mask64 wins_tie =
+        mask_of_sign64(select64((vec) (i == j), value64(b), less_i64(i, j) ^ (i & j)));
 #endif
     return select_by_f64(rank(wins_tie, a, b), larger);
 }

@@ -1,12 +1,12 @@
-/* MAXLOC and MINLOC one pair at a time, where vectors would be slower: for pairs of 16 bytes in
- * vectors of 16, and for most others without AVX. The results are those of kernels/loc.h. */
+/* MAXLOC and MINLOC one pair at a time, where vectors would be slower. The results are those of
+ * kernels/loc.h. */
 #ifndef OP_AVX_LONE_PAIRS_H
 #define OP_AVX_LONE_PAIRS_H
 
 #include "ompi/mca/op/avx/kernels/extended/elements.h"
 #include "ompi/mca/op/avx/kernels/loop.h"
 
-#if VEC_BYTES == 16
+#ifndef HAS_LONG_PAIRS
 
 INLINE void keep_winner(bool a_wins, const char *a, const char *b, char *out, size_t bytes)
 {
@@ -104,7 +104,7 @@ INLINE void lone_i16_i32(const char *a, const char *b, char *out, bool larger)
 ONE_PAIR_AT_A_TIME(i64_i32, 16)
 ONE_PAIR_AT_A_TIME(f64_i32, 16)
 ONE_PAIR_AT_A_TIME(f64_f64, 16)
-#ifndef __AVX__
+#ifndef HAS_SELECT
 ONE_PAIR_AT_A_TIME(i16_i32, 8)
 ONE_PAIR_AT_A_TIME(f32_i32, 8)
 ONE_PAIR_AT_A_TIME(f32_f32, 8)

@@ -32,7 +32,9 @@ typedef struct {
 } shape_t;
 
 enum {
-    UNROLL = FVEC_BYTES / 8, /* 2, 4 or 8 steps */
+    UNROLL = IS_SCALAR_FLAVOR  ? 2
+             : FVEC_BYTES < 64 ? 4
+                               : 8, /* steps */
     /* From these sizes on, each trick repays its cost. */
     UNROLL_BYTES = VEC_BYTES == 64 ? 512 : 256,
     ALIGN_BYTES = 1024,
@@ -47,7 +49,7 @@ enum {
  * the load that follows, which matters for the short buffers that only narrow flavors see. */
 INLINE void sweep_tail(shape_t shape, operands_t io, size_t at, size_t left)
 {
-#if VEC_BYTES == 64
+#ifdef HAS_LANE_MASKS
     shape.step(io, at, left);
 #else
     if (shape.padding && left == shape.width - shape.padding) {
@@ -136,7 +138,7 @@ INLINE void sweep_long(shape_t shape, operands_t io, size_t end, bool heavy)
         } else if (shape.quick) {
             at = shape.quick(io, at, end);
         }
-    } else if (shape.quick && IS_SCALAR_FLAVOR) {
+    } else if (shape.quick && FVEC_BYTES == 16) {
         at = shape.quick(io, at, end);
     } else if (heavy && shape.size > 16 && end >= PREFETCH_BYTES) {
         at = sweep_unrolled(shape, io, at, end - NEAR_AHEAD, NEAR_AHEAD);

@@ -6,7 +6,7 @@
 
 #include "ompi/mca/op/avx/kernels/loop.h"
 
-#if VEC_BYTES == 64
+#ifdef HAS_NARROWER_TWIN
 
 enum { SHORT_BYTES = 256, NARROW_BYTES = 32 };
 

@@ -7,7 +7,7 @@
 #include "ompi/mca/op/avx/kernels/integer.h"
 #include "ompi/mca/op/avx/kernels/loop.h"
 
-#if VEC_BYTES == 64
+#ifdef HAS_RANGE
 
 /* The range instruction orders zeros, but prefers a number to a NaN. All ones is a quiet NaN. */
 enum { RANGE_MIN = 4, RANGE_MAX = 5 };
@@ -22,19 +22,12 @@ enum { RANGE_MIN = 4, RANGE_MAX = 5 };
         store_vec(io.out + at, (vec) winner, bytes);                                              \
     }
 
-RANGE_STEP(range_max_f32, 32, ps, RANGE_MAX)
-RANGE_STEP(range_min_f32, 32, ps, RANGE_MIN)
-RANGE_STEP(range_max_f64, 64, pd, RANGE_MAX)
-RANGE_STEP(range_min_f64, 64, pd, RANGE_MIN)
+RANGE_STEP(float_max_f32, 32, ps, RANGE_MAX)
+RANGE_STEP(float_min_f32, 32, ps, RANGE_MIN)
+RANGE_STEP(float_max_f64, 64, pd, RANGE_MAX)
+RANGE_STEP(float_min_f64, 64, pd, RANGE_MIN)
 
-INLINE size_t sweep_as_floats(operands_t io, size_t at, size_t end, size_t size, bool larger)
-{
-    step_fn *step = size == sizeof(float) ? (larger ? range_max_f32 : range_min_f32)
-                                          : (larger ? range_max_f64 : range_min_f64);
-    return sweep_unrolled((shape_t){step, VEC_BYTES, size, 0, NULL}, io, at, end, 0);
-}
-
-#elif defined(__AVX__)
+#elif defined(HAS_QUIET_ORDERING)
 
 enum { QUICK_BYTES = 8 * VEC_BYTES };
 _Static_assert((int) QUICK_BYTES + VEC_BYTES <= (int) ALIGN_BYTES, "a pass has at least one block");
@@ -80,7 +73,21 @@ INLINE size_t sweep_as_floats(operands_t io, size_t start, size_t end, size_t si
     return UNLIKELY(doubtful) ? start : stop;
 }
 
-#elif defined(__SSE2__)
+#elif defined(HAS_IEEE_EXTREMES)
+
+#define IEEE_STEP(name, bits, larger)                                       \
+    INLINE void name(operands_t io, size_t at, size_t bytes)                \
+    {                                                                       \
+        vec a = load_vec(io.a + at, bytes), b = load_vec(io.b + at, bytes); \
+        store_vec(io.out + at, ieee_extreme_f##bits(a, b, larger), bytes);  \
+    }
+
+IEEE_STEP(float_max_f32, 32, true)
+IEEE_STEP(float_min_f32, 32, false)
+IEEE_STEP(float_max_f64, 64, true)
+IEEE_STEP(float_min_f64, 64, false)
+
+#elif defined(HAS_PLAIN_EXTREMES)
 
 /* Of two zeros these instructions give the second, so both orders together get the sign right. They
  * would trap on a NaN, which ends the pass. */
@@ -104,7 +111,16 @@ INLINE size_t sweep_as_floats(operands_t io, size_t at, size_t end, size_t size,
 
 #endif
 
-#ifdef __SSE2__
+#if defined(HAS_RANGE) || defined(HAS_IEEE_EXTREMES)
+INLINE size_t sweep_as_floats(operands_t io, size_t at, size_t end, size_t size, bool larger)
+{
+    step_fn *step = size == sizeof(float) ? (larger ? float_max_f32 : float_min_f32)
+                                          : (larger ? float_max_f64 : float_min_f64);
+    return sweep_unrolled((shape_t){step, VEC_BYTES, size, 0, NULL}, io, at, end, 0);
+}
+#endif
+
+#if defined(HAS_PLAIN_EXTREMES) || defined(HAS_IEEE_EXTREMES)
 
 #define QUICK_PASS(name, real, larger)                                                         \
     INLINE size_t name(operands_t io, size_t at, size_t end)                                   \

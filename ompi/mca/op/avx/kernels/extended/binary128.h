@@ -1,12 +1,12 @@
-/* Sums and products in binary128, which x86 has no instructions for. The usual operands, zeros and
- * normal numbers far from the ends of the range, are done here several times faster than by the
- * compiler's routines, with the same bits and exceptions. Those routines do the rest. */
+/* Sums and products in binary128, which x86 and Arm have no instructions for. The usual operands,
+ * zeros and normal numbers far from the ends of the range, are done here several times faster than
+ * by the compiler's routines, with the same bits and exceptions. Those routines do the rest. */
 #ifndef OP_AVX_BINARY128_H
 #define OP_AVX_BINARY128_H
 
 #include "ompi/mca/op/avx/kernels/extended/elements.h"
 
-#if LDBL_MANT_DIG == 64
+#if HAS_BINARY128
 
 enum { EXPONENT_SHIFT = 48 /* in the high word */, EXPONENT_BIAS = 16383 };
 
@@ -41,39 +41,6 @@ INLINE bool both_usual(words_t x, words_t y)
 INLINE words_t significand_of(words_t x)
 {
     return (words_t){x.low, (x.high << 16 >> 16) | leading_one};
-}
-
-/* From unsigned __int128 or its overflow builtins, gcc makes much longer code than this. */
-INLINE words_t plus(words_t x, words_t y)
-{
-    __asm__("addq %2, %0; adcq %3, %1"
-            : "+&r"(x.low), "+r"(x.high)
-            : "re"(y.low), "re"(y.high)
-            : "cc");
-    return x;
-}
-
-INLINE words_t minus(words_t x, words_t y)
-{
-    __asm__("subq %2, %0; sbbq %3, %1"
-            : "+&r"(x.low), "+r"(x.high)
-            : "re"(y.low), "re"(y.high)
-            : "cc");
-    return x;
-}
-
-INLINE words_t times(uint64_t x, uint64_t y)
-{
-    words_t product;
-    __asm__("mulq %3" : "=a"(product.low), "=d"(product.high) : "0"(x), "r"(y) : "cc");
-    return product;
-}
-
-/* The low word of x shifted right by 0 to 63 places. */
-INLINE uint64_t low_after_shift(words_t x, uint64_t places)
-{
-    __asm__("shrdq %%cl, %1, %0" : "+r"(x.low) : "r"(x.high), "c"(places) : "cc");
-    return x.low;
 }
 
 INLINE words_t word(uint64_t low) { return (words_t){low, 0}; }

@@ -5,32 +5,18 @@
 
 #include "ompi/mca/op/avx/kernels/extended/binary128.h"
 #include "ompi/mca/op/avx/isa/compare.h"
+#include "ompi/mca/op/avx/isa/limbs.h"
 #include "ompi/mca/op/avx/kernels/loop.h"
 
-#if VEC_BYTES >= 32 && LDBL_MANT_DIG == 64
+#ifdef HAS_LANE_SHIFTS
 
 #define ONES(count) ((1ULL << (count)) - 1)
 #define IS(comparison) ((vu64) (comparison)) /* all ones where it is true */
 #define DOUBLE_POWER(exponent) ((1023ULL + (exponent)) << 52)
 
-#if VEC_BYTES == 64
-INLINE bool any_set(vu64 v) { return _mm512_test_epi64_mask((vec) v, (vec) v) != 0; }
-#define PICK_LANES(v, a, b, c, d) ((vu64) _mm512_permutex_epi64((vec) (v), _MM_SHUFFLE(d, c, b, a)))
-#else
-INLINE bool any_set(vu64 v) { return !_mm256_testz_si256((vec) v, (vec) v); }
-#define PICK_LANES(v, a, b, c, d) \
-    ((vu64) _mm256_permute4x64_epi64((vec) (v), _MM_SHUFFLE(d, c, b, a)))
-#endif
-
-/* Unlike C's shifts, these give 0 for 64 places or more. */
-INLINE vu64 left_by(vu64 v, vu64 places) { return (vu64) MM(sllv_epi64)((vec) v, (vec) places); }
-INLINE vu64 right_by(vu64 v, vu64 places) { return (vu64) MM(srlv_epi64)((vec) v, (vec) places); }
-
-INLINE vu64 times_limbs(vu64 x, vu64 y) { return (vu64) MM(mul_epu32)((vec) x, (vec) y); }
 INLINE vu64 add_as_doubles(vu64 x, vu64 y) { return (vu64) ((vf64) x + (vf64) y); }
 
-/* The words of several numbers. Of every four lanes of complex data, two are real parts and the
- * next two imaginary ones. */
+/* The words of several numbers. */
 typedef struct {
     vu64 low, high;
 } block_t;
@@ -40,14 +26,13 @@ enum { BLOCK_BYTES = sizeof(block_t) };
 INLINE block_t load_block(const char *from)
 {
     vec first = load_vec(from, VEC_BYTES), second = load_vec(from + VEC_BYTES, VEC_BYTES);
-    return (block_t){(vu64) MM(unpacklo_epi64)(first, second),
-                     (vu64) MM(unpackhi_epi64)(first, second)};
+    return (block_t){(vu64) low_lanes(first, second), (vu64) high_lanes(first, second)};
 }
 
 INLINE void store_block(char *to, block_t x)
 {
-    store_vec(to, MM(unpacklo_epi64)((vec) x.low, (vec) x.high), VEC_BYTES);
-    store_vec(to + VEC_BYTES, MM(unpackhi_epi64)((vec) x.low, (vec) x.high), VEC_BYTES);
+    store_vec(to, low_lanes((vec) x.low, (vec) x.high), VEC_BYTES);
+    store_vec(to + VEC_BYTES, high_lanes((vec) x.low, (vec) x.high), VEC_BYTES);
 }
 
 INLINE block_t select_block(mask64 mask, block_t set, block_t clear)
@@ -79,7 +64,7 @@ INLINE limbs_t limbs_of(block_t x)
 
 INLINE limbs_t limbs_shifted_right(limbs_t x, vu64 places)
 {
-    vu64 further = (vu64) MM(subs_epu16)((vec) places, (vec) ((vu64){0} + LIMB));
+    vu64 further = excess_over(places, LIMB);
     vu64 first = places - further;
     vu64 low = (right_by(x.low, first) | left_by(x.high, LIMB - first)) & ONES(LIMB);
     vu64 kept = right_by(low, further);
@@ -170,16 +155,16 @@ INLINE bool multiply_blocks(block_t x, block_t y, block_t *out)
     return true;
 }
 
-#define PICK_PARTS(x, ...) \
-    ((block_t){PICK_LANES((x).low, __VA_ARGS__), PICK_LANES((x).high, __VA_ARGS__)})
+#define PICK_PARTS(x, pick) ((block_t){pick((x).low), pick((x).high)})
 
 /* x times the real part of y, plus ix times its imaginary part. */
 INLINE bool multiply_complex_blocks(block_t x, block_t y, block_t *out)
 {
-    vu64 real_lanes = PICK_LANES(repeat128(UINT64_MAX, 0), 0, 0, 1, 1);
+    vu64 real_lanes = lanes_of_real_parts();
     block_t straight, crossed;
-    if (!multiply_blocks(x, PICK_PARTS(y, 0, 1, 0, 1), &straight)
-        || !multiply_blocks(PICK_PARTS(x, 2, 3, 0, 1), PICK_PARTS(y, 2, 3, 2, 3), &crossed)) {
+    if (!multiply_blocks(x, PICK_PARTS(y, real_parts), &straight)
+        || !multiply_blocks(PICK_PARTS(x, swapped_parts), PICK_PARTS(y, imaginary_parts),
+                            &crossed)) {
         return false;
     }
     crossed.high ^= real_lanes & sign_bit;
@@ -233,8 +218,10 @@ BLOCK_PASS(sum_complex_f128, sizeof(complex_f128_t), add_blocks)
 BLOCK_PASS(prod_complex_f128, sizeof(complex_f128_t), multiply_complex_blocks)
 BLOCK_PASS(max_f128, sizeof(f128_t), pick_blocks, true, 0)
 BLOCK_PASS(min_f128, sizeof(f128_t), pick_blocks, false, 0)
+#if LDBL_MANT_DIG == 64
 BLOCK_PASS(max_long_double, sizeof(long double), pick_blocks, true, 48)
 BLOCK_PASS(min_long_double, sizeof(long double), pick_blocks, false, 48)
+#endif
 
 #define BLOCK_PASS_OF(combine) quick_##combine
 #else

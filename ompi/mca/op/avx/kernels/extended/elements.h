@@ -5,7 +5,7 @@
 
 #include <float.h>
 
-#include "ompi/mca/op/avx/isa/vector.h"
+#include "ompi/mca/op/avx/isa/words.h"
 
 #if LDBL_MANT_DIG == 64
 #define LONG_DOUBLE_BYTES 10 /* the rest is padding */
@@ -23,11 +23,10 @@ typedef long double _Complex complex_long_double_t;
 #define ELEMENT(type, pointer) \
     (((struct __attribute__((packed, may_alias)) { type value; } *) (pointer))->value)
 
-/* On x86, both formats are a sign, a 15-bit exponent and a significand, here moved to the top of
- * two words. Integers load and compare much faster than these floats do. */
-typedef struct {
-    uint64_t low, high;
-} words_t;
+/* Except for POWER's pairs of doubles, both formats are a sign, a 15-bit exponent and a
+ * significand, here moved to the top of two words. Integers load and compare much faster than these
+ * floats do. */
+#define HAS_BINARY128 (LDBL_MANT_DIG == 64 || LDBL_MANT_DIG == 113)
 
 INLINE words_t words_of(const char *value, size_t bytes)
 {
@@ -42,7 +41,7 @@ INLINE bool is_zero(words_t x) { return (x.high << 1 | x.low) == 0; }
 
 INLINE bool order_as_words(words_t x, words_t y)
 {
-    return LDBL_MANT_DIG == 64 && is_finite(x) && is_finite(y);
+    return HAS_BINARY128 && is_finite(x) && is_finite(y);
 }
 
 /* Words order in reverse when both are negative, which gives -0 < +0. Equal ones give either
@@ -87,7 +86,7 @@ INLINE void move_bytes(char *out, const char *winner, size_t bytes)
 
 INLINE bool is_negative(const char *value, size_t bytes)
 {
-    return (signed char) value[bytes - 1] < 0;
+    return (signed char) value[(HAS_BINARY128 ? bytes : sizeof(double)) - 1] < 0;
 }
 
 #define EXTENDED_EXTREMES(lane, bytes)                                                     \
