@@ -86,3 +86,4 @@ include host/Makefile.inc
 include library/Makefile.inc
 include sim/Makefile.inc
 include tool/Makefile.inc
+include field/Makefile.inc

@@ -1,0 +1,73 @@
+# Sourced by this folder's tests, in place of tap.sh.
+# shellcheck shell=bash disable=SC2034,SC2154
+
+# Many of the faults that these tests look for are hangs.
+: "${AVXPLUS_TEST_TIMEOUT:=60}"
+# shellcheck source=test/tap.sh
+. "$(dirname "$0")/../tap.sh"
+needs_coll "${0##*/}"
+
+failures=$bin/field_failures guest=$bin/field_guest sums=$bin/field_sums user_ops=$bin/field_user_ops
+ordered=coll_ordered_enable=1
+built_in=$([[ $host_has_avxplus == no ]] || echo "avxplus is part of this host")
+lacking_coll() { [[ $("$OMPI_INFO" --parsable) == *"mca:coll:$1:"* ]] || echo "this host has no coll/$1"; }
+
+# reported LAUNCHER RANKS ...: runs the job, and keeps its report for `rows`.
+reported() {
+    rm -f "$scratch/report.csv"
+    succeeds "$1" "$2" "op_avx_report_file=$scratch/report.csv" "${@:3}"
+}
+
+# Prints "CALL PATH SETTING" for each collective call of that report.
+rows() {
+    perl -MText::ParseWords -lne '
+        my @cells = parse_line(",", 0, s/\r$//r);
+        if ($. == 1) { @names = @cells; next }
+        @row{@names} = @cells;
+        print "@row{qw(call path setting)}" if $row{path} =~ /^(fused|ordered|host)$/' "$scratch/report.csv" | sort -u
+}
+
+# took PATHS [CALLS]: those calls were made, and by no other path. Both are patterns.
+took() {
+    local calls
+    calls=$(rows | grep -E "^MPIX?_(${2:-[A-Za-z_]+}) ") || { echo "the report has no such call"; return 1; }
+    ! grep -vE "^[^ ]+ ($1)( |$)" <<<"$calls"
+}
+
+# served_by PATHS LAUNCHER RANKS ...: the job succeeds, and all its reductions take those paths.
+served_by() { reported "${@:2}" && took "$1"; }
+
+# "$on_rank" RANK NAME=VALUE PROGRAM...: sets an MCA parameter for one rank of a job.
+on_rank=$scratch/on-rank
+cat >"$on_rank" <<'END'
+#!/usr/bin/env bash
+[[ $PMIX_RANK != "$1" ]] || export "OMPI_MCA_$2"
+exec "${@:3}"
+END
+chmod +x "$on_rank"
+
+# "$without_us" RANK PROGRAM...: that rank does not find the components.
+without_us=$scratch/without-us
+cat >"$without_us" <<'END'
+#!/usr/bin/env bash
+[[ $PMIX_RANK != "$1" ]] || unset OMPI_MCA_opal_mca_base_component_path
+exec "${@:2}"
+END
+chmod +x "$without_us"
+
+# explains RANK CAUSE: the job's output says once that we step aside, and why.
+explains() {
+    local words
+    words=$(tr -s ' \n' ' ' <"$output")
+    [[ $(grep -o "avxplus steps aside" <<<"$words" | wc -l) == 1 && $words == *"$2"* ]] && grep -qiw "rank $1" <<<"$words"
+}
+
+# steps_aside RANK CAUSE LAUNCHER RANKS ...: the job runs on stock code, with one message.
+steps_aside() { reported "${@:3}" && explains "$1" "$2" && { [[ ! -f $scratch/report.csv ]] || ! rows | grep -v ' host '; }; }
+
+# stops RANK CAUSE LAUNCHER RANKS ...: it ends by itself with that message, and gives no wrong result.
+stops() {
+    succeeds "${@:3}"
+    case $? in 0 | 124 | 137) return 1 ;; esac
+    explains "$1" "$2" && ! grep -q FAILED "$output"
+}

@@ -1,0 +1,278 @@
+/* A user's op can do what it can on stock. With the argument "everywhere", a scenario also tries
+ * the functions in which stock itself fails it. */
+#include "reduction.h"
+
+#include <pthread.h>
+#include <setjmp.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static bool is_everywhere(void) { return strcmp(argument(0), "everywhere") == 0; }
+
+static MPI_Op op_of(MPI_User_function *function, bool commutes)
+{
+    MPI_Op op;
+    MPI_Op_create(function, commutes, &op);
+    return op;
+}
+
+typedef struct {
+    double sum, max, min;
+} record_t;
+
+static void merge_records(void *in, void *inout, int *doubles, MPI_Datatype *type)
+{
+    const record_t *a = in;
+    record_t *b = inout;
+    EXPECT(*doubles % 3 == 0);
+    for (int i = 0; i < *doubles / 3; i++) {
+        b[i] = (record_t){a[i].sum + b[i].sum, a[i].max > b[i].max ? a[i].max : b[i].max,
+                          a[i].min < b[i].min ? a[i].min : b[i].min};
+    }
+}
+
+static void expect_records(int function, int records, MPI_Op op)
+{
+    reduction_t call = reduction_of(function, 3 * records, MPI_DOUBLE, op, world);
+    record_t *in = zeroed((size_t) call.inputs / 3, sizeof *in);
+    record_t *out = zeroed((size_t) records, sizeof *out);
+    for (int i = 0; i < call.inputs / 3; i++) {
+        in[i] = (record_t){i + 1, i + rank, i + rank};
+    }
+    reduction_run(&call, in, out);
+    for (int i = 0, at = call.first / 3; call.terms && i < records; i++, at++) {
+        EXPECT(out[i].sum == call.terms * (at + 1));
+        EXPECT(out[i].max == at + call.terms - 1 && out[i].min == at);
+    }
+    free(in);
+    free(out);
+}
+
+/* Records that are passed as so many doubles survive only if the op gets the vector whole. */
+static void records(void)
+{
+    static const int lengths[] = {7, 1001, 10007, 50021};
+    for (int commutes = 0; commutes < 2; commutes++) {
+        MPI_Op op = op_of(merge_records, commutes);
+        for (int function = 0; function < FUNCTIONS; function++) {
+            kind_t kind = (kind_t) (function % KINDS);
+            bool may_cut = kind == ALLREDUCE || kind == SCATTER_BLOCK || kind == SCATTER;
+            bool stock_cuts = kind == REDUCE && function >= KINDS;
+            if (commutes && (may_cut || (stock_cuts && !is_everywhere()))) {
+                continue;
+            }
+            for (int i = 0; i < COUNT_OF(lengths); i++) {
+                expect_records(function, lengths[i], op);
+            }
+        }
+        MPI_Op_free(&op);
+    }
+}
+
+static jmp_buf way_out;
+
+static void leave(void *in, void *inout, int *count, MPI_Datatype *type) { longjmp(way_out, 1); }
+
+static bool is_left(const reduction_t *call)
+{
+    static double in[40000], out[40000];
+    for (int i = 0; i < call->inputs; i++) {
+        in[i] = 1000;
+    }
+    if (setjmp(way_out)) {
+        return true;
+    }
+    reduction_run(call, in, out);
+    return false;
+}
+
+static void leave_and_go_on(int kind, int count, bool commutes)
+{
+    MPI_Op op = op_of(leave, commutes);
+    reduction_t call = reduction_of(kind, count, MPI_DOUBLE, op, world);
+    EXPECT(is_left(&call) || call.terms < 2);
+    expect_sum(ALLREDUCE, 1, world);
+    expect_sum(kind, count, world);
+    MPI_Op_free(&op);
+}
+
+/* On two ranks, as an exception would. These are the calls in which stock survives that. */
+static void jump(void)
+{
+    expect_sum(ALLREDUCE, 1, world);
+    for (int commutes = 0; commutes < 2; commutes++) {
+        leave_and_go_on(ALLREDUCE, 1, commutes);
+        leave_and_go_on(ALLREDUCE, 1000, commutes);
+        for (int count = 1; count <= 40000; count *= 200) {
+            leave_and_go_on(REDUCE, count, commutes);
+            leave_and_go_on(SCAN, count, commutes);
+        }
+    }
+    expect_sums(world);
+}
+
+/* Like Python's, it lets its holder in again. */
+static pthread_mutex_t interpreter = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+static atomic_bool op_was_entered;
+
+static void add_under_lock(void *in, void *inout, int *count, MPI_Datatype *type)
+{
+    op_was_entered = true;
+    pthread_mutex_lock(&interpreter);
+    for (int i = 0; i < *count; i++) {
+        ((int *) inout)[i] += ((int *) in)[i];
+    }
+    pthread_mutex_unlock(&interpreter);
+}
+
+/* It polls, since the host lets only one of the threads in MPI_Wait drive its progress. */
+static void *reduce_under_lock(void *data)
+{
+    const reduction_t *call = data;
+    MPI_Request request;
+    int in[2] = {1, 1}, out = 0;
+    reduction_start(call, in, &out, &request);
+    for (int done = 0; !done;) {
+        MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+    }
+    reduction_finish(&request);
+    EXPECT(!call->terms || out == call->terms);
+    return NULL;
+}
+
+/* On two ranks: one thread's op waits for a lock that another holds in its first Allreduce. */
+static void lock(void)
+{
+    MPI_Op op = op_of(add_under_lock, true);
+    expect_sums(world);
+    for (int function = 0; function < FUNCTIONS; function++) {
+        MPI_Comm fresh;
+        pthread_t thread;
+        MPI_Comm_dup(world, &fresh);
+        reduction_t call = reduction_of(function, 1, MPI_INT, op, world);
+        op_was_entered = false;
+        pthread_mutex_lock(&interpreter);
+        EXPECT(pthread_create(&thread, NULL, reduce_under_lock, &call) == 0);
+        /* Not every rank runs the op. */
+        for (int i = 0; i < 20 && !op_was_entered; i++) {
+            usleep(1000);
+        }
+        expect_sum(ALLREDUCE, 1, fresh);
+        pthread_mutex_unlock(&interpreter);
+        pthread_join(thread, NULL);
+        MPI_Comm_free(&fresh);
+    }
+    MPI_Op_free(&op);
+}
+
+typedef struct {
+    double value;
+    int owner;
+    char unsent[244];
+} entry_t;
+
+static void keep_larger(void *in, void *inout, int *count, MPI_Datatype *type)
+{
+    const entry_t *a = in;
+    entry_t *b = inout;
+    for (int i = 0; i < *count; i++) {
+        entry_t larger = a[i].value > b[i].value ? a[i] : b[i];
+        /* What an assignment brings along there is arbitrary. This makes an overrun show. */
+        memset(larger.unsent, 0xa5, sizeof larger.unsent);
+        b[i] = larger;
+    }
+}
+
+static MPI_Datatype resized(MPI_Datatype type, MPI_Aint extent)
+{
+    MPI_Type_create_resized(type, 0, extent, &type);
+    MPI_Type_commit(&type);
+    return type;
+}
+
+static bool is_tried(int function) { return function == REDUCE || is_everywhere(); }
+
+static void expect_entries(int function, int count, MPI_Datatype type, MPI_Op op)
+{
+    reduction_t call = reduction_of(function, count, type, op, world);
+    entry_t *in = zeroed((size_t) call.inputs, sizeof *in),
+            *out = zeroed((size_t) count, sizeof *out);
+    for (int i = 0; i < call.inputs; i++) {
+        in[i] = (entry_t){.value = i + rank, .owner = rank};
+    }
+    reduction_run(&call, in, out);
+    for (int i = 0; call.terms && i < count; i++) {
+        EXPECT(out[i].value == call.first + i + call.terms - 1 && out[i].owner == call.terms - 1);
+    }
+    free(in);
+    free(out);
+}
+
+/* The op assigns all 256 bytes of a struct, of which its type describes 12. */
+static void structs(void)
+{
+    static const int counts[] = {1, 2, 3, 4, 5, 9, 33, 127, 128, 129, 700, 3001};
+    MPI_Datatype members;
+    MPI_Type_create_struct(2, (int[]){1, 1},
+                           (MPI_Aint[]){offsetof(entry_t, value), offsetof(entry_t, owner)},
+                           (MPI_Datatype[]){MPI_DOUBLE, MPI_INT}, &members);
+    MPI_Datatype type = resized(members, sizeof(entry_t));
+    MPI_Op op = op_of(keep_larger, true);
+    for (int function = 0; function < FUNCTIONS; function++) {
+        for (int i = 0; is_tried(function) && i < COUNT_OF(counts); i++) {
+            expect_entries(function, counts[i], type, op);
+        }
+    }
+    MPI_Op_free(&op);
+    MPI_Type_free(&type);
+    MPI_Type_free(&members);
+}
+
+static void add_backwards(void *in, void *inout, int *count, MPI_Datatype *type)
+{
+    for (int i = 0; i < *count; i++) {
+        ((double *) inout)[-i] += ((double *) in)[-i];
+    }
+}
+
+static void expect_backwards(int function, int count, MPI_Datatype type, MPI_Op op)
+{
+    reduction_t call = reduction_of(function, count, type, op, world);
+    double *in = zeroed((size_t) call.inputs, sizeof *in),
+           *out = zeroed((size_t) count, sizeof *out);
+    for (int i = 0; i < call.inputs; i++) {
+        in[call.inputs - 1 - i] = i + 1;
+    }
+    reduction_run(&call, in + call.inputs - 1, out + count - 1);
+    for (int i = 0; call.terms && i < count; i++) {
+        EXPECT(out[count - 1 - i] == call.terms * (call.first + i + 1));
+    }
+    free(in);
+    free(out);
+}
+
+/* Stock sizes its copies wrongly for more than two elements. */
+static void negative_extent(void)
+{
+    MPI_Datatype type = resized(MPI_DOUBLE, -(MPI_Aint) sizeof(double));
+    MPI_Op op = op_of(add_backwards, true);
+    expect_backwards(REDUCE, 2, type, op);
+    for (int function = 0; is_everywhere() && function < FUNCTIONS; function++) {
+        expect_backwards(function, 2, type, op);
+        expect_backwards(function, 20011, type, op);
+    }
+    MPI_Op_free(&op);
+    MPI_Type_free(&type);
+}
+
+int main(int argc, char **argv)
+{
+    static const scenario_t scenarios[] = {{"records", records, false},
+                                           {"jump", jump, false},
+                                           {"lock", lock, true},
+                                           {"structs", structs, false},
+                                           {"negative-extent", negative_extent, false}};
+    return run_scenario(argc, argv, scenarios, COUNT_OF(scenarios));
+}
