@@ -127,7 +127,7 @@ const bench_case_t bench_cases[] = {
     {"persistent-together", "MPI_Startall and MPI_Waitall of persistent requests",
      MANY(&together_form, "600,6000", "1K")},
     {"threads", "12 threads a rank, each making MPI_Allreduces on its own communicator",
-     MANY(&threads_form, "500,5000", "8")},
+     MANY(&threads_form, "10,100", "8")},
 };
 /* clang-format on */
 

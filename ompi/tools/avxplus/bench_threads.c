@@ -7,6 +7,9 @@
 
 enum { THREADS = 12 };
 
+/* Without it, each thread could be done before the next one starts. */
+static pthread_barrier_t all_started;
+
 static const char *make_communicators(workload_t *w)
 {
     int level;
@@ -38,6 +41,7 @@ static void free_communicators(workload_t *w)
 static void *reduce_in_a_row(void *workload)
 {
     const workload_t *w = workload;
+    pthread_barrier_wait(&all_started);
     for (int i = 0; i < w->requests; i++) {
         call_allreduce(w);
     }
@@ -47,6 +51,7 @@ static void *reduce_in_a_row(void *workload)
 static int call_in_threads(const workload_t *w)
 {
     pthread_t threads[THREADS];
+    pthread_barrier_init(&all_started, NULL, THREADS);
     for (int i = 0; i < THREADS; i++) {
         if (pthread_create(&threads[i], NULL, reduce_in_a_row, (workload_t *) w->state + i) != 0) {
             fputs("avxplus bench: cannot start a thread\n", stderr);
@@ -56,6 +61,7 @@ static int call_in_threads(const workload_t *w)
     for (int i = 0; i < THREADS; i++) {
         pthread_join(threads[i], NULL);
     }
+    pthread_barrier_destroy(&all_started);
     return MPI_SUCCESS;
 }
 
