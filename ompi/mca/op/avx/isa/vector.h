@@ -95,9 +95,13 @@ INLINE piece load_piece(const char *from, size_t bytes)
         return (piece) (piece32){word, 0, 0, 0};
     }
     if (bytes == 16) {
+#ifdef OP_AVX_NEON /* gcc's memcpy may go through two general registers */
+        return (piece) vld1q_u8((const void *) from);
+#else
         piece whole;
         memcpy(&whole, from, 16);
         return whole;
+#endif
     }
     long long low;
     uint32_t high = 0;
@@ -167,9 +171,10 @@ INLINE void store_fvec(char *to, fvec v, size_t bytes)
 #define SHUFFLE32(v, a, b, c, d) MM(shuffle_epi32)(v, _MM_SHUFFLE(d, c, b, a))
 #elif defined(__SSE2__)
 #define SHUFFLE32(v, a, b, c, d) _mm_shuffle_epi32(v, _MM_SHUFFLE(d, c, b, a))
+#elif defined(__clang__)
+#define SHUFFLE32(v, a, b, c, d) ((vec) __builtin_shufflevector((vi32) (v), (vi32) (v), a, b, c, d))
 #else
-#define SHUFFLE32(v, a, b, c, d) \
-    ((vec) (vi32){((vi32) (v))[a], ((vi32) (v))[b], ((vi32) (v))[c], ((vi32) (v))[d]})
+#define SHUFFLE32(v, a, b, c, d) ((vec) __builtin_shuffle((vi32) (v), (vi32){a, b, c, d}))
 #endif
 
 /* Repeats 16 bytes, given as two halves. */
