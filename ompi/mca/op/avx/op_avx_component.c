@@ -5,12 +5,9 @@
 #include "ompi/mca/hook/base/base.h"
 #include "op_avx_types.h"
 
-/* Open MPI's own vector components have 50. Off x86 they beat our portable flavor. */
-#ifdef __x86_64__
+/* Open MPI's own vector components have 50. Even the portable flavor outranks them, because the
+ * collectives need our kernels, and a result must not depend on which call computed it. */
 enum { DEFAULT_PRIORITY = 60 };
-#else
-enum { DEFAULT_PRIORITY = 10 };
-#endif
 
 static char *flavor;
 static int priority;
@@ -37,7 +34,7 @@ static int component_register(void)
     }
 
     flavor = "auto";
-    op_avx_register_parameter("flavor", "Kernels to use: auto, avx512, avx2, avx or scalar",
+    op_avx_register_parameter("flavor", "Kernels to use: auto, avx512, avx2, avx, neon or scalar",
                               MCA_BASE_VAR_TYPE_STRING, NULL, 0, &flavor);
     priority = DEFAULT_PRIORITY;
     op_avx_register_parameter(
