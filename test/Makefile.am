@@ -15,7 +15,7 @@ LDADD = $(verify)/libharness.la
 AM_CFLAGS += -frounding-math
 
 op_avx = $(top_builddir)/ompi/mca/op/avx
-sweep = datatype/console.h datatype/sweep.c datatype/sweep.h
+sweep = datatype/console.h datatype/flush.h datatype/sweep.c datatype/sweep.h datatype/sweep_options.c
 
 bin_binary128_SOURCES = datatype/binary128.c datatype/console.h
 bin_binary128_LDADD = $(bin_kernels_LDADD)
@@ -81,7 +81,7 @@ clean-local:
 EXTRA_DIST = $(TESTS) report/verify.py sanitized.test tap.sh hosts.sh coll/client.F90 coll/client.py coll/placed \
     coll/two-hosts.test coll/three-hosts.test coll/full-node.test coll/random.test datatype/huge.test datatype/in-bochs
 
-include datatype/pairs.inc
+include datatype/Makefile.inc
 include host/Makefile.inc
 include library/Makefile.inc
 include sim/Makefile.inc

@@ -70,15 +70,15 @@ static bool check_pair(const op_avx_table_t *table, int op, const format_t *form
     static const int divisors[] = {
         49, 1, 2, 3, OP_AVX_MAX_INTEGER_DIVISOR - 1, OP_AVX_MAX_INTEGER_DIVISOR};
     subject_t subject = {op, format, 0, op == OP_AVG ? run_average : run_kernel, table, ""};
-    sweep_options_t sample = *options;
     snprintf(subject.selector, sizeof subject.selector, "--flavor %s --op %s --type %s",
              options->flavor, op_names[op], format->name);
-    bool passed = true;
-    sample.quick = true;
+    bool passed = true, quick = options->quick;
     for (int i = 0; passed && i < (op == OP_AVG ? COUNT_OF(divisors) : 1); i++) {
         subject.divisor = divisors[i];
-        passed = sweep(&subject, i == 0 || format->extent == 1 ? options : &sample);
+        options->quick = quick || (i > 0 && format->extent > 1);
+        passed = sweep(&subject, options);
     }
+    options->quick = quick;
     return passed;
 }
 
@@ -139,6 +139,10 @@ static int check_format(const op_avx_table_t *table, const format_t *format,
         printf("skipped %s: this emulator's vcvtps2ph rounds ties wrongly\n", format->name);
         return 0;
     }
+    if (!is_ieee(format)) {
+        printf("skipped %s: it is a pair of doubles here\n", format->name);
+        return 0;
+    }
     for (int op = 0; op <= OP_AVG; op++) {
         bool present = op == OP_AVG ? table->average[lane].finish != NULL
                                     : table->reduce[op][lane].two != NULL;
@@ -184,6 +188,9 @@ int main(int argc, char **argv)
         failures += selected(options.type, formats[lane].name)
                         ? check_format(table, &formats[lane], &options)
                         : 0;
+    }
+    if (options.digests) {
+        printf("digest %016llx\n", (unsigned long long) options.digest);
     }
     printf("kernels %s: %ld cases, %d failures, seed %llu\n", options.flavor, options.cases_run,
            failures, (unsigned long long) options.seed);

@@ -1,7 +1,6 @@
 #include "sweep.h"
 
 #include <fenv.h>
-#include <getopt.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,11 +9,7 @@
 #include <unistd.h>
 
 #include "console.h"
-
-#ifdef __x86_64__
-#include <xmmintrin.h>
-#endif
-
+#include "flush.h"
 #include "ompi/tools/verify/reference.h"
 #include "ompi/tools/verify/values.h"
 
@@ -26,8 +21,7 @@ enum {
     AT_END = -1,
     CANARY = 0xa5,
     CANARY_BYTES = 128,
-    TRAPS = FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW,
-    FLUSH_SUBNORMALS = 0x8040
+    TRAPS = FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW
 };
 
 typedef enum { TWO_BUFFERS, THREE_BUFFERS, OUT_IS_A, OUT_IS_B, FORM_COUNT } form_t;
@@ -80,13 +74,6 @@ static void on_crash(int number)
         report(current, strsignal(number));
     }
     _exit(1);
-}
-
-static void set_flush(bool on)
-{
-#ifdef __x86_64__
-    _mm_setcsr(on ? _mm_getcsr() | FLUSH_SUBNORMALS : _mm_getcsr() & ~FLUSH_SUBNORMALS);
-#endif
 }
 
 static void expect(const subject_t *subject, const char *a, const char *b, char *out)
@@ -154,6 +141,17 @@ static bool canaries(char *arena, char *buffer, size_t bytes, bool lay)
            && memcmp(buffer + bytes, pattern, after) == 0;
 }
 
+/* Which NaN a result is may differ between architectures. */
+static void add_to_digest(uint64_t *digest, const format_t *format, const char *element)
+{
+    if (format->first) {
+        add_to_digest(digest, format->first, element);
+        add_to_digest(digest, format->second, element + format->second_at);
+    } else {
+        *digest = *digest * 31 + (is_nan(format, element) ? 1 : digest_of(element, format->size));
+    }
+}
+
 static void run_case(run_t *run, placement_t place, form_t form)
 {
     const format_t *format = run->subject->format;
@@ -205,6 +203,9 @@ static void run_case(run_t *run, placement_t place, form_t form)
     if (problem) {
         report(run, problem);
         run->failed = true;
+    }
+    for (size_t i = 0; run->options->digests && !has_long_double(format) && i < place.count; i++) {
+        add_to_digest(&run->options->digest, format, out + i * format->extent);
     }
 }
 
@@ -420,30 +421,4 @@ bool sweep(const subject_t *subject, sweep_options_t *options)
     }
     current = NULL;
     return !run.failed;
-}
-
-sweep_options_t sweep_parse_options(int argc, char **argv)
-{
-    static const struct option names[] = {
-        {"flavor", 1, NULL, 'f'},      {"op", 1, NULL, 'o'},
-        {"type", 1, NULL, 't'},        {"seed", 1, NULL, 's'},
-        {"case", 1, NULL, 'c'},        {"quick", 0, NULL, 'q'},
-        {"faulty-f16c", 0, NULL, 'h'}, {"no-fp-modes", 0, NULL, 'm'},
-        {"long", 0, NULL, 'l'},        {NULL, 0, NULL, 0}};
-    sweep_options_t options = {.command = argv[0], .seed = 1, .only_case = -1};
-    for (int letter; (letter = getopt_long(argc, argv, "", names, NULL)) != -1;) {
-        options.flavor = letter == 'f' ? optarg : options.flavor;
-        options.op = letter == 'o' ? optarg : options.op;
-        options.type = letter == 't' ? optarg : options.type;
-        options.seed = letter == 's' ? strtoull(optarg, NULL, 0) : options.seed;
-        options.only_case = letter == 'c' ? strtol(optarg, NULL, 0) : options.only_case;
-        options.quick |= letter == 'q';
-        options.long_buffers |= letter == 'l';
-        options.faulty_f16c |= letter == 'h';
-        options.no_fp_modes |= letter == 'm';
-        if (letter == '?') {
-            exit(2);
-        }
-    }
-    return options;
 }

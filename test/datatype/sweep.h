@@ -25,7 +25,9 @@ typedef struct {
     bool long_buffers;
     bool faulty_f16c;
     bool no_fp_modes; /* an emulator may lack traps */
+    bool digests;
     long cases_run;
+    uint64_t digest; /* of all results but long doubles, whose format differs between machines */
 } sweep_options_t;
 
 sweep_options_t sweep_parse_options(int argc, char **argv);

@@ -27,7 +27,7 @@ static void add_type(const char *name, MPI_Datatype handle, op_avx_lane_t lane, 
     if (handle != MPI_DATATYPE_NULL) {
         MPI_Type_get_extent(handle, &lower_bound, &extent);
     }
-    if ((size_t) extent == formats[lane].extent) {
+    if ((size_t) extent == formats[lane].extent && is_ieee(&formats[lane])) {
         types[type_count++] = (mpi_type_t){name, handle, &formats[lane], group};
     }
 }

@@ -53,6 +53,12 @@ const char *const op_names[OP_COUNT] = {"SUM",  "PROD",     "MAX", "MIN",  "LAND
                                         "LXOR", "BAND",     "BOR", "BXOR", "MAXLOC", "MINLOC",
                                         "AVG",  "SUM_WIDE", "MAX", "MIN"};
 
+bool is_ieee(const format_t *format)
+{
+    const format_t *real = format->first ? format->first : format;
+    return LDBL_MANT_DIG != 2 * DBL_MANT_DIG || real->extent != LD;
+}
+
 bool op_is_defined(int op, const format_t *format)
 {
     op_avx_lane_t lane = lane_of_format(format);

@@ -53,6 +53,14 @@ static inline op_avx_lane_t lane_of_format(const format_t *format)
 }
 static inline bool is_integer(const format_t *format) { return format->family <= TRUE_IS_ALL_ONES; }
 
+static inline bool has_long_double(const format_t *format)
+{
+    return lane_of_format(format->first ? format->first : format) == LANE_LONG_DOUBLE;
+}
+
+/* False for POWER's pairs of doubles, of which the tests can neither make nor judge the bits. */
+bool is_ieee(const format_t *format);
+
 /* Whether the contract gives the op a meaning on the format. */
 bool op_is_defined(int op, const format_t *format);
 

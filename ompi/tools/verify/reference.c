@@ -133,6 +133,63 @@ void reference_divide(const format_t *format, const void *sum, int divisor, void
     }
 }
 
+static void add_complex(const format_t *format, char *x, const char *y)
+{
+    const format_t *part = format->first;
+    for (size_t at = 0; at < format->size; at += part->size) {
+        WITH_REAL_TYPE(part,
+                       memcpy(x + at, &(real){GET(real, x + at) + GET(real, y + at)}, part->size))
+    }
+}
+
+/* C's own product of complex floats or doubles fuses on some machines, in the library routine that
+ * takes over once a part is a NaN. This follows Annex G, with one rounding for each operation. */
+static void multiply_parts(const format_t *part, binary128_t factors[2][2], binary128_t terms[4])
+{
+    for (int i = 0; i < 4; i++) {
+        WITH_REAL_TYPE(part, terms[i] = (real) factors[0][i / 2] * (real) factors[1][i % 2])
+    }
+}
+
+static void add_terms(const format_t *part, const binary128_t terms[4], binary128_t product[2])
+{
+    WITH_REAL_TYPE(part, product[0] = (real) terms[0] - (real) terms[3];
+                   product[1] = (real) terms[1] + (real) terms[2])
+}
+
+static bool any_infinite(const binary128_t *numbers, int count)
+{
+    return count > 0 && (__builtin_isinf(*numbers) || any_infinite(numbers + 1, count - 1));
+}
+
+static void multiply_complex(const format_t *format, char *x, const char *y)
+{
+    const format_t *part = format->first;
+    binary128_t factors[2][2], terms[4], product[2];
+    for (int i = 0; i < 2; i++) {
+        factors[0][i] = get_number(part, x + i * part->size);
+        factors[1][i] = get_number(part, y + i * part->size);
+    }
+    multiply_parts(part, factors, terms);
+    add_terms(part, terms, product);
+    bool infinite[] = {any_infinite(factors[0], 2), any_infinite(factors[1], 2)};
+    bool recovers = __builtin_isnan(product[0]) && __builtin_isnan(product[1])
+                    && (infinite[0] || infinite[1] || any_infinite(terms, 4));
+    if (recovers) {
+        for (int i = 0; i < 4; i++) {
+            binary128_t *number = &factors[i / 2][i % 2];
+            if (infinite[i / 2] || __builtin_isnan(*number)) {
+                *number = copysign(__builtin_isinf(*number) ? 1 : 0, (double) *number);
+            }
+        }
+        multiply_parts(part, factors, terms);
+        add_terms(part, terms, product);
+    }
+    for (int i = 0; i < 2; i++) {
+        put_number(part, x + i * part->size, recovers ? product[i] * INFINITY : product[i]);
+    }
+}
+
 static void add_or_multiply(bool add, const format_t *format, const void *a, const void *b,
                             void *out)
 {
@@ -144,10 +201,8 @@ static void add_or_multiply(bool add, const format_t *format, const void *a, con
            sizeof(type))
     switch (lane_of_format(sum_format_of(format))) {
     case LANE_COMPLEX_F32:
-        APPLY(float _Complex);
-        break;
     case LANE_COMPLEX_F64:
-        APPLY(double _Complex);
+        (add ? add_complex : multiply_complex)(sum_format_of(format), x, y);
         break;
     case LANE_COMPLEX_LONG_DOUBLE:
         APPLY(long double _Complex);

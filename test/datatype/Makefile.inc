@@ -7,3 +7,8 @@ bin_pairs_LDADD = $(bin_kernels_LDADD)
 bin_pairs_static_SOURCES = $(bin_pairs_SOURCES)
 bin_pairs_static_LDADD = $(bin_kernels_LDADD)
 bin_pairs_static_LDFLAGS = -all-static
+
+# For `.ci/full arm`.
+EXTRA_PROGRAMS += bin/kernel_addresses
+EXTRA_DIST += datatype/arm.test
+bin_kernel_addresses_SOURCES = datatype/kernel_addresses.c
