@@ -87,3 +87,4 @@ include library/Makefile.inc
 include sim/Makefile.inc
 include tool/Makefile.inc
 include field/Makefile.inc
+include torch/Makefile.inc

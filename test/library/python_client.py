@@ -62,7 +62,6 @@ def arrays():
     assert refused(ValueError, allreduce, comm, grid, out=np.empty((3, 4), np.float32))
     assert refused(ValueError, allreduce, comm, grid, out=np.empty(12))
     assert refused(ValueError, allreduce, comm, np.broadcast_to(1.0, 3))
-    assert refused(ValueError, iallreduce, comm, grid[:, ::2])
     assert refused(TypeError, allreduce, comm, [1.0])
     assert refused(TypeError, allreduce, comm, np.array([None]))
     assert refused(TypeError, mpix.buffer, np.zeros(2, np.dtype("f4").newbyteorder()))
@@ -78,7 +77,6 @@ def numbers():
                                 (np.float64(rank), MPI.SUM, np.float64(3))]:
             result = reduce(comm, x, op)
             assert result == expected and type(result) is type(expected), (x, result)
-    assert refused(OverflowError, allreduce, comm, 2**63)
 
 
 def requests():

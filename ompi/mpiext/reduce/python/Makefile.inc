@@ -7,3 +7,5 @@ nobase_dist_pythonroot_DATA += python/mpix_reduce/_library.py
 nobase_dist_pythonroot_DATA += python/mpix_reduce/_reductions.py
 nobase_dist_pythonroot_DATA += python/mpix_reduce/_shared.py
 nobase_dist_pythonroot_DATA += python/mpix_reduce/_tensors.py
+nobase_dist_pythonroot_DATA += python/mpix_reduce/_arithmetic.py
+nobase_dist_pythonroot_DATA += python/mpix_reduce/_numbers.py

@@ -10,7 +10,7 @@ from mpi4py import MPI
 from ._exact import MPIX_Exact
 from ._library import (MPIX_BFLOAT16, MPIX_EXACT, MPIX_FLOAT16, Array, by_reference, call_fortran,
                        pointer)
-from ._tensors import is_tensor
+from ._tensors import is_tensor, mark_changed
 
 _WORD = np.dtype(np.uint16)
 _known_types: dict[np.dtype[Any], MPI.Datatype] = {}
@@ -63,14 +63,23 @@ def buffer(array: Any) -> tuple[Array, MPI.Datatype]:
     return array, datatype
 
 
+def _is_dense(array: Array) -> bool:
+    """Whether it is contiguous in some order of its axes."""
+    axes = sorted(range(array.ndim), key=array.strides.__getitem__)
+    return array.transpose(axes).flags.f_contiguous
+
+
 def MPIX_Op_identity(array: Any, op: MPI.Op, datatype: MPI.Datatype | None = None) -> None:
     """Fill a contiguous array with the identity of op. Raises MPI.Exception if there is none."""
-    if datatype is None:
-        array, datatype = buffer(array)
-    if not (array.flags.forc and array.flags.writeable):
+    memory = array
+    if datatype is None or is_tensor(array):
+        memory, own_type = buffer(array)
+        datatype = own_type if datatype is None else datatype
+    if not (_is_dense(memory) and memory.flags.writeable):
         raise ValueError("the array must be contiguous and writable")
-    count, remainder = divmod(array.nbytes, datatype.extent)
+    count, remainder = divmod(memory.nbytes, datatype.extent)
     if remainder or count >= 2**31:
-        raise ValueError(f"{array.nbytes} bytes are not a valid count of {datatype.name}")
-    call_fortran("mpix_op_identity_f", pointer(array.ctypes.data),
+        raise ValueError(f"{memory.nbytes} bytes are not a valid count of {datatype.name}")
+    call_fortran("mpix_op_identity_f", pointer(memory.ctypes.data),
                  *by_reference(count, datatype.py2f(), op.py2f()))
+    mark_changed(array)

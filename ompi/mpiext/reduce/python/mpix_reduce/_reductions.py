@@ -1,82 +1,142 @@
 """Allreduce on arrays, tensors and numbers."""
 from __future__ import annotations
 
-import operator
 import threading
+import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from mpi4py import MPI
 
 from ._buffers import buffer
-from ._library import (MPIX_AVG, MPIX_BFLOAT16, MPIX_EXACT, MPIX_FLOAT16, MPIX_MAX, MPIX_MIN,
-                       MPIX_SUM_EXACT, MPIX_SUM_WIDE, Array)
+from ._library import (MPIX_BFLOAT16, MPIX_EXACT, MPIX_FLOAT16, MPIX_MAX, MPIX_MIN, MPIX_SUM_EXACT,
+                       MPIX_SUM_WIDE)
+from ._numbers import number_call
+from ._tensors import mark_changed
 
 _ON_HALVES = {MPI.SUM.py2f(): MPIX_SUM_WIDE, MPI.MAX.py2f(): MPIX_MAX, MPI.MIN.py2f(): MPIX_MIN}
 _ON_OTHERS = {mpix.py2f(): MPI.Op.f2py(plain) for plain, mpix in _ON_HALVES.items()}
+# As numpy and torch compute on bools.
+_ON_BOOLS = {op.py2f(): logical for logical, ops in [
+    (MPI.LOR, [MPI.SUM, MPIX_SUM_WIDE, MPI.MAX, MPIX_MAX, MPI.BOR]),
+    (MPI.LAND, [MPI.PROD, MPI.MIN, MPIX_MIN, MPI.BAND]),
+    (MPI.LXOR, [MPI.BXOR])] for op in ops}
 
 
-def _op_for(op: MPI.Op, datatype: MPI.Datatype) -> MPI.Op:
+def op_for(op: MPI.Op, datatype: MPI.Datatype) -> MPI.Op:
+    """The op that means the same, and that MPI takes on this type."""
     if datatype is MPIX_EXACT:
         return MPIX_SUM_EXACT if op == MPI.SUM else op
-    half = datatype is MPIX_FLOAT16 or datatype is MPIX_BFLOAT16
-    return (_ON_HALVES if half else _ON_OTHERS).get(op.py2f(), op)
+    if datatype is MPIX_FLOAT16 or datatype is MPIX_BFLOAT16:
+        return _ON_HALVES.get(op.py2f(), op)
+    return (_ON_BOOLS if datatype == MPI.C_BOOL else _ON_OTHERS).get(op.py2f(), op)
 
 
-def _box(number: Any, op: MPI.Op) -> Array:
-    """Integers and truth values take the type that Python's own arithmetic would give them."""
-    if isinstance(number, int) and op == MPIX_AVG:
-        return np.array(number, np.float64)
-    if isinstance(number, int) and not (isinstance(number, bool)
-                                        and op in (MPI.LAND, MPI.LOR, MPI.LXOR)):
-        return np.array(number, np.int64)
+class _Call(Protocol):
+    """One Allreduce. It is either run, or started and asked for its result once that is there."""
+
+    def run(self) -> Any: ...
+    def start(self) -> MPI.Request: ...
+    def result(self) -> Any: ...
+
+
+class _ArrayCall:
+    def __init__(self, comm: MPI.Comm, x: Any, op: MPI.Op, out: Any) -> None:
+        self._comm = comm
+        self._holder = x if out is None else out
+        source, datatype = buffer(x)
+        target = source
+        if out is not None:
+            target, target_type = buffer(out)
+            if target.shape != source.shape or target_type != datatype:
+                raise ValueError("out must have the shape and the type of x")
+        if not target.flags.writeable:
+            raise ValueError("the result cannot go to a read-only array; pass another as out")
+        # Ranks may lay the same array out differently, so elements always travel in C's order.
+        self._target = target
+        self._received = target if target.flags.carray else target.copy()
+        send: Any = MPI.IN_PLACE
+        if source is not target or comm.Is_inter():
+            usable = (source.flags.c_contiguous and source.flags.aligned
+                      and not np.may_share_memory(source, self._received))
+            send = (source if usable else source.copy(), datatype)
+        self._arguments = (send, (self._received, datatype), op_for(op, datatype))
+
+    def _copy_back(self) -> None:
+        self._target[...] = self._received
+
+    def run(self) -> Any:
+        self._comm.Allreduce(*self._arguments)
+        if self._received is not self._target:
+            self._copy_back()
+        mark_changed(self._holder)
+        return self._holder
+
+    def start(self) -> MPI.Request:
+        direct = self._received is self._target
+        if not direct and MPI.Query_thread() < MPI.THREAD_MULTIPLE:
+            raise ValueError("below MPI.THREAD_MULTIPLE, iallreduce needs an aligned, C-contiguous "
+                             "result; pass one as out")
+        request = self._comm.Iallreduce(*self._arguments)
+        mark_changed(self._holder)
+        return request if direct else _followed_by(request, self._copy_back)
+
+    def result(self) -> Any:
+        return self._holder
+
+
+def _followed_by(request: MPI.Request, action: Callable[[], None]) -> MPI.Request:
+    """MPI.Request.Waitall runs none of our code, so a thread acts, and completes a request."""
+    errors: list[Exception] = []
+
+    def query(status: MPI.Status) -> None:
+        if errors:
+            raise errors[0]
+
+    def follow() -> None:
+        try:
+            while not request.Test():
+                time.sleep(1e-4)
+            action()
+        except MPI.Exception as error:
+            errors.append(error)
+        finally:
+            whole.Complete()
+
+    whole = MPI.Grequest.Start(query, lambda: None, lambda completed: None)
+    threading.Thread(target=follow, name="mpix_reduce", daemon=True).start()
+    return whole
+
+
+def _box(number: Any, out: Any) -> Any:
+    """The type of out is that of the call, whichever kind of number this rank has."""
+    target, datatype = buffer(out)
+    if datatype is MPIX_FLOAT16:
+        return np.array(number, np.float16)
+    integers = isinstance(number, int) and target.dtype.kind in "iu"
+    if datatype is not MPIX_BFLOAT16 and (
+            integers or np.can_cast(type(number), target.dtype, "same_kind")):
+        boxed = np.array(number).astype(target.dtype)
+        if integers and int(boxed) != number:
+            raise OverflowError(f"{number} does not fit out's {target.dtype}")
+        return boxed
     return np.array(number)
 
 
-class _Call:
-    """The arguments of one Allreduce, and where its result will be."""
-
-    def __init__(self, comm: MPI.Comm, x: Any, op: MPI.Op, out: Any) -> None:
-        self.unbox: Callable[[Any], Any] | None = None
-        if not isinstance(x, np.ndarray) and isinstance(x, (int, float, complex, np.generic)):
-            if out is None:
-                self.unbox = (operator.itemgetter(()) if isinstance(x, np.generic)
-                              else operator.methodcaller("item"))
-            x = _box(x, op)
-        self.holder = x if out is None else out
-        source, datatype = buffer(x)
-        self.target = source
-        if out is not None:
-            self.target, target_type = buffer(out)
-            if self.target.shape != source.shape or target_type != datatype:
-                raise ValueError("out must have the shape and the type of x")
-        if not self.target.flags.writeable:
-            raise ValueError("the result cannot go to a read-only array; pass another as out")
-        # Ranks may lay the same array out differently, so elements always travel in C's order.
-        self.received = self.target if self.target.flags.carray else self.target.copy()
-        self.send: Any = MPI.IN_PLACE
-        if source is not self.target or comm.Is_inter():
-            usable = source.flags.c_contiguous and not np.may_share_memory(source, self.received)
-            self.send = (source if usable else source.copy(), datatype)
-        self.receive = (self.received, datatype)
-        self.op = _op_for(op, datatype)
-
-    def result(self) -> Any:
-        return self.unbox(self.holder) if self.unbox else self.holder
+def _call_for(comm: MPI.Comm, x: Any, op: MPI.Op, out: Any) -> _Call:
+    if isinstance(x, np.ndarray) or not isinstance(x, (int, float, complex, np.generic)):
+        return _ArrayCall(comm, x, op, out)
+    return number_call(comm, x, op) if out is None else _ArrayCall(comm, _box(x, out), op, out)
 
 
 def allreduce(comm: MPI.Comm, x: Any, op: MPI.Op = MPI.SUM, *, out: Any = None) -> Any:
     """Reduce an array, a tensor or an MPIX_Exact in place, or into out, and return the result.
 
-    A number gives a number. MPI.SUM, MPI.MAX and MPI.MIN and their MPIX forms work on every type
-    that either works on.
+    Numbers, which may be of another type on each rank, give Python's own answer. MPI.SUM, MPI.MAX
+    and MPI.MIN and their MPIX forms work on every type that either works on, and on bools.
     """
-    call = _Call(comm, x, op, out)
-    comm.Allreduce(call.send, call.receive, call.op)
-    if call.received is not call.target:
-        call.target[...] = call.received
-    return call.result()
+    return _call_for(comm, x, op, out).run()
 
 
 class Reduction(MPI.Request):
@@ -106,11 +166,9 @@ def _forget_finished(*new: Reduction) -> None:
 
 
 def iallreduce(comm: MPI.Comm, x: Any, op: MPI.Op = MPI.SUM, *, out: Any = None) -> Reduction:
-    """Start an allreduce, whose result must go to a C-contiguous array."""
-    call = _Call(comm, x, op, out)
-    if call.received is not call.target:
-        raise ValueError("iallreduce needs an aligned, C-contiguous result; pass one as out")
-    request = Reduction(comm.Iallreduce(call.send, call.receive, call.op))
+    """Start an allreduce."""
+    call = _call_for(comm, x, op, out)
+    request = Reduction(call.start())
     request._call = call
     _forget_finished(request)
     return request
