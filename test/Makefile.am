@@ -88,3 +88,4 @@ include sim/Makefile.inc
 include tool/Makefile.inc
 include field/Makefile.inc
 include torch/Makefile.inc
+include cluster/Makefile.inc
