@@ -49,6 +49,7 @@ test_debian() {
     local build=$kept/$1/avxplus/build
     prepare_chroot "$1"
     in_chroot "$1" "cd /avxplus && . contrib/packages.sh && need iproute2
+        export AVXPLUS_TEST_FULL=1
         contrib/quickstart test --enable-werror
         make -s -C build/test check TESTS='${*:3}'" || { show_failures "$build"; false; }
     has_everything "$build"
