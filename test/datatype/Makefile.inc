@@ -10,5 +10,5 @@ bin_pairs_static_LDFLAGS = -all-static
 
 # For `.ci/full arm`.
 EXTRA_PROGRAMS += bin/kernel_addresses
-EXTRA_DIST += datatype/arm.test
+EXTRA_DIST += datatype/arm.test datatype/model_neon.py
 bin_kernel_addresses_SOURCES = datatype/kernel_addresses.c

@@ -6,6 +6,7 @@
 #include "ompi/avxplus/common/host.h"
 
 #include "ompi/mca/op/base/functions.h"
+#include "ompi/op/op.h"
 #include "ompi/tools/verify/catalog.h"
 
 static void print_address(int op, const mpi_type_t *type)
