@@ -9,16 +9,20 @@ AC_CANONICAL_HOST
 AM_INIT_AUTOMAKE([1.14 foreign subdir-objects no-define -Wall tar-ustar])
 AM_SILENT_RULES([yes])
 
+AVXPLUS_CHOOSE_PARTS
 AC_PROG_CC
 AM_PROG_AR
 LT_INIT([disable-static])
 AC_C_BIGENDIAN([AC_MSG_ERROR([avxplus needs a little-endian CPU])], [:], [:], [:])
 AC_SEARCH_LIBS([dladdr], [dl])
 
-AVXPLUS_FIND_HOST
-AVXPLUS_CHECK_HOST
+AS_IF([test "$enable_components" = no], [AVXPLUS_USE_ANY_MPI], [
+    AVXPLUS_FIND_HOST
+    AVXPLUS_CHECK_HOST
+])
 AVXPLUS_CHECK_FORTRAN([have_fortran], [use mpi])
 AVXPLUS_CHECK_FORTRAN([have_fortran_f08], [use mpi_f08])
+AVXPLUS_FIND_FORTRAN_OPENMP
 
 m4_include([ompi/mca/op/avx/configure.m4])
 OP_AVX_FLAVORS
@@ -45,7 +49,7 @@ AS_IF([test -z "$coll_problem"], [AC_DEFINE([AVXPLUS_HAVE_COLL], [1], [Whether t
 AC_SUBST([ompilibdir], ['${libdir}/openmpi'])
 AC_SUBST([ompidatadir], ['${datadir}/avxplus'])
 AM_CONDITIONAL([AVXPLUS_PLUGIN], [true])
-AM_CONDITIONAL([MCA_BUILD_ompi_op_avx_DSO], [test $host_has_avxplus = no])
+AM_CONDITIONAL([MCA_BUILD_ompi_op_avx_DSO], [test "$enable_components" != no && test $host_has_avxplus = no])
 m4_foreach_w([name], [mpix fused ordered], [AM_CONDITIONAL([MCA_BUILD_ompi_coll_]name[_DSO], [true])
 ])
 AM_CONDITIONAL([MCA_BUILD_ompi_common_avxplus_DSO], [true])
@@ -83,13 +87,14 @@ AC_CONFIG_FILES([
 ])
 AC_OUTPUT
 
-AS_IF([test $host_has_avxplus = yes], [op_summary="already in this Open MPI" coll_summary=$op_summary],
+AS_IF([test "$enable_components" = no], [op_summary=no coll_summary=no],
+      [test $host_has_avxplus = yes], [op_summary="already in this Open MPI" coll_summary=$op_summary],
       [test $have_coll = yes], [op_summary=yes coll_summary="mpix fused ordered"],
       [op_summary=yes coll_summary="left out, because $coll_problem"])
 cat <<SUMMARY
 
 avxplus $PACKAGE_VERSION
-  Open MPI:         $ompi_release ($MPICC)
+  MPI:              ${ompi_release:+Open MPI $ompi_release, }$MPICC
   Flavors:          $flavors
   Op component:     $op_summary
   Coll components:  $coll_summary

@@ -5,8 +5,10 @@ AC_DEFUN([AVXPLUS_HOST_FACT], [`printf '%s\n' "$ompi_facts" | sed -n 's/^$1://p'
 
 AC_DEFUN([AVXPLUS_FIND_HOST], [
     AC_ARG_WITH([ompi], [AS_HELP_STRING([--with-ompi=DIR], [the Open MPI installed in DIR @<:@default: that of mpicc@:>@])])
-    AC_ARG_VAR([MPICC], [Open MPI's C compiler wrapper])
-    ompi_advice="Install Open MPI 4.1, 5.0 or 6.0 (Debian: apt install openmpi-bin libopenmpi-dev), or name one with --with-ompi=DIR."
+    AC_ARG_VAR([MPICC], [the MPI's C compiler wrapper])
+    alone_advice="For exact sums alone, on any MPI, use --disable-components."
+    ompi_advice="Install Open MPI 4.1, 5.0 or 6.0 (Debian: apt install openmpi-bin libopenmpi-dev), or name one with --with-ompi=DIR.
+$alone_advice"
     AS_CASE([$with_ompi],
             [""|yes], [AC_PATH_PROGS([MPICC], [${MPICC:-mpicc}])],
             [MPICC=$with_ompi/bin/mpicc])
@@ -17,7 +19,7 @@ AC_DEFUN([AVXPLUS_FIND_HOST], [
     AC_MSG_RESULT([${ompi_release:-none}])
     ompi_version=${ompi_release%%@<:@a-z@:>@*}
     AS_CASE([$ompi_version],
-            [4.1.0|4.1.1], [AC_MSG_ERROR([Open MPI $ompi_release is too old: its op table has no slots for MPI_LONG and MPI_UNSIGNED_LONG. Use 4.1.2 or later.])],
+            [4.1.0|4.1.1], [AC_MSG_ERROR([Open MPI $ompi_release is too old: its op table has no slots for MPI_LONG and MPI_UNSIGNED_LONG. Use 4.1.2 or later. $alone_advice])],
             [4.1.*|5.0.*|6.0.*], [],
             [""], [AC_MSG_ERROR([$MPICC is not Open MPI's. $ompi_advice])],
             [AC_MSG_ERROR([Open MPI $ompi_release is not supported. $ompi_advice])])
@@ -126,7 +128,8 @@ AC_DEFUN([AVXPLUS_CHECK_HOST], [
     done
     AS_IF([test -n "$with_ompi_src"], [AVXPLUS_USE_HOST_SOURCE],
           [test $ompi_has_headers = no],
-          [AC_MSG_ERROR([this Open MPI was installed without its internal headers; $source_advice])])
+          [AC_MSG_ERROR([this Open MPI was installed without its internal headers; $source_advice
+$alone_advice])])
 
     ompi_includes="$ompi_includes -idirafter AVXPLUS_HOST_FACT([path:incdir])"
 
@@ -135,7 +138,8 @@ AC_DEFUN([AVXPLUS_CHECK_HOST], [
     AC_MSG_RESULT([${problem:-yes}])
     AS_CASE([$problem], [*" pmix.h: "*|*"'pmix.h'"*],
             [source_advice="install the headers of its PMIx (Debian: apt install libpmix-dev), or $source_advice"])
-    AS_IF([test -n "$problem"], [AC_MSG_ERROR([cannot build against this Open MPI: $problem; $source_advice])])
+    AS_IF([test -n "$problem"], [AC_MSG_ERROR([cannot build against this Open MPI: $problem; $source_advice
+$alone_advice])])
 
     AC_MSG_CHECKING([whether coll components can be built])
     AVXPLUS_TRY_HOST([@%:@define AVXPLUS_COLL], ["$srcdir"/ompi/mca/coll/*/*.c "$srcdir"/ompi/avxplus/host/*.c])
@@ -170,4 +174,16 @@ AC_DEFUN([AVXPLUS_CHECK_FORTRAN], [
     AS_IF(["$MPIFORT" -c conftest.f90 >&AS_MESSAGE_LOG_FD 2>&1], [$1=yes], [$1=no])
     rm -f conftest.f90 conftest.o
     AC_MSG_RESULT([$$1])
+])
+
+# The modules declare an OpenMP reduction, which a compiler reads only with its flag for OpenMP.
+AC_DEFUN([AVXPLUS_FIND_FORTRAN_OPENMP], [
+    AC_MSG_CHECKING([for mpifort's OpenMP flag])
+    printf 'program probe\nend program\n' >conftest.f90
+    for FORTRAN_OPENMP_FLAG in -fopenmp -qopenmp -mp ""; do
+        AS_IF(["$MPIFORT" $FORTRAN_OPENMP_FLAG -c conftest.f90 >&AS_MESSAGE_LOG_FD 2>&1], [break])
+    done
+    rm -f conftest.f90 conftest.o
+    AC_MSG_RESULT([${FORTRAN_OPENMP_FLAG:-none}])
+    AC_SUBST([FORTRAN_OPENMP_FLAG])
 ])

@@ -1,8 +1,10 @@
 # Tests of libmpix_reduce: exact sums, shared buffers and the Python module.
 TESTS += \
-    library/exact.test library/exact-kernels.test library/handles.test library/python.test library/shared.test
+    library/exact.test library/exact-forms.test library/exact-kernels.test library/handles.test library/python.test library/shared.test
 check_PROGRAMS += bin/exact bin/handles bin/shared
 EXTRA_DIST += \
+    library/any_mpi.h library/exact_forms.F90 library/exact_forms.c library/exact_forms.py library/forms.sh \
+    library/oracle.c library/oracle.h \
     library/common.sh library/exact.F90 library/hosts.test library/late_callback.py library/python_client.py
 
 exact_cases = library/exact_cases.c library/exact_cases.h

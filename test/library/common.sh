@@ -20,6 +20,11 @@ from mpi4py import MPI; print(*MPI.get_vendor()[1], sep=".")'
     no_python="no Python here has numpy, and an mpi4py for this Open MPI"
 }
 
+# needs_mpfr NAME: ends the script with one skipped test if MPFR is not installed.
+needs_mpfr() {
+    "$MPICC" -E -include mpfr.h -x c /dev/null >/dev/null 2>&1 || { skip "$1" "MPFR's headers are not installed"; finish; exit; }
+}
+
 # digest_is DIGEST SERVER COMMAND...: every rank prints that digest, and some rank names that server.
 digest_is() { prints "^digest $1 by $2\$" "${@:3}" "$bin/exact" same-bits && ! grep ^digest "$output" | grep -v "$1"; }
 one_rank_digest() { job 1 "$bin/exact" same-bits | awk '/^digest/ { print $2 }'; }

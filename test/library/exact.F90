@@ -125,9 +125,11 @@ contains
     EXPECT(all(values == ranks - 1))
     call MPIX_Free_shared(values, ierror)
     EXPECT(ierror == MPI_SUCCESS)
+#ifndef ALONE
     call MPIX_Op_identity(sums, 1, MPI_REAL8, MPIX_MAX)
     call MPIX_Op_identity(sums(2:), 1, MPI_REAL8, MPIX_MIN)
     EXPECT(sums(1) < -huge(s) .and. sums(2) > huge(s))
+#endif
   end subroutine
 
   subroutine sum_assumed_size(x)
@@ -142,7 +144,7 @@ contains
     sums = -1
     call MPIX_Sum_exact([1, 2], i, MPI_COMM_WORLD, ierror)
     EXPECT(ierror == MPI_ERR_TYPE)
-    call MPIX_Sum_exact([1.0, 2.0], s, MPI_COMM_WORLD, ierror)
+    call MPIX_Sum_exact([(1.0, 2.0)], s, MPI_COMM_WORLD, ierror)
     EXPECT(ierror == MPI_ERR_TYPE)
     call MPIX_Sum_exact(cube, sums, MPI_COMM_WORLD, ierror)
     EXPECT(ierror == MPI_ERR_DIMS)
@@ -150,6 +152,12 @@ contains
     EXPECT(ierror == MPI_ERR_DIMS)
     call MPIX_Sum_exact(cube, s, MPI_COMM_WORLD, ierror, mask=wet(1 + rank:, :, :))
     EXPECT(ierror == merge(MPI_ERR_ARG, MPI_ERR_DIMS, rank == 0))
+    call MPIX_Sum_exact(cube, weights, MPI_COMM_WORLD, ierror, dim=3 + rank)
+    EXPECT(ierror == merge(MPI_ERR_ARG, MPI_ERR_DIMS, rank == 0))
+    call MPIX_Sum_exact(cube, weights, MPI_COMM_WORLD, ierror, dim=2)
+    EXPECT(ierror == MPI_ERR_DIMS)
+    call MPIX_Dot_exact(cube, sums, weights, MPI_COMM_WORLD, ierror, dim=3)
+    EXPECT(ierror == MPI_ERR_DIMS .and. all(weights == cube(:, :, 3) + 1))
     call sum_assumed_size(cube)
     EXPECT(ierror == MPI_ERR_COUNT)
     call MPIX_Exact_round(acc, sums, ierror)

@@ -8,12 +8,17 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "exact_cases.h"
 #include "ompi/tools/verify/forms.h"
-#include "ompi/mca/op/avx/op_avx_cpu.h"
-#include "test/coll/expect.h"
 
 #define WORLD MPI_COMM_WORLD
+
+/* Outside the components' build, it needs only mpi.h and the library. */
+#ifndef AVXPLUS_PLUGIN
+#include "any_mpi.h"
+#define TOOK(path) false
+#else
+#include "exact_cases.h"
+#include "test/coll/expect.h"
 
 /* Stands between the library and the component's kernels, to count the terms that reach them. */
 static const op_avx_exact_table_t *served_by;
@@ -32,10 +37,11 @@ DEFINE_SPY(3)
 
 static void spy_on_kernels(void)
 {
-    static const op_avx_exact_table_t spy = {.add = {spy_0, spy_1, spy_2, spy_3}};
+    static op_avx_exact_table_t spy = {.add = {spy_0, spy_1, spy_2, spy_3}};
     avxplus_service_t *service = probe_service();
     served_by = service ? service->exact : NULL;
     if (served_by) {
+        spy.flavor = served_by->flavor;
         service->exact = &spy;
     }
 }
@@ -99,9 +105,10 @@ static void same_bits(void)
         my_terms += 2 * (size_t) n;
     }
     EXPECT(terms_served == (served_by ? my_terms : 0));
-    printf("digest %016llx by %s\n", (unsigned long long) digest,
-           served_by ? op_avx_flavor_name(served_by->flavor) : "the library");
+    printf("digest %016llx by %s%s\n", (unsigned long long) digest,
+           served_by ? "" : "the library's ", MPIX_Exact_flavor());
 }
+#endif
 
 /* Field f holds 2^100, f and -2^100, and then a NaN that must not be read as a term. */
 static void fields(void)
@@ -159,11 +166,12 @@ static void other_types(void)
 static void intercommunicator(void)
 {
     MPI_Comm half, inter;
-    double mine = rank, theirs;
+    enum { FIELDS = 300 }; /* more than one collective takes */
+    double mine = rank, theirs[FIELDS];
     MPI_Comm_split(WORLD, rank > 0, 0, &half);
     MPI_Intercomm_create(half, 0, WORLD, rank == 0, 0, &inter);
-    MPIX_Sum_exact(&mine, 1, 1, 0, MPI_DOUBLE, &theirs, inter);
-    EXPECT(theirs == (rank ? 0 : size * (size - 1) / 2.0));
+    MPIX_Sum_exact(&mine, 1, FIELDS, 0, MPI_DOUBLE, theirs, inter);
+    EXPECT(theirs[0] == (rank ? 0 : size * (size - 1) / 2.0) && theirs[FIELDS - 1] == theirs[0]);
     MPI_Comm_free(&inter);
     MPI_Comm_free(&half);
 }
@@ -192,7 +200,7 @@ static void expect_ranks(const MPIX_Exact *acc, int count, int first, int ranks)
     do {                                                                          \
         MPI_Request request = MPI_REQUEST_NULL;                                   \
         memset(out, 0, (size_t) total * sizeof *out);                             \
-        probe_take_paths();                                                       \
+        (void) TOOK(FUSED);                                                       \
         if (form == 0) {                                                          \
             MPI_##name(in, out, __VA_ARGS__);                                     \
         } else if (form == 1) {                                                   \
@@ -269,17 +277,25 @@ static void refusals(void)
         EXPECT(MPIX_Exact_add(&acc, x, 1, wrong[i]) == MPI_ERR_TYPE);
         EXPECT(MPIX_Exact_round(&acc, &sum, wrong[i]) == MPI_ERR_TYPE);
     }
-    EXPECT(MPIX_Dot_exact(x, x, 1, 1, 0, 0, MPI_C_FLOAT_COMPLEX, &sum, WORLD) == MPI_ERR_TYPE);
+    EXPECT(MPIX_Sum_exact_mixed(x, 1, 1, 0, MPI_C_FLOAT_COMPLEX, &sum, MPI_DOUBLE, WORLD)
+           == MPI_ERR_TYPE);
+    EXPECT(MPIX_Exact_add_dot(&acc, x, x, 1, MPI_C_FLOAT_COMPLEX) == MPI_ERR_TYPE);
+    EXPECT(MPIX_Exact_merge(&acc, &garbage) == MPI_ERR_ARG);
     EXPECT(MPIX_Dot_exact(x, NULL, 1, 1, 0, 0, MPI_DOUBLE, &sum, WORLD) == MPI_ERR_BUFFER);
     EXPECT(MPIX_Exact_add(NULL, x, 1, MPI_DOUBLE) == MPI_ERR_ARG);
     EXPECT(MPIX_Exact_add(&garbage, x, 1, MPI_DOUBLE) == MPI_ERR_ARG);
     EXPECT(MPIX_Exact_add_dot(&acc, x, x, -1, MPI_DOUBLE) == MPI_ERR_COUNT);
     EXPECT(MPIX_Exact_round(&acc, NULL, MPI_DOUBLE) == MPI_ERR_BUFFER);
-    EXPECT(MPI_Allreduce(MPI_IN_PLACE, &acc, 1, MPIX_EXACT, MPI_SUM, WORLD) == MPI_ERR_OP);
+    int status;
+    MPI_Error_class(MPI_Allreduce(MPI_IN_PLACE, &acc, 1, MPIX_EXACT, MPI_SUM, WORLD), &status);
+    EXPECT(status == MPI_ERR_OP);
 
     /* One rank's mistake leaves nobody waiting, and nobody with a sum. */
-    int status = MPIX_Sum_exact(x, rank ? 2 : -2, 1, 0, MPI_DOUBLE, &sum, WORLD);
-    EXPECT(status == (rank ? MPI_ERR_ARG : MPI_ERR_COUNT));
+    static double sums[70000];
+    for (int fields = 1; fields <= 70000; fields += 69999) {
+        status = MPIX_Sum_exact(x, rank ? 2 : -2, fields, 0, MPI_DOUBLE, sums, WORLD);
+        EXPECT(status == (rank ? MPI_ERR_ARG : MPI_ERR_COUNT) && sums[0] + sums[fields - 1] == 0);
+    }
     EXPECT(sum == -1 && memcmp(&acc, &empty, sizeof acc) == 0);
 }
 
@@ -348,10 +364,16 @@ static void threads(void)
 int main(int argc, char **argv)
 {
     static const scenario_t scenarios[] = {
-        {"same-bits", same_bits},   {"arguments", arguments},
-        {"forms", forms},           {"forms-by-engine", forms_by_engine},
-        {"refusals", refusals},     {"fatal-refusal", fatal_refusal},
-        {"wrong-type", wrong_type}, {"above-int-max", above_int_max},
+#ifdef AVXPLUS_PLUGIN
+        {"same-bits", same_bits},
+#endif
+        {"arguments", arguments},
+        {"forms", forms},
+        {"forms-by-engine", forms_by_engine},
+        {"refusals", refusals},
+        {"fatal-refusal", fatal_refusal},
+        {"wrong-type", wrong_type},
+        {"above-int-max", above_int_max},
         {"threads", threads}};
     return run_scenarios(argc, argv, scenarios, sizeof scenarios / sizeof *scenarios);
 }

@@ -12,21 +12,13 @@
 #include "ompi/mca/op/avx/op_avx_built.h"
 #include "ompi/mca/op/avx/op_avx_cpu.h"
 #include "test/datatype/console.h"
-
-#ifdef __x86_64__
-#include <xmmintrin.h>
-#define FLUSH_TO_ZERO(on) _mm_setcsr(_mm_getcsr() | ((on) ? 0x8040 : 0))
-#define CONTROL_WORD() _mm_getcsr()
-#else
-#define FLUSH_TO_ZERO(on) ((void) (on))
-#define CONTROL_WORD() 0U
-#endif
+#include "test/datatype/flush.h"
 
 enum { PRECISION = 4480, MODES = 16, BUFFER_BYTES = 1 << 20 };
 
 static const op_avx_exact_table_t *table;
 static exact_case_t terms;
-static long case_number;
+static long case_number, fields_in_levels;
 static char *x_end, *y_end;
 static mpfr_t truth, held, term;
 
@@ -51,10 +43,10 @@ static char *guarded_buffer(void)
 }
 
 /* Starting from -0 leaves the sign of a zero to IEEE's rules. */
-static void find_truth(void)
+static void find_truth(size_t first, size_t count)
 {
-    mpfr_set_zero(truth, terms.count ? -1 : 1);
-    for (size_t i = 0; i < terms.count; i++) {
+    mpfr_set_zero(truth, count ? -1 : 1);
+    for (size_t i = first; i < first + count; i++) {
         mpfr_set_d(term, terms.x[i], MPFR_RNDN);
         require(mpfr_mul_d(term, term, terms.y[i], MPFR_RNDN) == 0
                     && mpfr_add(truth, truth, term, MPFR_RNDN) == 0,
@@ -93,7 +85,7 @@ static void enter_mode(int mode)
     static const int roundings[] = {FE_TONEAREST, FE_UPWARD, FE_DOWNWARD, FE_TOWARDZERO};
     feclearexcept(FE_ALL_EXCEPT);
     fesetround(roundings[mode % 4]);
-    FLUSH_TO_ZERO(mode & 4);
+    set_flush(mode & 4);
     if (mode & 8) {
         feenableexcept(FE_ALL_EXCEPT);
     }
@@ -113,26 +105,27 @@ static void check_case(int mode, rng_t *rng)
     int64_t words[2][2 * EXACT_DIGITS];
     uint64_t as_double = 0, as_float = 0, merged = 0, packed = 0;
     enter_mode(mode);
-    unsigned control = CONTROL_WORD();
+    uint64_t control = control_word();
     op_avx_exact_add(table->add[kind], &whole, x, y, terms.count);
     op_avx_exact_add(table->add[kind], &head, x, y, cut);
     op_avx_exact_add(table->add[kind], &tail, x + cut * bytes, y ? y + cut * bytes : NULL,
                      terms.count - cut);
-    op_avx_exact_pack(&head, kind, words[0]);
-    op_avx_exact_pack(&tail, kind, words[1]);
-    for (int i = 0; i < op_avx_exact_packed_words(kind); i++) {
+    op_avx_exact_span_t span = op_avx_exact_span(kind, NULL);
+    op_avx_exact_pack(&head, span, words[0]);
+    op_avx_exact_pack(&tail, span, words[1]);
+    for (size_t i = 0; i < op_avx_exact_packed_words(span); i++) {
         words[0][i] += words[1][i];
     }
     op_avx_exact_merge(&head, &tail);
     op_avx_exact_round(&whole, &as_double, sizeof(double));
     op_avx_exact_round(&whole, &as_float, sizeof(float));
     op_avx_exact_round(&head, &merged, bytes);
-    op_avx_exact_round_packed(words[0], kind, &packed);
-    bool undisturbed = control == CONTROL_WORD() && !fetestexcept(FE_ALL_EXCEPT);
+    op_avx_exact_round_packed(words[0], span, &packed, bytes);
+    bool undisturbed = control == control_word() && !fetestexcept(FE_ALL_EXCEPT);
     fesetenv(FE_DFL_ENV);
 
     require(undisturbed, "the floating-point environment changed");
-    find_truth();
+    find_truth(0, terms.count);
     require_every_bit(&whole);
     require_every_bit(&head);
     require_rounded(as_double, sizeof(double), "wrong as a double");
@@ -149,6 +142,63 @@ static void check_case(int mode, rng_t *rng)
     op_avx_exact_round(&whole, &as_double, sizeof(double));
     require_every_bit(&whole);
     require_rounded(as_double, sizeof(double), "wrong when doubled");
+}
+
+/* A field that is too wide for its levels must keep to the digits of its outline. */
+static uint64_t sum_wide_field(const op_avx_grid_t *grid, size_t field, op_avx_outline_t outline,
+                               size_t bytes)
+{
+    op_avx_exact_t acc = {0};
+    op_avx_exact_span_t span = op_avx_exact_span(terms.kind, &outline);
+    int64_t words[2 * EXACT_DIGITS];
+    uint64_t bits = 0;
+    ptrdiff_t at = (ptrdiff_t) field * grid->x.field_stride;
+    op_avx_exact_add(table->add[terms.kind], &acc, grid->x.first + at,
+                     grid->y.first ? grid->y.first + at : NULL, grid->terms);
+    for (int i = 0; i < EXACT_DIGITS; i++) {
+        require(!acc.digit[i] || (i >= span.first && i < span.first + span.count),
+                "a digit is outside the span");
+    }
+    op_avx_exact_pack(&acc, span, words);
+    op_avx_exact_round_packed(words, span, &bits, bytes);
+    return bits;
+}
+
+/* Cuts the case into fields, and sums them across the lanes. */
+static void check_fields(rng_t *rng)
+{
+    enum { MOST = 20 };
+    size_t bytes = op_avx_exact_bytes(terms.kind), result_bytes = random_below(rng, 2) ? 4 : 8;
+    size_t fields = random_below(rng, 3) ? 1 + random_below(rng, MOST) : 1,
+           n = terms.count / fields;
+    op_avx_plane_t x = {x_end - fields * n * bytes, (ptrdiff_t) (n * bytes), (ptrdiff_t) bytes,
+                        bytes};
+    op_avx_grid_t grid = {.x = x, .y = x, .fields = fields, .terms = n};
+    grid.y.first = op_avx_exact_is_dot(terms.kind) ? y_end - fields * n * bytes : NULL;
+    store_numbers((char *) grid.x.first, terms.x, fields * n, terms.kind);
+    store_numbers((char *) grid.y.first, terms.y, grid.y.first ? fields * n : 0, terms.kind);
+
+    op_avx_outline_t outlines[MOST + EXACT_SPARE_FIELDS] = {0};
+    int64_t words[EXACT_MOST_LEVELS * MOST + EXACT_SPARE_FIELDS] = {0};
+    uint64_t results[MOST] = {0};
+    size_t wide[EXACT_MOST_LEVELS];
+    op_avx_levels_t levels = {1 + (int) random_below(rng, EXACT_MOST_LEVELS),
+                              n <= 2048 && random_below(rng, 2) ? EXACT_MOST_LEVEL_BITS
+                                                                : 32 + (int) random_below(rng, 14),
+                              words, fields};
+    table->fields.outline(&grid, outlines);
+    table->fields.count_wide(outlines, fields, levels.bits, wide);
+    table->fields.split(&grid, outlines, levels);
+    table->fields.round(outlines, fields, levels, (char *) results, sizeof *results, result_bytes);
+    for (size_t f = 0; f < fields; f++) {
+        bool is_wide = op_avx_is_wide(outlines[f], levels.count * levels.bits);
+        wide[levels.count - 1] -= is_wide;
+        fields_in_levels += !is_wide;
+        find_truth(f * n, n);
+        require_rounded(is_wide ? sum_wide_field(&grid, f, outlines[f], result_bytes) : results[f],
+                        result_bytes, is_wide ? "wrong as a wide field" : "wrong in levels");
+    }
+    require(wide[levels.count - 1] == 0, "the wide fields were miscounted");
 }
 
 /* Bochs 2.7's FMA gives 0 for the error of some products. Returns how many such it replaced. */
@@ -198,7 +248,9 @@ int main(int argc, char **argv)
         make_case(&terms, random_below(&rng, EXACT_TERMS_COUNT), most, &rng);
         replaced += faulty_fma ? avoid_faulty_fma() : 0;
         check_case(fp_modes ? (int) random_below(&rng, MODES) : 0, &rng);
+        check_fields(&rng);
     }
+    require(fields_in_levels > cases / 2, "too few fields fitted their levels");
     if (faulty_fma) {
         printf("skipped %ld products on which this machine's FMA is wrong\n", replaced);
     }

@@ -32,8 +32,9 @@ typedef struct {
     /* The components know the MPIX ops by their names. */
     void (*name_op)(MPI_Op op, const char *name);
     bool (*is_on_device)(const void *buffer);
-    /* Tells the report of so many terms, unless there are none. */
-    void (*observe_exact)(MPI_Op op, MPI_Datatype type, size_t count);
+    /* Tells the report of so many terms, if it is on. Only then does it ask for the op, which may
+     * have to be made. */
+    void (*observe_exact)(MPI_Op (*op)(void), MPI_Datatype type, size_t count);
     /* These give NULL while the component that they need is not running. */
     const op_avx_exact_table_t *(*exact_kernels)(void);
     avxplus_identity_fn *(*identity)(void);

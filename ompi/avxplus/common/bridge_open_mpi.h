@@ -19,9 +19,12 @@ static void name_op(MPI_Op op, const char *name)
     snprintf(op->o_name, sizeof op->o_name, "%s", name);
 }
 
-static void observe_exact(MPI_Op op, MPI_Datatype type, size_t count)
+static void observe_exact(MPI_Op (*op)(void), MPI_Datatype type, size_t count)
 {
-    avxplus_observe(count ? running_service() : NULL, AVXPLUS_PATH_KERNEL, op, type, count);
+    const avxplus_service_t *service = running_service();
+    if (service && service->observer && count > 0) {
+        avxplus_observe(service, AVXPLUS_PATH_KERNEL, op(), type, count);
+    }
 }
 
 static const op_avx_exact_table_t *exact_kernels(void)

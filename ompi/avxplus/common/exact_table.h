@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "ompi/avxplus/common/exact_fields.h"
 #include "ompi/avxplus/common/kernel_table.h"
 
 /* Bit 0 of digit 0 lies below the least product of two doubles, and the last digit has room for
@@ -47,6 +48,7 @@ typedef void op_avx_exact_fn(op_avx_exact_t *acc, const char *x, const char *y, 
 typedef struct {
     op_avx_flavor_t flavor;
     op_avx_exact_fn *add[EXACT_TERMS_COUNT];
+    op_avx_fields_table_t fields;
 } op_avx_exact_table_t;
 
 extern const op_avx_exact_table_t op_avx_exact_table_scalar;
@@ -71,11 +73,20 @@ static inline bool op_avx_exact_is_sound(const op_avx_exact_t *acc)
     return acc->load <= EXACT_MAX_LOAD && acc->flags >> EXACT_FLAG_COUNT == 0;
 }
 
-/* The short form of an accumulator that holds only one kind of terms. Up to 2^30 of them merge by
- * adding their words as integers. */
-int op_avx_exact_packed_words(op_avx_exact_terms_t terms);
-void op_avx_exact_pack(const op_avx_exact_t *acc, op_avx_exact_terms_t terms, int64_t *words);
-void op_avx_exact_round_packed(const int64_t *words, op_avx_exact_terms_t terms, void *result);
+typedef struct {
+    int first, count;
+} op_avx_exact_span_t;
+
+/* The digits that a sum of one kind of terms can touch. An outline, unless it is NULL, narrows
+ * them. */
+op_avx_exact_span_t op_avx_exact_span(op_avx_exact_terms_t terms, const op_avx_outline_t *outline);
+
+/* The short form of an accumulator that keeps to a span. Up to 2^30 of them merge by adding their
+ * words as integers. */
+size_t op_avx_exact_packed_words(op_avx_exact_span_t span);
+void op_avx_exact_pack(const op_avx_exact_t *acc, op_avx_exact_span_t span, int64_t *words);
+void op_avx_exact_round_packed(const int64_t *words, op_avx_exact_span_t span, void *result,
+                               size_t bytes);
 
 static inline bool op_avx_exact_is_dot(op_avx_exact_terms_t terms)
 {

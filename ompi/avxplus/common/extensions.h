@@ -7,16 +7,8 @@
 
 #include <string.h>
 
+#include "ompi/avxplus/common/extension_names.h"
 #include "ompi/op/op.h"
-
-#define AVXPLUS_AVG_NAME "MPIX_AVG"
-#define AVXPLUS_SUM_WIDE_NAME "MPIX_SUM_WIDE"
-#define AVXPLUS_MAX_NAME "MPIX_MAX"
-#define AVXPLUS_MIN_NAME "MPIX_MIN"
-#define AVXPLUS_SUM_EXACT_NAME "MPIX_SUM_EXACT"
-#define AVXPLUS_EXACT_NAME "MPIX_EXACT"
-#define AVXPLUS_FLOAT16_NAME "MPIX_FLOAT16"
-#define AVXPLUS_BFLOAT16_NAME "MPIX_BFLOAT16"
 
 static inline bool avxplus_is_average(const ompi_op_t *op)
 {

@@ -1,19 +1,29 @@
 lib_LTLIBRARIES = libmpix_reduce.la
 include_HEADERS = mpix_reduce.h
 
+include sources.am
+op_avx = $(top_builddir)/ompi/mca/op/avx
+
 # The tool and the tests link the code in, so that they run from wherever they are.
 noinst_LTLIBRARIES = libmpix_reduce_c.la
-libmpix_reduce_c_la_SOURCES = \
-    mpix_reduce_exact.c mpix_reduce_exact.h mpix_reduce_handles.c mpix_reduce_identity.c mpix_reduce_library.c \
-    mpix_reduce_library.h mpix_reduce_shared.c mpix_reduce_terms.c \
-    ../../avxplus/common/bridge.h ../../avxplus/common/bridge_open_mpi.h
-op_avx = $(top_builddir)/ompi/mca/op/avx
-libmpix_reduce_c_la_LIBADD = $(op_avx)/libop_avx_exact_sum.la $(op_avx)/libop_avx_types.la
+libmpix_reduce_c_la_SOURCES = $(core_sources)
+libmpix_reduce_c_la_LIBADD = $(op_avx)/libop_avx_exact_sum.la $(op_avx)/libop_avx_exact.la $(op_avx)/libop_avx_cpu.la
 
-libmpix_reduce_la_SOURCES = mpix_reduce_fortran.c mpix_reduce_python.c
+libmpix_reduce_la_SOURCES = $(binding_sources)
 libmpix_reduce_la_LIBADD = libmpix_reduce_c.la $(AVXPLUS_LIBMPI)
 # The host keeps pointers into the library, so it must never be unloaded.
-libmpix_reduce_la_LDFLAGS = -version-info 1:0:1 -Wl,-z,nodelete
+libmpix_reduce_la_LDFLAGS = -version-info 2:0:2 -Wl,-z,nodelete
+
+if AVXPLUS_COMPONENTS
+libmpix_reduce_c_la_SOURCES += mpix_reduce_internals.c
+libmpix_reduce_c_la_LIBADD += $(op_avx)/libop_avx_types.la
+libmpix_reduce_la_SOURCES += fortran/init_hook.c
+else
+libmpix_reduce_c_la_SOURCES += $(alone_sources)
+if AVXPLUS_FORTRAN
+libmpix_reduce_la_SOURCES += fortran/init_wrappers.c
+endif
+endif
 
 include python/Makefile.inc
 
@@ -21,7 +31,7 @@ include python/Makefile.inc
 modules =
 if AVXPLUS_FORTRAN
 modules += mpix_reduce.mod
-libmpix_reduce_la_SOURCES += mpix_reduce_arrays.c
+libmpix_reduce_la_SOURCES += fortran/arrays.c
 BUILT_SOURCES = fortran_descriptor.h
 endif
 if AVXPLUS_FORTRAN_F08
@@ -29,10 +39,11 @@ modules += mpix_reduce_f08.mod
 endif
 nodist_include_HEADERS = $(modules)
 all-local: $(modules)
-$(modules): mpix_reduce_common.inc
-SUFFIXES = .f90 .mod
-.f90.mod:
-	$(AM_V_GEN)$(MPIFORT) -c -o $*.mod.o $< && rm -f $*.mod.o && touch $@
+compile_module = $(AM_V_GEN)$(MPIFORT) $(FORTRAN_OPENMP_FLAG) -c -o $@.o $(srcdir)/fortran/mpix_reduce.F90
+mpix_reduce.mod: fortran/mpix_reduce.F90
+	$(compile_module) && rm -f $@.o && touch $@
+mpix_reduce_f08.mod: fortran/mpix_reduce.F90
+	$(compile_module) -DMPIX_F08 && rm -f $@.o && touch $@
 
 # Array descriptors are the Fortran compiler's, and the C compiler may not know its header.
 fortran_descriptor.h: Makefile
@@ -57,5 +68,5 @@ uninstall-hook:
 	    rmdir "$$folder/__pycache__" "$$folder" 2>/dev/null || :; \
 	done
 
-EXTRA_DIST = mpix_reduce.f90 mpix_reduce_f08.f90 mpix_reduce_common.inc mpix_reduce.pc.in
+EXTRA_DIST = fortran/mpix_reduce.F90 mpix_reduce.pc.in
 CLEANFILES = $(modules) fortran_descriptor.h

@@ -27,11 +27,20 @@ int MPIX_Op_identity(void *buf, int count, MPI_Datatype type, MPI_Op op);
 
 /* Collective. For each field, the true sum of all ranks' terms, rounded once to nearest even. This
  * rank has n terms of each; those of field f start f * stride elements in. The type is float or
- * double, or for a sum their complex forms. */
+ * double, real or complex. MPIX_Dotc_exact conjugates x. */
 int MPIX_Sum_exact(const void *x, MPI_Count n, int fields, MPI_Count x_stride, MPI_Datatype type,
                    void *sums, MPI_Comm comm);
 int MPIX_Dot_exact(const void *x, const void *y, MPI_Count n, int fields, MPI_Count x_stride,
                    MPI_Count y_stride, MPI_Datatype type, void *dots, MPI_Comm comm);
+int MPIX_Dotc_exact(const void *x, const void *y, MPI_Count n, int fields, MPI_Count x_stride,
+                    MPI_Count y_stride, MPI_Datatype type, void *dots, MPI_Comm comm);
+
+/* The same with a type for each array. The result is complex if an input is. */
+int MPIX_Sum_exact_mixed(const void *x, MPI_Count n, int fields, MPI_Count x_stride,
+                         MPI_Datatype x_type, void *sums, MPI_Datatype sum_type, MPI_Comm comm);
+int MPIX_Dot_exact_mixed(const void *x, const void *y, MPI_Count n, int fields, MPI_Count x_stride,
+                         MPI_Count y_stride, MPI_Datatype x_type, MPI_Datatype y_type, void *dots,
+                         MPI_Datatype dot_type, MPI_Comm comm);
 
 /* An exact sum in the making. It is plain data, and all zero bytes is the empty sum. Reduce it as
  * MPIX_EXACT, with MPIX_SUM_EXACT. */
@@ -43,7 +52,13 @@ typedef struct {
 int MPIX_Exact_add(MPIX_Exact *acc, const void *x, MPI_Count n, MPI_Datatype type);
 int MPIX_Exact_add_dot(MPIX_Exact *acc, const void *x, const void *y, MPI_Count n,
                        MPI_Datatype type);
+int MPIX_Exact_add_dot_mixed(MPIX_Exact *acc, const void *x, const void *y, MPI_Count n,
+                             MPI_Datatype x_type, MPI_Datatype y_type);
+int MPIX_Exact_merge(MPIX_Exact *acc, const MPIX_Exact *other);
 int MPIX_Exact_round(const MPIX_Exact *acc, void *result, MPI_Datatype type);
+
+/* The instruction set that the exact sums use in this process, such as "avx2". */
+const char *MPIX_Exact_flavor(void);
 
 /* Collective. Stores at baseptr the address of 64-byte-aligned memory that the node's other ranks
  * can reach, or of ordinary memory if none can be shared. */
@@ -62,6 +77,10 @@ MPI_Datatype mpix_reduce_bfloat16(void);
 
 #ifdef __cplusplus
 }
+#endif
+
+#if defined(_OPENMP) && _OPENMP >= 201307
+#pragma omp declare reduction(+ : MPIX_Exact : MPIX_Exact_merge(&omp_out, &omp_in)) initializer(omp_priv = {{0}})
 #endif
 
 #endif

@@ -4,7 +4,7 @@
 #include <pthread.h>
 #include <stddef.h>
 
-#include "ompi/avxplus/common/extensions.h"
+#include "ompi/avxplus/common/extension_names.h"
 
 static pthread_once_t made = PTHREAD_ONCE_INIT;
 static MPI_Op average, wide_sum, maximum, minimum, exact_sum;
@@ -13,16 +13,10 @@ static MPI_Datatype float16, bfloat16, exact;
 /* Only a layer that does not know the op ever calls its function. */
 static void stop_the_job(void *in, void *inout, int *count, MPI_Datatype *type)
 {
-    fputs(!avxplus_host_matches() ? "avxplus: MPIX_AVG, MPIX_SUM_WIDE, MPIX_MAX and MPIX_MIN "
-                                    "cannot run, because avxplus was\n"
-                                    "built for another Open MPI (" AVXPLUS_BUILT_FOR
-                                    "). Rebuild it against this one.\n"
-                                  : "avxplus: MPIX_AVG, MPIX_SUM_WIDE, MPIX_MAX and MPIX_MIN need "
-                                    "the coll/mpix component,\n"
-                                    "which is not loaded or is outranked by another. Load it with\n"
-                                    "\"mpirun ... avxplus run ./program\"; \"avxplus info\" says "
-                                    "what a plain mpirun loads.\n",
-          stderr);
+    fprintf(stderr,
+            "avxplus: MPIX_AVG, MPIX_SUM_WIDE, MPIX_MAX and MPIX_MIN need the coll/mpix component,"
+            "\n%s.\n",
+            mpix_why_unserved());
     PMPI_Abort(MPI_COMM_WORLD, MPI_ERR_OP);
 }
 
@@ -42,8 +36,9 @@ static void merge_exact(void *in, void *inout, int *count, MPI_Datatype *type)
 static MPI_Op make_named_op(const char *name, MPI_User_function *function, bool commutative)
 {
     MPI_Op op = MPI_OP_NULL;
-    if (PMPI_Op_create(function, commutative, &op) == MPI_SUCCESS && avxplus_host_matches()) {
-        snprintf(op->o_name, sizeof op->o_name, "%s", name);
+    const avxplus_bridge_t *bridge = mpix_bridge();
+    if (PMPI_Op_create(function, commutative, &op) == MPI_SUCCESS && bridge) {
+        bridge->name_op(op, name);
     }
     return op;
 }

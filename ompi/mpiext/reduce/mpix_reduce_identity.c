@@ -1,30 +1,36 @@
-/* MPIX_Op_identity. It works whether or not the components are loaded. */
+/* MPIX_Op_identity. */
 #include "mpix_reduce_library.h"
 
-#include "ompi/mca/op/avx/op_avx_types.h"
-
-static int fill(void *buf, int count, MPI_Datatype type, MPI_Op op)
+static mpix_fault_t fill(void *buf, int count, MPI_Datatype type, MPI_Op op)
 {
-    if (!avxplus_accept_host()) {
-        return MPI_ERR_UNSUPPORTED_OPERATION;
-    }
     if (count < 0) {
-        return MPI_ERR_COUNT;
+        return (mpix_fault_t){MPI_ERR_COUNT, "the count is negative"};
     }
     if (!type || type == MPI_DATATYPE_NULL) {
-        return MPI_ERR_TYPE;
+        return (mpix_fault_t){MPI_ERR_TYPE, "the type is null"};
     }
-    if (count > 0 && (!buf || buf == MPI_IN_PLACE || avxplus_is_on_device(buf))) {
-        return MPI_ERR_BUFFER;
+    if (count > 0 && (!buf || buf == MPI_IN_PLACE || mpix_is_on_device(buf))) {
+        return (mpix_fault_t){MPI_ERR_BUFFER, "the buffer is null, MPI_IN_PLACE or in GPU memory"};
     }
-    return op && op_avx_fill_identity(buf, (size_t) count, type, op) ? MPI_SUCCESS : MPI_ERR_OP;
+    if (op == MPIX_SUM_EXACT && type == MPIX_EXACT) {
+        for (int i = 0; i < count; i++) {
+            memset((char *) buf + (size_t) i * sizeof(MPIX_Exact), 0, sizeof(MPIX_Exact));
+        }
+        return MPIX_NO_FAULT;
+    }
+    avxplus_identity_fn *identities = mpix_identities();
+    if (!identities) {
+        return (mpix_fault_t){
+            MPI_ERR_UNSUPPORTED_OPERATION,
+            "every identity but MPIX_SUM_EXACT's needs the components of avxplus " AVXPLUS_VERSION
+            ", built for the Open MPI that runs"};
+    }
+    return op && identities(buf, (size_t) count, type, op)
+               ? MPIX_NO_FAULT
+               : (mpix_fault_t){MPI_ERR_OP, "the op has no identity on this type"};
 }
 
 int MPIX_Op_identity(void *buf, int count, MPI_Datatype type, MPI_Op op)
 {
-    int error = fill(buf, count, type, op);
-    if (error != MPI_SUCCESS) {
-        PMPI_Comm_call_errhandler(MPI_COMM_WORLD, error);
-    }
-    return error;
+    return mpix_raise(__func__, fill(buf, count, type, op), MPI_COMM_WORLD);
 }

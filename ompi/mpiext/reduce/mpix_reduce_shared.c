@@ -40,8 +40,8 @@ static int find_memory(avxplus_share_t *share, MPI_Aint size, MPI_Comm comm)
     PMPI_Comm_set_errhandler(node, MPI_ERRORS_ARE_FATAL);
     PMPI_Comm_rank(node, &rank);
     PMPI_Comm_size(node, &ranks);
-    const avxplus_service_t *service = mpix_service();
-    avxplus_share_fn *sharer = service && service->engine ? service->engine->share : NULL;
+    const avxplus_bridge_t *bridge = mpix_bridge();
+    avxplus_share_fn *sharer = bridge ? bridge->sharer() : NULL;
     int all_can = sharer && ranks > 1;
     PMPI_Allreduce(MPI_IN_PLACE, &all_can, 1, MPI_INT, MPI_MIN, node);
     const char *reason = sharer && all_can ? sharer(node, (size_t) size, share) : NULL;

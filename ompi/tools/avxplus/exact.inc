@@ -1,5 +1,5 @@
 # The exact sums' benchmark.
-avxplus_SOURCES += bench_exact.c bench_exact.h
+avxplus_SOURCES += bench_exact.c bench_exact.h bench_exact_fields.c
 avxplus_LDADD += bench_exact_loops.$(OBJEXT)
 EXTRA_avxplus_SOURCES = bench_exact_loops.c
 

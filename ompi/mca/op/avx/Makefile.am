@@ -9,13 +9,16 @@ kernel_sources = \
     kernels/extended/binary128.h kernels/extended/blocks.h kernels/extended/elements.h
 exact_sources = \
     op_avx_exact.c $(isa_sources) isa/doubles.h \
-    exact/digits.h exact/lanes.h exact/levels.h exact/range.h exact/scatter.h
+    exact/digits.h exact/fields.h exact/grid.h exact/lanes.h exact/levels.h exact/outline.h exact/range.h \
+    exact/scatter.h ../../../avxplus/common/exact_fields.h ../../../avxplus/common/exact_table.h
 glue_sources = \
     op_avx.h op_avx_built.h op_avx_component.c op_avx_module.c op_avx_select.c op_avx_stock.c \
     report/caller.c report/formats.c report/report.h report/tally.c
 
 EXTRA_DIST = configure.m4 $(kernel_sources) $(exact_sources)
+if AVXPLUS_COMPONENTS
 dist_ompidata_DATA = help-op-avxplus.txt
+endif
 
 flavors = op_avx_functions_scalar.lo
 exact_flavors =
@@ -63,8 +66,11 @@ op_avx_exact_neon.lo: $(exact_sources) Makefile
 
 # The library, the tool and the tests use some of these too.
 parts = libop_avx_cpu.la libop_avx_exact.la libop_avx_kernels.la libop_avx_types.la
-noinst_LTLIBRARIES = $(parts)
-libop_avx_exact_la_SOURCES =
+noinst_LTLIBRARIES = libop_avx_cpu.la libop_avx_exact.la
+if AVXPLUS_COMPONENTS
+noinst_LTLIBRARIES += libop_avx_kernels.la libop_avx_types.la
+endif
+libop_avx_exact_la_SOURCES = op_avx_exact_built.h
 libop_avx_exact_la_LIBADD = op_avx_exact_scalar.lo $(exact_flavors)
 libop_avx_cpu_la_SOURCES = op_avx_cpu.c op_avx_cpu.h
 libop_avx_kernels_la_SOURCES =
@@ -73,10 +79,10 @@ libop_avx_types_la_SOURCES = op_avx_identity.c op_avx_types.c op_avx_types.h
 
 mcacomponentdir = $(ompilibdir)
 if AVXPLUS_PLUGIN
-# All that libmpix_reduce needs to sum exactly without the component.
+# The rest of the exact sums, which only libmpix_reduce needs.
 noinst_LTLIBRARIES += libop_avx_exact_sum.la
 libop_avx_exact_sum_la_SOURCES = op_avx_exact_sum.c
-libop_avx_exact_sum_la_LIBADD = op_avx_exact_scalar.lo -lm
+libop_avx_exact_sum_la_LIBADD = -lm
 if MCA_BUILD_ompi_op_avx_DSO
 mcacomponent_LTLIBRARIES = mca_op_avxplus.la
 endif

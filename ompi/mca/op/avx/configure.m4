@@ -76,6 +76,7 @@ AC_DEFUN([MCA_ompi_op_avx_CONFIG], [
     AC_CONFIG_FILES([ompi/mca/op/avx/Makefile])
     OP_AVX_FLAVORS
     AM_CONDITIONAL([AVXPLUS_PLUGIN], [false])
+    AM_CONDITIONAL([AVXPLUS_COMPONENTS], [true])
     AC_SUBST([AVXPLUS_LIBMPI], ['$(top_builddir)/ompi/lib$(OMPI_LIBMPI_NAME).la'])
     $1
 ])

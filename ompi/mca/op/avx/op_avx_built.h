@@ -4,8 +4,8 @@
 
 #include "ompi/avxplus/common/host.h"
 
-#include "ompi/avxplus/common/exact_table.h"
 #include "ompi/avxplus/common/kernel_table.h"
+#include "op_avx_exact_built.h"
 
 static const op_avx_table_t *const op_avx_built[OP_AVX_FLAVOR_COUNT] = {
     [OP_AVX_FLAVOR_SCALAR] = &op_avx_table_scalar,
@@ -20,22 +20,6 @@ static const op_avx_table_t *const op_avx_built[OP_AVX_FLAVOR_COUNT] = {
 #endif
 #if OP_AVX_HAVE_NEON
     [OP_AVX_FLAVOR_NEON] = &op_avx_table_neon,
-#endif
-};
-
-static const op_avx_exact_table_t *const op_avx_exact_built[OP_AVX_FLAVOR_COUNT] = {
-    [OP_AVX_FLAVOR_SCALAR] = &op_avx_exact_table_scalar,
-#if OP_AVX_HAVE_AVX
-    [OP_AVX_FLAVOR_AVX] = &op_avx_exact_table_avx,
-#endif
-#if OP_AVX_HAVE_AVX2
-    [OP_AVX_FLAVOR_AVX2] = &op_avx_exact_table_avx2,
-#endif
-#if OP_AVX_HAVE_AVX512
-    [OP_AVX_FLAVOR_AVX512] = &op_avx_exact_table_avx512,
-#endif
-#if OP_AVX_HAVE_NEON
-    [OP_AVX_FLAVOR_NEON] = &op_avx_exact_table_neon,
 #endif
 };
 

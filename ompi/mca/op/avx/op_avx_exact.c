@@ -1,4 +1,5 @@
 /* The local pass of the exact sums. This file is compiled once for each flavor. */
+#include "exact/fields.h"
 #include "exact/levels.h"
 #include "exact/scatter.h"
 
@@ -104,8 +105,10 @@ static void dot_f64(op_avx_exact_t *acc, const char *x, const char *y, size_t co
     add_all(acc, (terms_t){EXACT_DOT_F64, x, y}, count);
 }
 
-const op_avx_exact_table_t FLAVORED(op_avx_exact_table) = {THIS_FLAVOR,
-                                                           {[EXACT_SUM_F32] = sum_f32,
-                                                            [EXACT_SUM_F64] = sum_f64,
-                                                            [EXACT_DOT_F32] = dot_f32,
-                                                            [EXACT_DOT_F64] = dot_f64}};
+const op_avx_exact_table_t FLAVORED(op_avx_exact_table) = {
+    THIS_FLAVOR,
+    {[EXACT_SUM_F32] = sum_f32,
+     [EXACT_SUM_F64] = sum_f64,
+     [EXACT_DOT_F32] = dot_f32,
+     [EXACT_DOT_F64] = dot_f64},
+    {outline_fields, count_wide_fields, split_fields, round_fields}};

@@ -154,38 +154,43 @@ void op_avx_exact_round(const op_avx_exact_t *acc, void *result, size_t bytes)
     store_rounded(acc->digit, 0, EXACT_DIGITS, acc->flags, result, bytes);
 }
 
-/* The digits that terms of each kind can touch: from their least bit to the highest that a window
- * over their greatest, and a deposit there, can reach. That is also room for 2^64 of them. */
-#define DIGIT_OF(exponent) (((exponent) -EXACT_LOWEST_EXPONENT) / EXACT_DIGIT_BITS)
-#define SPAN(least, greatest)                                            \
-    {                                                                    \
-        DIGIT_OF(least), DIGIT_OF((greatest) + 96) + 1 - DIGIT_OF(least) \
+static int digit_of(int exponent) { return (exponent - EXACT_LOWEST_EXPONENT) / EXACT_DIGIT_BITS; }
+
+/* From the terms' least bit to the highest that a window over their greatest, and a deposit there,
+ * can reach. That is also room for 2^64 of them. */
+op_avx_exact_span_t op_avx_exact_span(op_avx_exact_terms_t terms, const op_avx_outline_t *outline)
+{
+    enum { REACH = 96 };
+    int factors = op_avx_exact_is_dot(terms) ? 2 : 1;
+    bool single = op_avx_exact_bytes(terms) == sizeof(float);
+    int bottom = factors * (single ? binary32.least_unit : binary64.least_unit);
+    int top = factors * (single ? FLT_MAX_EXP : DBL_MAX_EXP);
+    if (outline && outline->top - EXACT_OUTLINE_BIAS < top) {
+        top = outline->top - EXACT_OUTLINE_BIAS;
     }
-static const struct {
-    int first, count;
-} span_of[EXACT_TERMS_COUNT] = {
-    [EXACT_SUM_F32] = SPAN(-149, FLT_MAX_EXP),
-    [EXACT_SUM_F64] = SPAN(-1074, DBL_MAX_EXP),
-    [EXACT_DOT_F32] = SPAN(2 * -149, 2 * FLT_MAX_EXP),
-    [EXACT_DOT_F64] = {0, EXACT_DIGITS},
-};
+    if (outline && EXACT_OUTLINE_BIAS - outline->depth > bottom) {
+        bottom = EXACT_OUTLINE_BIAS - outline->depth;
+    }
+    int end = digit_of(top + REACH) < EXACT_DIGITS ? digit_of(top + REACH) + 1 : EXACT_DIGITS;
+    return (op_avx_exact_span_t){digit_of(bottom), end - digit_of(bottom)};
+}
 
 /* Each flag becomes a counter of half a word. */
 enum { FLAG_WORDS = (EXACT_FLAG_COUNT + 1) / 2 };
 
-int op_avx_exact_packed_words(op_avx_exact_terms_t terms)
+size_t op_avx_exact_packed_words(op_avx_exact_span_t span)
 {
-    return FLAG_WORDS + span_of[terms].count;
+    return FLAG_WORDS + (size_t) span.count;
 }
 
-void op_avx_exact_pack(const op_avx_exact_t *acc, op_avx_exact_terms_t terms, int64_t *words)
+void op_avx_exact_pack(const op_avx_exact_t *acc, op_avx_exact_span_t span, int64_t *words)
 {
     for (int i = 0; i < FLAG_WORDS; i++) {
         *words++ = (acc->flags >> 2 * i & 1) | (int64_t) (acc->flags >> (2 * i + 1) & 1) << 32;
     }
     /* Each digit carries one place, which leaves all below 2^33. */
-    const int64_t *digit = &acc->digit[span_of[terms].first];
-    int last = span_of[terms].count - 1;
+    const int64_t *digit = &acc->digit[span.first];
+    int last = span.count - 1;
     int64_t carried = 0;
     for (int i = 0; i < last; i++) {
         words[i] = (int64_t) (uint32_t) digit[i] + carried;
@@ -194,12 +199,12 @@ void op_avx_exact_pack(const op_avx_exact_t *acc, op_avx_exact_terms_t terms, in
     words[last] = digit[last] + carried;
 }
 
-void op_avx_exact_round_packed(const int64_t *words, op_avx_exact_terms_t terms, void *result)
+void op_avx_exact_round_packed(const int64_t *words, op_avx_exact_span_t span, void *result,
+                               size_t bytes)
 {
     uint32_t flags = 0;
     for (int i = 0; i < EXACT_FLAG_COUNT; i++) {
         flags |= (uint32_t) ((uint32_t) (words[i / 2] >> i % 2 * 32) != 0) << i;
     }
-    store_rounded(words + FLAG_WORDS, span_of[terms].first, span_of[terms].count, flags, result,
-                  op_avx_exact_bytes(terms));
+    store_rounded(words + FLAG_WORDS, span.first, span.count, flags, result, bytes);
 }

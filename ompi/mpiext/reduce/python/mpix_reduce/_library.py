@@ -11,14 +11,32 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 
-def _load_library() -> ctypes.CDLL:
-    if not MPI.Is_initialized():
-        raise ImportError("import mpix_reduce after MPI.Init()")
-    if MPI.get_vendor()[0] != "Open MPI":
-        raise ImportError(f"mpix_reduce needs Open MPI, but mpi4py uses {MPI.get_vendor()[0]}")
+def _find_library() -> str:
+    """pip puts it in the package, and make install two folders up."""
+    package = Path(__file__).resolve().parent
     name = "libmpix_reduce.so.0"
-    installed = Path(__file__).resolve().parents[2] / name
-    return ctypes.CDLL(str(installed) if installed.exists() else name)
+    places = package / "_libmpix_reduce.so", package.parent.parent / name
+    return next((str(place) for place in places if place.exists()), name)
+
+
+def _load_library() -> ctypes.CDLL:
+    if not MPI.Is_initialized() or MPI.Is_finalized():
+        raise ImportError("import mpix_reduce between MPI.Init() and MPI.Finalize()")
+    path = _find_library()
+    vendor, version = MPI.get_vendor()
+    advice = (f"mpi4py runs on {vendor} {'.'.join(map(str, version))}. Build mpix_reduce with that "
+              "MPI's mpicc: MPICC=/path/to/mpicc pip install --force-reinstall --no-deps .")
+    try:
+        loaded = ctypes.CDLL(path)
+    except OSError as error:
+        raise ImportError(f"cannot load {path}: {error}. {advice}") from None
+    if not hasattr(loaded, "mpix_world_py"):
+        raise ImportError(f"{path} is of an older release than this package")
+    loaded.mpix_world_py.restype = ctypes.c_size_t
+    loaded.mpix_cause_py.restype = loaded.MPIX_Exact_flavor.restype = ctypes.c_char_p
+    if loaded.mpix_world_py() != MPI._handleof(MPI.COMM_WORLD):
+        raise ImportError(f"{path} was built for another MPI: {advice}")
+    return loaded
 
 
 library = _load_library()
@@ -41,7 +59,8 @@ MPIX_EXACT: MPI.Datatype = MPI.Datatype.f2py(_handle("exact"))
 
 def check(status: int) -> None:
     if status != MPI.SUCCESS:
-        raise MPI.Exception(status)
+        cause = library.mpix_cause_py()
+        raise MPI.Exception(status) from (RuntimeError(cause.decode()) if cause else None)
 
 
 def by_reference(*integers: int) -> list[Any]:

@@ -1,11 +1,7 @@
-/* What the Fortran and Python modules bind to. */
-#include "mpix_reduce_library.h"
-
-#include "ompi/mca/hook/base/base.h"
-#include "ompi/mca/hook/hook.h"
+#include "mpix_reduce_bindings.h"
 
 #pragma GCC visibility push(default)
-/* Zero is MPI_OP_NULL and MPI_DATATYPE_NULL. */
+/* Until they are set, they are no valid handles. */
 MPI_Fint mpix_reduce_avg_f, mpix_reduce_sum_wide_f, mpix_reduce_max_f, mpix_reduce_min_f;
 MPI_Fint mpix_reduce_float16_f, mpix_reduce_bfloat16_f;
 MPI_Fint mpix_reduce_sum_exact_f, mpix_reduce_exact_f;
@@ -16,7 +12,7 @@ void mpix_op_identity_f(void *buf, const MPI_Fint *count, const MPI_Fint *type, 
                         MPI_Fint *error);
 #pragma GCC visibility pop
 
-static void set_handles(void)
+void mpix_set_fortran_handles(void)
 {
     mpix_reduce_avg_f = PMPI_Op_c2f(MPIX_AVG);
     mpix_reduce_sum_wide_f = PMPI_Op_c2f(MPIX_SUM_WIDE);
@@ -45,31 +41,34 @@ void mpix_free_shared_f(void *base, MPI_Fint *error)
     mpix_give_status(MPIX_Free_shared(base), error);
 }
 
-static void after_init(int argc, char **argv, int requested, int *provided) { set_handles(); }
-
-static const ompi_hook_base_component_t init_hook = {
-    .hookm_version = {OMPI_HOOK_BASE_VERSION_1_0_0, .mca_component_name = "mpix_reduce"},
-    .hookm_mpi_init_bottom = after_init,
-};
-
-/* Fortran's MPIX_AVG is a variable, which must be set by the end of MPI_Init even if no component
- * of ours is loaded. The host's call for adding a hook works only during MPI_Init, so ours joins
- * the hooks that are linked into the host. */
-static __attribute__((constructor)) void set_handles_when_possible(void)
+/* In a process that has loaded another kind of MPI, our calls may end up there, and any call with a
+ * handle would crash. */
+static bool is_own_kind_of_mpi(void)
 {
-    enum { ROOM = 16 };
-    static const mca_base_component_t *own = &init_hook.hookm_version;
-    static avxplus_static_entry_t hooks[ROOM + 2];
+    char *banner = calloc(8192, 1); /* the most that any MPI writes; too much for a small stack */
+    int length;
+    bool is_open_mpi = banner && PMPI_Get_library_version(banner, &length) == MPI_SUCCESS
+                       && strstr(banner, "Open MPI");
+    free(banner);
+#ifdef OPEN_MPI
+    return is_open_mpi;
+#else
+    return !is_open_mpi;
+#endif
+}
+
+bool mpix_own_mpi_runs(void)
+{
     int initialized = 0, finalized = 0;
     PMPI_Initialized(&initialized);
     PMPI_Finalized(&finalized);
-    if (initialized && !finalized) {
-        set_handles();
-    } else if (!initialized && avxplus_host_matches()) {
-        hooks[0] = AVXPLUS_STATIC_ENTRY(own);
-        for (int i = 0; i < ROOM && ompi_hook_base_framework.framework_static_components[i]; i++) {
-            hooks[i + 1] = ompi_hook_base_framework.framework_static_components[i];
-        }
-        ompi_hook_base_framework.framework_static_components = hooks;
+    return initialized && !finalized && is_own_kind_of_mpi();
+}
+
+/* For a library that is loaded after MPI_Init. The files in fortran/ see to the other case. */
+static __attribute__((constructor)) void set_handles_if_running(void)
+{
+    if (mpix_own_mpi_runs()) {
+        mpix_set_fortran_handles();
     }
 }

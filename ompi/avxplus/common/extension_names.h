@@ -1,0 +1,14 @@
+/* The names by which the components know libmpix_reduce's ops and types. Needs no MPI header. */
+#ifndef AVXPLUS_EXTENSION_NAMES_H
+#define AVXPLUS_EXTENSION_NAMES_H
+
+#define AVXPLUS_AVG_NAME "MPIX_AVG"
+#define AVXPLUS_SUM_WIDE_NAME "MPIX_SUM_WIDE"
+#define AVXPLUS_MAX_NAME "MPIX_MAX"
+#define AVXPLUS_MIN_NAME "MPIX_MIN"
+#define AVXPLUS_SUM_EXACT_NAME "MPIX_SUM_EXACT"
+#define AVXPLUS_EXACT_NAME "MPIX_EXACT"
+#define AVXPLUS_FLOAT16_NAME "MPIX_FLOAT16"
+#define AVXPLUS_BFLOAT16_NAME "MPIX_BFLOAT16"
+
+#endif

@@ -1,0 +1,144 @@
+/* Loads a grid's terms: across, with one field in each lane, or along one field whose terms are
+ * adjacent. That is quicker, but leaves a vector for each field to be folded into its lane. */
+#ifndef OP_AVX_EXACT_GRID_H
+#define OP_AVX_EXACT_GRID_H
+
+#include "lanes.h"
+
+#if VEC_BYTES == 64
+#define EACH_LANE(f) f(0), f(1), f(2), f(3), f(4), f(5), f(6), f(7)
+#elif VEC_BYTES == 32
+#define EACH_LANE(f) f(0), f(1), f(2), f(3)
+#else
+#define EACH_LANE(f) f(0), f(1)
+#endif
+
+/* Where each lane's terms start. A lane beyond the last field repeats the first lane. */
+typedef struct {
+    const char *first[LANES];
+} cursor_t;
+
+/* One vector's worth of a grid's fields. */
+typedef struct {
+    cursor_t x, y, mask;
+    vu64 live;
+} band_t;
+
+/* A plain grid is a sum of doubles with no mask. Its loops are compiled apart from the rest. */
+INLINE bool is_plain(const op_avx_grid_t *grid)
+{
+    return grid->x.bytes == sizeof(double) && !grid->y.first && !grid->mask.first && !grid->negated;
+}
+
+INLINE bool is_dot(const op_avx_grid_t *grid, bool plain) { return !plain && grid->y.first; }
+
+INLINE cursor_t cursor_at(const op_avx_plane_t *plane, size_t field, size_t left)
+{
+    const char *first = plane->first + (ptrdiff_t) field * plane->field_stride;
+#define START(lane) first + (left > (lane) ? (lane) *plane->field_stride : 0)
+    return (cursor_t){{EACH_LANE(START)}};
+#undef START
+}
+
+INLINE band_t band_at(const op_avx_grid_t *grid, size_t field, size_t left, bool plain)
+{
+#define IS_LIVE(lane) left > (lane) ? UINT64_MAX : 0
+    band_t band = {.x = cursor_at(&grid->x, field, left), .live = {EACH_LANE(IS_LIVE)}};
+#undef IS_LIVE
+    band.y = is_dot(grid, plain) ? cursor_at(&grid->y, field, left) : band.x;
+    band.mask = !plain && grid->mask.first ? cursor_at(&grid->mask, field, left) : band.x;
+    return band;
+}
+
+INLINE vf64 gather(const cursor_t *cursor, ptrdiff_t offset, size_t bytes)
+{
+#define FLOAT(lane) load_one(cursor->first[lane] + offset, sizeof(float))
+#define DOUBLE(lane) load_one(cursor->first[lane] + offset, sizeof(double))
+    return bytes == sizeof(float) ? (vf64){EACH_LANE(FLOAT)} : (vf64){EACH_LANE(DOUBLE)};
+#undef FLOAT
+#undef DOUBLE
+}
+
+/* A sum's y is 1. A term that is masked out has factors of +0. */
+typedef struct {
+    vf64 x, y, value;
+    vu64 kept;
+} term_t;
+
+/* Each lane's mask byte is `offset` past its place. */
+INLINE term_t make_term(const op_avx_grid_t *grid, vf64 x, vf64 y, cursor_t mask, ptrdiff_t offset,
+                        bool plain)
+{
+    vu64 kept = ~(vu64){0};
+    if (!plain && grid->negated) {
+        x = -x;
+    }
+    if (!plain && grid->mask.first) {
+#define IS_KEPT(lane) mask.first[lane][offset] ? UINT64_MAX : 0
+        kept = (vu64){EACH_LANE(IS_KEPT)};
+#undef IS_KEPT
+        x = (vf64) ((vu64) x & kept);
+        y = (vf64) ((vu64) y & kept);
+    }
+    return (term_t){x, y, is_dot(grid, plain) ? x * y : x, kept};
+}
+
+INLINE term_t term_across(const op_avx_grid_t *grid, const band_t *band, size_t index, bool plain)
+{
+    ptrdiff_t i = (ptrdiff_t) index;
+    vf64 x = gather(&band->x, i * grid->x.term_stride, plain ? sizeof(double) : grid->x.bytes);
+    vf64 y = is_dot(grid, plain) ? gather(&band->y, i * grid->y.term_stride, grid->y.bytes)
+                                 : (vf64){0} + 1;
+    return make_term(grid, x, y, band->mask, i * grid->mask.term_stride, plain);
+}
+
+INLINE vf64 load_adjacent(const char *first, size_t index, size_t bytes)
+{
+    return bytes == sizeof(float) ? load_floats_as_doubles(first + index * sizeof(float))
+                                  : load_doubles(first + index * sizeof(double));
+}
+
+INLINE term_t term_along(const op_avx_grid_t *grid, const band_t *band, int field, size_t index,
+                         bool plain)
+{
+    vf64 x = load_adjacent(band->x.first[field], index, plain ? sizeof(double) : grid->x.bytes);
+    vf64 y = is_dot(grid, plain) ? load_adjacent(band->y.first[field], index, grid->y.bytes)
+                                 : (vf64){0} + 1;
+#define START(lane) band->mask.first[field] + (lane) *grid->mask.term_stride
+    cursor_t mask = {{EACH_LANE(START)}};
+#undef START
+    return make_term(grid, x, y, mask, (ptrdiff_t) index * grid->mask.term_stride, plain);
+}
+
+/* How many of each field's first terms to load along it. */
+INLINE size_t terms_along(const op_avx_grid_t *grid)
+{
+    bool adjacent = grid->x.term_stride == (ptrdiff_t) grid->x.bytes
+                    && (!grid->y.first || grid->y.term_stride == (ptrdiff_t) grid->y.bytes);
+    return adjacent && grid->terms >= 2 * (size_t) LANES ? grid->terms - grid->terms % LANES : 0;
+}
+
+/* One lane of each field's vector. */
+INLINE vu64 column_of(const vu64 rows[LANES], int column)
+{
+#define IN_ROW(lane) rows[lane][column]
+    return (vu64){EACH_LANE(IN_ROW)};
+#undef IN_ROW
+}
+
+/* How many bits a term can have. */
+INLINE int precision_of(const op_avx_grid_t *grid)
+{
+    int of_x = grid->x.bytes == sizeof(float) ? 24 : 53;
+    return of_x + (!grid->y.first ? 0 : grid->y.bytes == sizeof(float) ? 24 : 53);
+}
+
+INLINE bool has_errors(const op_avx_grid_t *grid, bool plain)
+{
+    return !plain && precision_of(grid) > 53;
+}
+
+INLINE vu64 load_words(const void *from) { return (vu64) load_vec(from, VEC_BYTES); }
+INLINE void store_words(void *to, vu64 words) { store_vec(to, (vec) words, VEC_BYTES); }
+
+#endif

@@ -1,0 +1,24 @@
+/* The exact sums of the flavors that were built; NULL for the others. Needs no Open MPI header, but
+ * OP_AVX_HAVE_* from configure or the command line. */
+#ifndef OP_AVX_EXACT_BUILT_H
+#define OP_AVX_EXACT_BUILT_H
+
+#include "ompi/avxplus/common/exact_table.h"
+
+static const op_avx_exact_table_t *const op_avx_exact_built[OP_AVX_FLAVOR_COUNT] = {
+    [OP_AVX_FLAVOR_SCALAR] = &op_avx_exact_table_scalar,
+#if OP_AVX_HAVE_AVX
+    [OP_AVX_FLAVOR_AVX] = &op_avx_exact_table_avx,
+#endif
+#if OP_AVX_HAVE_AVX2
+    [OP_AVX_FLAVOR_AVX2] = &op_avx_exact_table_avx2,
+#endif
+#if OP_AVX_HAVE_AVX512
+    [OP_AVX_FLAVOR_AVX512] = &op_avx_exact_table_avx512,
+#endif
+#if OP_AVX_HAVE_NEON
+    [OP_AVX_FLAVOR_NEON] = &op_avx_exact_table_neon,
+#endif
+};
+
+#endif

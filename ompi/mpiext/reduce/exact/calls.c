@@ -1,0 +1,137 @@
+/* Checks a call of the exact sums, and chooses its way. */
+#include "terms.h"
+
+_Static_assert(sizeof(MPIX_Exact) == sizeof(op_avx_exact_t), "MPIX_Exact is the accumulator");
+
+/* For so few, a second collective costs more than whole accumulators do. */
+enum { FEW_SUMS = 16 };
+
+static bool is_dot(const mpix_call_t *call) { return call->form != MPIX_SUM_OF_X; }
+
+static mpix_fault_t check_types(const mpix_call_t *call)
+{
+    if (!call->x_number.bytes || (is_dot(call) && !call->y_number.bytes)
+        || !call->result_number.bytes) {
+        return (mpix_fault_t){MPI_ERR_TYPE, "the type must be float or double, real or complex"};
+    }
+    bool has_complex = call->x_number.parts == 2 || call->y_number.parts == 2;
+    if (has_complex != (call->result_number.parts == 2)) {
+        return (mpix_fault_t){
+            MPI_ERR_TYPE, call->results ? "the result must be complex if, and only if, an input is"
+                                        : "an accumulator takes real terms only"};
+    }
+    return MPIX_NO_FAULT;
+}
+
+static bool is_unusable(const void *buffer)
+{
+    return !buffer || buffer == MPI_IN_PLACE || mpix_is_on_device(buffer);
+}
+
+static mpix_fault_t check_inputs(const mpix_call_t *call)
+{
+    if (mpix_count_elements(call->axes, call->summed_rank + call->field_rank) > 0
+        && (is_unusable(call->x) || (is_dot(call) && is_unusable(call->y)))) {
+        return (mpix_fault_t){MPI_ERR_BUFFER, "an input is null, MPI_IN_PLACE or in GPU memory"};
+    }
+    return MPIX_NO_FAULT;
+}
+
+static mpix_fault_t check_result(const void *result)
+{
+    return is_unusable(result)
+               ? (mpix_fault_t){MPI_ERR_BUFFER, "the result is null, MPI_IN_PLACE or in GPU memory"}
+               : MPIX_NO_FAULT;
+}
+
+static mpix_fault_t check_accumulator(const MPIX_Exact *acc)
+{
+    return acc && op_avx_exact_is_sound((const op_avx_exact_t *) acc)
+               ? MPIX_NO_FAULT
+               : (mpix_fault_t){MPI_ERR_ARG, "the accumulator is null, or did not start as zeros"};
+}
+
+/* A float among doubles is widened. */
+static op_avx_exact_terms_t kind_of(const mpix_call_t *call)
+{
+    bool single = call->x_number.bytes == sizeof(float) && call->y_number.bytes != sizeof(double);
+    return is_dot(call) ? (single ? EXACT_DOT_F32 : EXACT_DOT_F64)
+                        : (single ? EXACT_SUM_F32 : EXACT_SUM_F64);
+}
+
+static mpix_terms_t terms_of(mpix_call_t *call, bool has_fault)
+{
+    mpix_simplify_axes(call);
+    size_t fields = mpix_count_elements(call->axes + call->summed_rank, call->field_rank);
+    size_t elements = has_fault ? 0 : mpix_count_elements(call->axes, call->summed_rank);
+    const avxplus_bridge_t *bridge = mpix_bridge();
+    if (bridge) {
+        bridge->observe_exact(mpix_reduce_sum_exact, call->type, fields * elements);
+    }
+    return (mpix_terms_t){
+        call,    mpix_exact_kernels(), kind_of(call), fields, fields * call->result_number.parts,
+        elements};
+}
+
+int mpix_exact_add(mpix_call_t *call, mpix_fault_t fault, MPIX_Exact *acc)
+{
+    call->result_number = (mpix_number_t){sizeof(double), 1};
+    fault = mpix_first_fault(mpix_first_fault(fault, check_types(call)),
+                             mpix_first_fault(check_accumulator(acc), check_inputs(call)));
+    if (!fault.code) {
+        mpix_terms_t terms = terms_of(call, false);
+        mpix_add_sum(&terms, 0, (op_avx_exact_t *) acc);
+    }
+    return mpix_raise(call->function, fault, MPI_COMM_WORLD);
+}
+
+static bool is_inter(MPI_Comm comm)
+{
+    int inter = 0;
+    PMPI_Comm_test_inter(comm, &inter);
+    return inter;
+}
+
+/* A rank with a fault still takes part, if it knows the messages' length, so that every rank fails
+ * and none is left waiting. */
+int mpix_exact_reduce(mpix_call_t *call, mpix_fault_t fault, MPI_Comm comm)
+{
+    if (!comm || comm == MPI_COMM_NULL) {
+        return mpix_raise(call->function, (mpix_fault_t){MPI_ERR_COMM, "the communicator is null"},
+                          MPI_COMM_WORLD);
+    }
+    mpix_fault_t type_fault = check_types(call);
+    if (type_fault.code
+        || mpix_count_elements(call->axes + call->summed_rank, call->field_rank) == 0) {
+        return mpix_raise(call->function, mpix_first_fault(type_fault, fault), comm);
+    }
+    fault =
+        mpix_first_fault(fault, mpix_first_fault(check_inputs(call), check_result(call->results)));
+    mpix_terms_t terms = terms_of(call, fault.code != MPI_SUCCESS);
+    int status = terms.sums <= FEW_SUMS || is_inter(comm)
+                     ? mpix_reduce_whole(&terms, 0, &fault, comm)
+                     : mpix_reduce_fields(&terms, &fault, comm);
+    return status != MPI_SUCCESS ? status : mpix_raise(call->function, fault, comm);
+}
+
+int MPIX_Exact_merge(MPIX_Exact *acc, const MPIX_Exact *other)
+{
+    mpix_fault_t fault = mpix_first_fault(check_accumulator(acc), check_accumulator(other));
+    if (!fault.code) {
+        op_avx_exact_merge((op_avx_exact_t *) acc, (const op_avx_exact_t *) other);
+    }
+    return mpix_raise(__func__, fault, MPI_COMM_WORLD);
+}
+
+int MPIX_Exact_round(const MPIX_Exact *acc, void *result, MPI_Datatype type)
+{
+    mpix_number_t number = mpix_number_in(type);
+    mpix_fault_t fault = mpix_first_fault(check_accumulator(acc), check_result(result));
+    if (!number.bytes || number.parts != 1) {
+        fault = (mpix_fault_t){MPI_ERR_TYPE, "the type must be a real float or double"};
+    }
+    if (!fault.code) {
+        op_avx_exact_round((const op_avx_exact_t *) acc, result, number.bytes);
+    }
+    return mpix_raise(__func__, fault, MPI_COMM_WORLD);
+}

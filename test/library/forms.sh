@@ -1,0 +1,13 @@
+# Builds the exact sums' tests for any MPI in the current folder, as a user would. The caller sets
+# MPICC, MPIFORT, `here` to this folder, and `library` to the flags for libmpix_reduce.
+# shellcheck shell=bash disable=SC2154
+
+build_oracle() { "$MPICC" -O2 -fPIC -c "$here/oracle.c" && "$MPICC" -shared oracle.o -lmpfr -o oracle.so; }
+build_c_forms() {
+    "$MPICC" -O1 -D_GNU_SOURCE -fopenmp "$here/exact_forms.c" oracle.o "${library[@]}" -lmpfr -lm -o c_forms
+}
+# build_fortran_forms NAME [FLAG]...
+build_fortran_forms() {
+    "$MPIFORT" "${@:2}" -fopenmp -ffree-line-length-none "$here/exact_forms.F90" oracle.o "${library[@]}" -lmpfr -o "$1"
+}
+export OMP_WAIT_POLICY=passive
