@@ -64,10 +64,10 @@ INLINE vec apply(vec combine(vec, vec), const char *a, const char *b, size_t byt
 #define DECLARE_TWIN(name)                    \
     op_avx_reduce2_fn op_avx_##name##_2_avx2; \
     op_avx_reduce3_fn op_avx_##name##_3_avx2;
-#define RUN(name, op, lane, form, a, b, out, ...)                                               \
-    if (!reduce_unless_short(op, lane, name##_shape, name##_long, (operands_t){a, b, out, {0}}, \
-                             *count, (form) == 2)) {                                            \
-        op_avx_##name##_##form##_avx2(__VA_ARGS__, count, type, module);                        \
+#define RUN(name, op, lane, form, a, b, out, ...)                                             \
+    if (!reduce_or_decline(op, lane, name##_shape, name##_long, (operands_t){a, b, out, {0}}, \
+                           *count, (form) == 2)) {                                            \
+        op_avx_##name##_##form##_avx2(__VA_ARGS__, count, type, module);                      \
     }
 #else
 #define DECLARE_TWIN(name)
@@ -76,8 +76,6 @@ INLINE vec apply(vec combine(vec, vec), const char *a, const char *b, size_t byt
     reduce(name##_shape, name##_long, (operands_t){a, b, out, {0}}, *count, \
            (form) == 2 && !IS_SCALAR_FLAVOR);
 #endif
-
-#define IS_HEAVY(op) ((op) == OP_AVX_MAXLOC || (op) == OP_AVX_MINLOC)
 
 #define DEFINE_NAMED_KERNEL(name, op, lane, combine, STEP, size)                               \
     INLINE void name##_step(operands_t io, size_t at, size_t bytes)                            \

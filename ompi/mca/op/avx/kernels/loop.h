@@ -114,6 +114,8 @@ INLINE size_t sweep_unrolled(shape_t shape, operands_t io, size_t at, size_t end
     return at;
 }
 
+#define IS_HEAVY(op) ((op) == OP_AVX_MAXLOC || (op) == OP_AVX_MINLOC)
+
 /* The long way gains in the last-level cache, but disturbs the CPU's own prefetching from DRAM.
  * That costs light kernels a tenth of their speed on Zen 3, and heavy ones a quarter on Zen 5. */
 INLINE size_t prefetch_distance(size_t end, bool heavy)

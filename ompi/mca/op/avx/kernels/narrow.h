@@ -1,6 +1,6 @@
 /* The AVX-512 flavor's choice of width. 512-bit instructions lower the clock of some CPUs for a
  * long while, which a short buffer cannot repay, so those take 256-bit code. Mostly that is the
- * kernel's AVX2 twin. */
+ * kernel's AVX2 twin, which also takes most buffers that lie in the last-level cache. */
 #ifndef OP_AVX_NARROW_H
 #define OP_AVX_NARROW_H
 
@@ -58,9 +58,17 @@ INLINE bool calls_out(op_avx_op_t op, op_avx_lane_t lane)
            && (lane == LANE_COMPLEX_F16 || lane == LANE_COMPLEX_F32 || lane == LANE_COMPLEX_F64);
 }
 
+/* A kernel of few instructions waits for that cache at either width. There the 512-bit loop, which
+ * prefetches further ahead, took up to 1.35 times stock's time on Zen 4, and the twin tied it. */
+INLINE bool twin_is_faster(op_avx_op_t op, op_avx_lane_t lane, shape_t shape, size_t bytes)
+{
+    bool light = shape.width == VEC_BYTES && !IS_HEAVY(op) && !calls_out(op, lane);
+    return light && bytes >= PREFETCH_BYTES && bytes < BEYOND_CACHE_BYTES;
+}
+
 /* Like reduce, but returns false to leave the call to the twin. */
-INLINE bool reduce_unless_short(op_avx_op_t op, op_avx_lane_t lane, shape_t shape,
-                                long_fn *long_path, operands_t io, int count, bool shortcuts)
+INLINE bool reduce_or_decline(op_avx_op_t op, op_avx_lane_t lane, shape_t shape, long_fn *long_path,
+                              operands_t io, int count, bool shortcuts)
 {
     size_t bytes = (size_t) count * shape.size;
     if (LIKELY(bytes < SHORT_BYTES)) {
@@ -71,6 +79,8 @@ INLINE bool reduce_unless_short(op_avx_op_t op, op_avx_lane_t lane, shape_t shap
     } else if (shortcuts && shape.width > shape.size && !calls_out(op, lane)
                && LIKELY(bytes < UNROLL_BYTES)) {
         sweep(shape, io, 0, bytes - shape.padding);
+    } else if (UNLIKELY(twin_is_faster(op, lane, shape, bytes))) {
+        return false;
     } else {
         long_path(io.a, io.b, io.out, bytes - shape.padding);
     }
