@@ -45,6 +45,10 @@
 #include <arm_neon.h>
 #endif
 
+#if !defined(__riscv) || defined(__riscv_vector)
+#define HAS_VECTOR_UNIT
+#endif
+
 #ifdef __AVX512F__
 #define HAS_LANE_MASKS    /* any operation can skip lanes, loads and stores too */
 #define HAS_EXTREMES_64   /* minimum and maximum of 64-bit integers */

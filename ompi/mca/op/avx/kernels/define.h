@@ -15,17 +15,24 @@ INLINE vec apply(vec combine(vec, vec), const char *a, const char *b, size_t byt
     return combine(load_vec(a, bytes), load_vec(b, bytes));
 }
 
+/* Without a vector unit a step is one element, which keeps each access as aligned as the data. */
+#ifdef HAS_VECTOR_UNIT
+#define STEP_BYTES(full, size) (full)
+#else
+#define STEP_BYTES(full, size) (size)
+#endif
+
 /* The ways to step: each has the rest of a shape_t, and a body. */
-#define VEC_SHAPE(size, combine) VEC_BYTES, size, 0, NULL
+#define VEC_SHAPE(size, combine) STEP_BYTES(VEC_BYTES, size), size, 0, NULL
 #define VEC_STEP(combine) store_vec(out, apply(combine, a, b, bytes), bytes)
 
-#define QUICK_SHAPE(size, combine) VEC_BYTES, size, 0, QUICK_PASS_OF(combine)
+#define QUICK_SHAPE(size, combine) STEP_BYTES(VEC_BYTES, size), size, 0, QUICK_PASS_OF(combine)
 #define QUICK_STEP VEC_STEP
 
-#define FVEC_SHAPE(size, combine) FVEC_BYTES, size, 0, NULL
+#define FVEC_SHAPE(size, combine) STEP_BYTES(FVEC_BYTES, size), size, 0, NULL
 #define FVEC_STEP(combine) store_fvec(out, combine(load_fvec(a, bytes), load_fvec(b, bytes)), bytes)
 
-#define HALF_SHAPE(size, combine) VEC_BYTES / 2, size, 0, NULL
+#define HALF_SHAPE(size, combine) STEP_BYTES(VEC_BYTES / 2, size), size, 0, NULL
 #define HALF_STEP VEC_STEP
 
 #define ONE_SHAPE(size, combine) size, size, 0, NULL
