@@ -15,22 +15,29 @@ part_sanitizers() {
     test_sanitized "$work/sanitized"
 }
 
-# The portable flavor on another architecture. The checker needs no MPI library, only its headers.
-check_on_arm() {
-    local includes
+# sweep_across FLAVOR EMULATOR COMPILER...: on another architecture, where the results must have the
+# digest of this one's. The checker needs no MPI library, only its headers.
+sweep_across() {
+    local folder=$work/across op=ompi/mca/op/avx includes neon=()
     read -r -a includes < <(mpicc --showme:compile)
-    mkdir -p "$work/arm"
-    : >"$work/arm/avxplus_config.h"
-    aarch64-linux-gnu-gcc -O2 -static -ffp-contract=off -frounding-math -fno-tree-vectorize -D_GNU_SOURCE \
-        -DAVXPLUS_PLUGIN -I. -I"$work/arm" "${includes[@]}" -o "$work/arm/kernels" \
-        ompi/mca/op/avx/op_avx_{functions,cpu}.c test/datatype/{kernels,sweep}.c \
-        ompi/tools/verify/{format,reference,values}.c -lm
-    qemu-aarch64 "$work/arm/kernels" --flavor scalar --quick
+    mkdir -p "$folder"
+    local compile=("${@:3}" -O2 -Wall -Werror -ffp-contract=off -frounding-math -ftrapping-math -fno-tree-vectorize
+        -D_GNU_SOURCE -DAVXPLUS_PLUGIN -I. -I"$folder" "${includes[@]/#-I/-isystem}")
+    : >"$folder/avxplus_config.h"
+    if [[ $1 == neon ]]; then
+        neon=(-DOP_AVX_HAVE_NEON "$folder/neon.o")
+        "${compile[@]}" -DOP_AVX_NEON -c -o "$folder/neon.o" $op/op_avx_functions.c
+    fi
+    "${compile[@]}" -static -o "$folder/kernels" "${neon[@]}" $op/op_avx_{functions,cpu}.c \
+        test/datatype/{kernels,sweep,sweep_options}.c ompi/tools/verify/{format,reference,values}.c -lm
+    "$2" "$folder/kernels" --flavor "$1" --quick --digest | tee "$folder/log"
+    grep -q '^skipped' "$folder/log" || grep -x "$(grep '^digest' "$work/native.log")" "$folder/log"
 }
 
 part_compilers() {
     local variant options
-    need clang qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross
+    need clang qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross \
+        gcc-riscv64-linux-gnu libc6-dev-riscv64-cross gcc-powerpc64le-linux-gnu libc6-dev-ppc64el-cross
     for variant in "CC=clang" "CC=clang|CFLAGS=-Ofast -march=native" "CFLAGS=-O0 -march=x86-64" \
         "CFLAGS=-O3 -march=native -ffast-math -flto" "--disable-avx2"; do
         say "$variant"
@@ -38,5 +45,8 @@ part_compilers() {
         build_in "$work/variant" "${options[@]}"
         run_tests "$work/variant" datatype/kernels.test datatype/selection.test
     done
-    check_on_arm
+    "$work/variant/test/bin/kernels" --flavor scalar --quick --digest >"$work/native.log"
+    sweep_across neon qemu-aarch64 clang --target=aarch64-linux-gnu -Wno-unsupported-floating-point-opt
+    sweep_across scalar qemu-riscv64 riscv64-linux-gnu-gcc -mno-strict-align -mtune=size
+    sweep_across scalar qemu-ppc64le powerpc64le-linux-gnu-gcc
 }
