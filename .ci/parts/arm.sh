@@ -73,13 +73,9 @@ write_native_digests() {
     (cd build/test && ../../test/datatype/arm.test --digests) >"$arm/build/test/native-digests"
 }
 
-# test_on_arm [PATTERN]: prints TAP, and keeps it in $arm/tests.log.
 test_on_arm() {
-    in_arm_root "cd '$arm/build/test' && AVXPLUS_TEST_ONLY='${1-}' ../../source/test/datatype/arm.test" >"$arm/tests.log"
+    in_arm_root "cd '$arm/build/test' && AVXPLUS_TEST_ONLY='${AVXPLUS_TEST_ONLY-}' ../../source/test/datatype/arm.test" >"$arm/tests.log"
     grep -q '^1\.\.[1-9]' "$arm/tests.log"
-}
-
-report_arm_tests() {
     sed -n 's/^ok [0-9]* - /PASS: /p; s/^not ok [0-9]* - /FAIL: /p' "$arm/tests.log"
     ! grep -B 30 '^not ok' "$arm/tests.log"
 }
@@ -120,7 +116,6 @@ part_arm() {
     build_for_arm
     write_native_digests
     test_on_arm
-    report_arm_tests
     model_arm
     plant_on_arm
 }

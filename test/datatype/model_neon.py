@@ -86,7 +86,7 @@ def check_exact_sums(functions):
     loops = {name: [loop for loop in vector_loops(code) if "smax" in " ".join(loop)]
              for name, code in functions.items()}
     bad = [name for name, found in loops.items() if len(found) < 5 or not all(map(is_clean, found))]
-    return verdict(len(loops) == 4 and not bad, f"so do the levels of the exact sums {' '.join(bad)}")
+    return verdict(len(loops) == 4 and not bad, f"so do the exact sums' levels {' '.join(bad)}")
 
 
 def vectors_stored(loop):
