@@ -49,6 +49,9 @@ AC_DEFUN([OP_AVX_FLAVORS], [
     AS_IF([test $op_avx_x86 = yes],
           [OP_AVX_KEEP_FLAGS([OP_AVX_SCALAR_FLAGS],
                              [-mtune=generic -mno-avx256-split-unaligned-load -mno-avx256-split-unaligned-store])])
+    # Or gcc makes each load, whose alignment it cannot know, from single bytes. Linux serves the
+    # rare one that is not aligned.
+    AS_CASE([$host_cpu], [riscv64], [OP_AVX_KEEP_FLAGS([OP_AVX_SCALAR_FLAGS], [-mno-strict-align -mtune=size])])
     AC_SUBST([OP_AVX_SCALAR_FLAGS])
 
     # The exact sums have long chains of dependent steps, which gcc interleaves only if asked.
