@@ -81,7 +81,10 @@ INLINE vec less_i64(vec a, vec b) { return (vec) ((vi64) a < (vi64) b); }
 
 #elif defined(OP_AVX_NEON)
 
-/* Of NEON's comparisons only equality is quiet, but so are its extremes, which keep a NaN. */
+/* Of NEON's comparisons only equality is quiet, but so are its extremes, which keep a NaN. From
+ * the intrinsic for a == a, clang makes two comparisons that are not. */
+#define LANES32 "4s"
+#define LANES64 "2d"
 #define FLOAT_COMPARISONS(bits, suffix)                                                     \
     INLINE vec ieee_extreme_f##bits(vec a, vec b, bool larger)                              \
     {                                                                                       \
@@ -90,7 +93,11 @@ INLINE vec less_i64(vec a, vec b) { return (vec) ((vi64) a < (vi64) b); }
     }                                                                                       \
     INLINE vec equal_f##bits(vec a, vec b)                                                  \
     {                                                                                       \
-        return (vec) vceqq_f##bits((vf##bits) a, (vf##bits) b);                             \
+        vec equal;                                                                          \
+        __asm__("fcmeq %0." LANES##bits ", %1." LANES##bits ", %2." LANES##bits             \
+                : "=w"(equal)                                                               \
+                : "w"(a), "w"(b));                                                          \
+        return equal;                                                                       \
     }                                                                                       \
     INLINE vec unordered_f##bits(vec a, vec b)                                              \
     {                                                                                       \

@@ -112,6 +112,12 @@ INLINE piece load_piece(const char *from, size_t bytes)
 
 INLINE void store_piece(char *to, piece p, size_t bytes)
 {
+#ifdef OP_AVX_NEON
+    /* Or clang 14 computes the unused lanes from any values, such as 0 / 0. */
+    if (bytes < 16) {
+        __asm__("" : "+w"(p));
+    }
+#endif
     if (bytes <= 4) {
         uint32_t word = ((piece32) p)[0];
         memcpy(to, &word, bytes);
