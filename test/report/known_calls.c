@@ -1,8 +1,14 @@
 /* A program whose reductions are known, among calls that make Open MPI and avxplus reduce too. */
 #include <mpi.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "ompi/mpiext/reduce/mpix_reduce.h"
+
+#define PATH_VARIABLE "OMPI_MCA_opal_mca_base_component_path"
 
 enum { LATE_MICROSECONDS = 300000 };
 
@@ -60,11 +66,36 @@ static int reduce_at_the_end(MPI_Comm comm, int key, void *value, void *extra)
     return MPI_Reduce(in, out, 3, MPI_DOUBLE, MPI_SUM, 0, MPI_COMM_WORLD);
 }
 
+/* The child loads what the parent did, and ends first. */
+static int reduce_in_two_jobs(char **argv)
+{
+    MPI_Comm other;
+    MPI_Comm_get_parent(&other);
+    bool is_parent = other == MPI_COMM_NULL;
+    if (is_parent) {
+        char *arguments[] = {NULL, argv[0], argv[1], NULL};
+        const char *path = getenv(PATH_VARIABLE);
+        if (asprintf(arguments, PATH_VARIABLE "=%s", path ? path : "SYS_DEFAULT") < 0) {
+            return 1;
+        }
+        MPI_Comm_spawn("env", arguments, 1, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &other,
+                       MPI_ERRCODES_IGNORE);
+        free(*arguments);
+    }
+    MPI_Comm_disconnect(&other);
+    MPI_Allreduce(in, out, 1, MPI_DOUBLE, is_parent ? MPI_MAX : MPI_MIN, MPI_COMM_WORLD);
+    usleep(is_parent ? LATE_MICROSECONDS : 0);
+    return MPI_Finalize();
+}
+
 int main(int argc, char **argv)
 {
     int one = 1, total, key;
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    if (strcmp(argv[1], "spawn") == 0) {
+        return reduce_in_two_jobs(argv);
+    }
     MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, reduce_at_the_end, &key, NULL);
     MPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
     for (int i = 0; i < 5; i++) {

@@ -13,9 +13,9 @@ static op_avx_row_t total_of(const op_avx_tally_t *tally)
 {
     op_avx_row_t total = {.key.call = "total"};
     for (const op_avx_row_t *row = tally->rows; row < tally->rows + tally->row_count; row++) {
-        total.calls += is_counted_once(row) ? row->calls : 0;
-        total.bytes += is_counted_once(row) ? row->bytes : 0;
-        total.seconds += is_counted_once(row) ? row->seconds : 0;
+        if (is_counted_once(row)) {
+            op_avx_add_sums(&total.sums, row->sums);
+        }
     }
     return total;
 }
@@ -51,17 +51,18 @@ void op_avx_print_rank(FILE *out, const op_avx_tally_t *own, int rank)
     for (const op_avx_row_t *row = own->rows; row < own->rows + own->row_count; row++) {
         const op_avx_row_key_t *key = &row->key;
         fprintf(out, "%-14s %-26s %-11s %-8s %12llu %16llu  %-29s %10s\n", key->op, key->type,
-                op_avx_size_classes[key->size_class].name, avxplus_path_name(key->path), row->calls,
-                row->bytes, *key->call ? key->call : "-",
-                *key->call ? decimal(row->seconds).text : "-");
+                op_avx_size_classes[key->size_class].name, avxplus_path_name(key->path),
+                row->sums.calls, row->sums.bytes, *key->call ? key->call : "-",
+                *key->call ? decimal(row->sums.seconds).text : "-");
     }
 }
 
 static void print_call(FILE *out, const op_avx_tally_t *job, const op_avx_row_t *row)
 {
-    fprintf(out, "  %-29s %-8s %12llu %16llu %10s %5.1f%%", row->key.call,
-            is_counted_once(row) ? avxplus_path_name(row->key.path) : "", row->calls, row->bytes,
-            decimal(row->seconds / job->ranks).text, 100 * row->seconds / job->seconds);
+    fprintf(out, "  %-29s %-8s %12llu %16llu %10s %10s %5.1f%%", row->key.call,
+            is_counted_once(row) ? avxplus_path_name(row->key.path) : "", row->sums.calls,
+            row->sums.bytes, decimal(row->sums.seconds / job->ranks).text,
+            decimal(row->sums.waiting / job->ranks).text, 100 * row->sums.seconds / job->seconds);
     print_reason(out, row->key.reason);
 }
 
@@ -69,22 +70,22 @@ void op_avx_print_job(FILE *out, const op_avx_tally_t *job)
 {
     op_avx_tally_t by_call = {0};
     for (const op_avx_row_t *row = job->rows; row < job->rows + job->row_count; row++) {
-        op_avx_row_t merged = {{.path = row->key.path, .reason = row->key.reason},
-                               row->calls,
-                               row->bytes,
-                               row->seconds};
+        op_avx_row_t merged = {{.path = row->key.path, .reason = row->key.reason}, row->sums};
         memcpy(merged.key.call, row->key.call, sizeof merged.key.call);
         if (is_counted_once(row)) {
             op_avx_add_row(&by_call, &merged);
         }
     }
+    op_avx_sort_rows(&by_call);
     fprintf(out,
             "\nOver %d rank%s and a run of %.3f s. Calls and bytes are sums; seconds are a rank's "
             "mean.\n"
             "The kernel and mpix rows above count the same bytes again, and are left out here.\n"
-            "  %-29s %-8s %12s %16s %10s %6s  %s\n",
+            "Waiting is the part of the seconds that went to late ranks, where shared memory can "
+            "tell.\n"
+            "  %-29s %-8s %12s %16s %10s %10s %6s  %s\n",
             job->ranks, job->ranks > 1 ? "s" : "", job->seconds / job->ranks, "call", "path",
-            "calls", "bytes", "seconds", "share", "why not fused");
+            "calls", "bytes", "seconds", "waiting", "share", "why not fused");
     for (size_t i = 0; i < by_call.row_count; i++) {
         print_call(out, job, &by_call.rows[i]);
     }
@@ -105,23 +106,27 @@ static void print_csv_text(FILE *out, const char *text)
 
 void op_avx_print_csv(FILE *out, const op_avx_tally_t *job)
 {
-    fputs("op,type,size,path,calls,bytes,call,seconds,share,reason,setting\n", out);
+    fputs("op,type,size,path,calls,bytes,call,seconds,share,reason,setting,waiting\n", out);
     for (const op_avx_row_t *row = job->rows; row < job->rows + job->row_count; row++) {
         const op_avx_row_key_t *key = &row->key;
         print_csv_text(out, key->op);
         print_csv_text(out, key->type);
-        fprintf(out, "%s,%s,%llu,%llu,%s,%s,%s,%s,%s\n", op_avx_size_classes[key->size_class].name,
-                avxplus_path_name(key->path), row->calls, row->bytes, key->call,
-                decimal(row->seconds / job->ranks).text, decimal(row->seconds / job->seconds).text,
-                avxplus_explain(key->reason).cause, avxplus_explain(key->reason).setting);
+        fprintf(out, "%s,%s,%llu,%llu,%s,%s,%s,%s,%s,%s\n",
+                op_avx_size_classes[key->size_class].name, avxplus_path_name(key->path),
+                row->sums.calls, row->sums.bytes, key->call,
+                decimal(row->sums.seconds / job->ranks).text,
+                decimal(row->sums.seconds / job->seconds).text, avxplus_explain(key->reason).cause,
+                avxplus_explain(key->reason).setting, decimal(row->sums.waiting / job->ranks).text);
     }
 }
 
 static void print_json_sums(FILE *out, const op_avx_tally_t *job, const op_avx_row_t *row)
 {
-    fprintf(out, "\"calls\": %llu, \"bytes\": %llu, \"seconds\": %s, \"share\": %s}", row->calls,
-            row->bytes, decimal(row->seconds / job->ranks).text,
-            decimal(row->seconds / job->seconds).text);
+    fprintf(out,
+            "\"calls\": %llu, \"bytes\": %llu, \"seconds\": %s, \"waiting\": %s, \"share\": %s}",
+            row->sums.calls, row->sums.bytes, decimal(row->sums.seconds / job->ranks).text,
+            decimal(row->sums.waiting / job->ranks).text,
+            decimal(row->sums.seconds / job->seconds).text);
 }
 
 void op_avx_print_json(FILE *out, const op_avx_tally_t *job)

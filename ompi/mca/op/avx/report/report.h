@@ -13,16 +13,29 @@ typedef struct {
 } op_avx_row_key_t;
 
 typedef struct {
-    op_avx_row_key_t key; /* first, so that rows compare as keys */
     unsigned long long calls, bytes;
     double seconds;
+    double waiting; /* of the seconds, those for late ranks */
+} op_avx_sums_t;
+
+static inline void op_avx_add_sums(op_avx_sums_t *to, op_avx_sums_t more)
+{
+    to->calls += more.calls;
+    to->bytes += more.bytes;
+    to->seconds += more.seconds;
+    to->waiting += more.waiting;
+}
+
+typedef struct {
+    op_avx_row_key_t key; /* first, so that rows compare as keys */
+    op_avx_sums_t sums;
 } op_avx_row_t;
 
 /* The sums over some ranks. */
 typedef struct {
     int ranks;
-    double seconds;     /* from MPI_Init to MPI_Finalize */
-    op_avx_row_t *rows; /* sorted */
+    double seconds; /* from MPI_Init to MPI_Finalize */
+    op_avx_row_t *rows;
     size_t row_count;
 } op_avx_tally_t;
 
@@ -35,12 +48,36 @@ static const struct {
                            {16 << 20, "<= 16 MiB"},
                            {SIZE_MAX, "> 16 MiB"}};
 
-/* tally.c */
+/* For the small caches that keep a call's cost to a few nanoseconds. */
+enum { OP_AVX_SLOTS = 256 };
+static inline size_t op_avx_slot_for(uint64_t key) { return key * 0x9e3779b97f4a7c15 >> 56; }
+
+/* Which row the calls with these handles went to. */
+typedef struct {
+    const void *op, *type, *call;
+    unsigned kind; /* the size class, path and reason */
+    long place;
+} op_avx_shortcut_t;
+
+typedef struct {
+    op_avx_shortcut_t slots[OP_AVX_SLOTS];
+} op_avx_shortcuts_t;
+
+/* rows.c. The first makes the row if need be, and returns its place, or -1 if out of memory. */
+long op_avx_find_row(op_avx_tally_t *tally, op_avx_shortcuts_t *shortcuts,
+                     const avxplus_event_t *event);
 void op_avx_add_row(op_avx_tally_t *tally, const op_avx_row_t *row);
+void op_avx_sort_rows(op_avx_tally_t *tally);
 
 /* caller.c: whether Open MPI or avxplus makes the running reduction for its own ends. */
 bool op_avx_is_internal_collective(const ompi_datatype_t *type);
 bool op_avx_is_internal_kernel(const ompi_datatype_t *type);
+
+/* file.c. Both explain a failure, and then return NULL or false. */
+typedef void op_avx_format_fn(FILE *out, const op_avx_tally_t *job);
+op_avx_format_fn *op_avx_format_for(const char *name);
+bool op_avx_write_report(const char *name, bool spawned, op_avx_format_fn *format,
+                         const op_avx_tally_t *job);
 
 /* formats.c */
 void op_avx_print_rank(FILE *out, const op_avx_tally_t *own, int rank);

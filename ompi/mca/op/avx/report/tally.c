@@ -8,41 +8,15 @@
 /* The host's own reductions are short, and a long one calls its kernel too often to look. */
 enum { INTERNAL_KERNEL_BYTES = 1 << 10 };
 
-typedef void format_fn(FILE *out, const op_avx_tally_t *job);
-
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static op_avx_tally_t own;
+static op_avx_shortcuts_t shortcuts;
 static enum { NOBODY, RANK0, ALL } printers;
 static char *file_name;
-static format_fn *file_format;
+static op_avx_format_fn *file_format;
 static double started_at;
 static int world_rank;
-static bool counting;
-
-static int compare_keys(const void *a, const void *b)
-{
-    return memcmp(a, b, sizeof(op_avx_row_key_t));
-}
-
-void op_avx_add_row(op_avx_tally_t *tally, const op_avx_row_t *row)
-{
-    size_t count = tally->row_count;
-    op_avx_row_t *rows = tally->rows;
-    op_avx_row_t *found = rows ? bsearch(row, rows, count, sizeof *row, compare_keys) : NULL;
-    if (found) {
-        found->calls += row->calls;
-        found->bytes += row->bytes;
-        found->seconds += row->seconds;
-    } else if ((rows = realloc(rows, (count + 1) * sizeof *row))) {
-        rows[tally->row_count++] = *row;
-        qsort(tally->rows = rows, tally->row_count, sizeof *row, compare_keys);
-    }
-}
-
-static void copy_name(char *to, const char *name, size_t room)
-{
-    memcpy(to, name, strnlen(name, room - 1));
-}
+static bool counting, spawned;
 
 static void record(const avxplus_event_t *event)
 {
@@ -52,19 +26,12 @@ static void record(const avxplus_event_t *event)
             && op_avx_is_internal_kernel(event->type))) {
         return;
     }
-    op_avx_row_t row = {.key = {.path = event->path, .reason = event->reason},
-                        .calls = 1,
-                        .bytes = bytes,
-                        .seconds = event->seconds};
-    copy_name(row.key.op, event->op->o_name, sizeof row.key.op);
-    copy_name(row.key.type, *event->type->name ? event->type->name : "(derived)",
-              sizeof row.key.type);
-    copy_name(row.key.call, event->call ? event->call : "", sizeof row.key.call);
-    while (bytes > op_avx_size_classes[row.key.size_class].up_to) {
-        row.key.size_class++;
-    }
     pthread_mutex_lock(&lock);
-    op_avx_add_row(&own, &row);
+    long place = op_avx_find_row(&own, &shortcuts, event);
+    if (place >= 0) {
+        op_avx_add_sums(&own.rows[place].sums,
+                        (op_avx_sums_t){1, bytes, event->seconds, event->waited});
+    }
     pthread_mutex_unlock(&lock);
 }
 
@@ -76,19 +43,6 @@ static void add_rank(void *job, const void *rows, size_t bytes, double seconds)
     for (size_t i = 0; i < bytes / sizeof(op_avx_row_t); i++) {
         op_avx_add_row(tally, (const op_avx_row_t *) rows + i);
     }
-}
-
-static bool write_file(const op_avx_tally_t *job)
-{
-    FILE *file = fopen(file_name, "we");
-    if (file) {
-        file_format(file, job);
-    }
-    if (!file || ferror(file) | fclose(file)) {
-        avxplus_tell(OP_AVX_HELP, "report not written", file_name, strerror(errno));
-        return false;
-    }
-    return true;
 }
 
 /* One write, so that the tables of several ranks do not interleave. */
@@ -120,13 +74,18 @@ static void conclude(const avxplus_engine_t *engine)
     if (engine) {
         engine->gather(own.rows, bytes, own.seconds, add_rank, &job);
     }
-    bool unwritten = is_first && file_name && !(file_format && write_file(&job));
+    op_avx_sort_rows(&own);
+    op_avx_sort_rows(&job);
+    bool unwritten =
+        is_first && file_name
+        && !(file_format && op_avx_write_report(file_name, spawned, file_format, &job));
     if (unwritten || printers == ALL || (printers && is_first)) {
         print_tables(is_first ? &job : NULL);
     }
     free(job.rows);
     free(own.rows);
     own = (op_avx_tally_t){0};
+    shortcuts = (op_avx_shortcuts_t){0};
 }
 
 static int conclude_with_peers(MPI_Comm comm, int key, void *value, void *extra)
@@ -139,29 +98,17 @@ static int conclude_with_peers(MPI_Comm comm, int key, void *value, void *extra)
 void op_avx_report_join_world(void)
 {
     int key;
+    MPI_Comm parent;
     if (!counting) {
         return;
     }
+    PMPI_Comm_get_parent(&parent);
+    spawned = parent != MPI_COMM_NULL;
     PMPI_Comm_rank(MPI_COMM_WORLD, &world_rank);
     started_at = avxplus_seconds();
     PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, conclude_with_peers, &key, NULL);
     PMPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
     PMPI_Comm_free_keyval(&key);
-}
-
-static format_fn *format_for(const char *name)
-{
-    const char *ending = strrchr(name, '.');
-    if (ending && strcasecmp(ending, ".csv") == 0) {
-        return op_avx_print_csv;
-    }
-    if (ending && strcasecmp(ending, ".json") == 0) {
-        return op_avx_print_json;
-    }
-    if (avxplus_speaks_for_job()) {
-        avxplus_tell(OP_AVX_HELP, "report not written", name, "its name must end in .csv or .json");
-    }
-    return NULL;
 }
 
 void op_avx_report_configure(const char *who, const char *file)
@@ -179,7 +126,7 @@ void op_avx_report_configure(const char *who, const char *file)
 
 void op_avx_report_start(void)
 {
-    file_format = file_name ? format_for(file_name) : NULL;
+    file_format = file_name ? op_avx_format_for(file_name) : NULL;
     counting = op_avx_service.reports;
     if (counting) {
         const char *rank = getenv("PMIX_RANK");
