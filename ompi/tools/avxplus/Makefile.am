@@ -2,9 +2,9 @@ bin_PROGRAMS = avxplus
 
 avxplus_SOURCES = \
     bench.c bench.h bench_cases.c bench_cases.h bench_collectives.c bench_kernels.c bench_limit.c \
-    bench_overheads.c bench_requests.c bench_threads.c \
-    check.c forms.c forms.h info.c main.c race.c run.c switch.c tool.h \
-    tune.c tune.h tune_file.c
+    bench_overheads.c bench_requests.c bench_threads.c check.c compare.c compare.h \
+    compare_reports.c compare_results.c forms.c forms.h info.c job.c main.c parameter_file.h race.c \
+    run.c settings.c settings.h switch.c tool.h tune.c tune.h tune_file.c
 avxplus_CPPFLAGS = $(AM_CPPFLAGS) -DAVXPLUS_BINDIR='"$(bindir)"' -DAVXPLUS_COMPONENT_DIR='"$(ompilibdir)"'
 # Without copy relocations, the tool starts quietly on any Open MPI.
 avxplus_CFLAGS = $(AM_CFLAGS) -fPIC -pthread
@@ -14,5 +14,14 @@ avxplus_LDADD = user_op.$(OBJEXT) $(top_builddir)/ompi/tools/verify/libharness.l
 user_op.$(OBJEXT): user_op.c forms.h $(top_srcdir)/ompi/tools/verify/timing.h
 	$(AM_V_CC)$(COMPILE) -fPIC -O3 -c -o $@ $(srcdir)/user_op.c
 EXTRA_DIST = user_op.c
+
+# In a folder of its own, so that a component path can name it without the components.
+loaderdir = $(libdir)/avxplus
+loader_LTLIBRARIES = mca_if_avxplus.la
+mca_if_avxplus_la_SOURCES = loader.c parameter_file.h
+mca_if_avxplus_la_LDFLAGS = -module -avoid-version
+
+uninstall-hook:
+	-rmdir '$(DESTDIR)$(loaderdir)' 2>/dev/null
 
 include exact.inc

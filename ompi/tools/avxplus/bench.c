@@ -10,18 +10,19 @@
 static const char help[] =
     "Usage: avxplus bench [OPTION]...              kernels, through MPI_Reduce_local\n"
     "       mpirun -n N avxplus bench [OPTION]...  the collective calls\n"
-    "Times avxplus beside this Open MPI's stock code, in one process, in under a minute.\n\n"
-    "  --case LIST    with mpirun, such as allreduce,scan; \"list\" describes them all\n"
-    "  --op LIST      such as sum,max; with mpirun the default is sum\n"
-    "  --type LIST    such as double,MPI_INT; with mpirun the default is float,double\n"
-    "  --size LIST    bytes (8,16K,2M), or elements (1e,16e)\n"
+    "Times avxplus beside this Open MPI's stock code, in one process, in under a minute.\n"
+    "Without options it prints one screen of gains; with any, a row for each measurement.\n\n"
+    "  --case LIST      with mpirun, such as allreduce,scan; \"list\" describes them all\n"
+    "  --op LIST        such as sum,max; with mpirun the default is sum\n"
+    "  --type LIST      such as double,MPI_INT; with mpirun the default is float,double\n"
+    "  --size LIST      bytes (8,16K,2M), or elements (1e,16e)\n"
     "  --requests LIST  for the cases that make many reductions, such as 500,5000\n"
-    "  --offset LIST  0 for aligned buffers, 16 for malloc's (the default), or 0,16\n"
-    "  --flavor LIST  kernels to time, or \"all\"; the default is the flavor in use\n"
-    "  --full         more sizes, up to 256 MiB, and longer timing; takes many minutes\n"
-    "  --random       kernels on operands that never repeat; for 64K and up\n"
-    "  --exact        the exact sums against plain loops; ops are sum and dot\n"
-    "  --csv          print CSV with times in nanoseconds\n";
+    "  --offset LIST    0 for aligned buffers, 16 for malloc's (the default), or 0,16\n"
+    "  --flavor LIST    kernels to time, or \"all\"; the default is the flavor in use\n"
+    "  --full           more sizes, up to 256 MiB, and longer timing; takes many minutes\n"
+    "  --random         kernels on operands that never repeat; for 64K and up\n"
+    "  --exact          the exact sums against plain loops; ops are sum and dot\n"
+    "  --csv            print CSV with times in nanoseconds\n";
 
 #define SEE_INFO "; \"avxplus info\" lists them"
 
@@ -72,9 +73,17 @@ static const char *default_sizes(bool collectives, const bench_options_t *o)
     return o->thorough ? "1e,2e,3e,4e,7e,8e,15e,16e,256,1K,8K,128K,2M,256M" : "1e,16e,8K,128K,2M";
 }
 
+void print_size_heading(const bench_options_t *options, const char *corner, int width)
+{
+    printf("%-*s", width, corner);
+    for (int size = 0; size < options->size_count; size++) {
+        printf(" %8s", size_name(options->sizes[size]).text);
+    }
+}
+
 int bench_main(int argc, char **argv)
 {
-    bench_options_t o = {0};
+    bench_options_t o = {.overview = argc == 1};
     const char *sizes = NULL, *offsets = "16";
     bool exact = false;
     parse_options(argc, argv,
@@ -125,9 +134,8 @@ int bench_main(int argc, char **argv)
                                                             : MPI_THREAD_SINGLE);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
     if (!probe_flavor(OP_AVX_SUM, mpi_type_named("MPI_DOUBLE"))) {
-        fputs(
-            "avxplus bench: the op component is switched off or outranked; see \"avxplus info\"\n",
-            stderr);
+        fprintf(stderr, "avxplus bench: our kernels do not serve: %s\n",
+                why_kernels_do_not_serve());
         MPI_Finalize();
         return 1;
     }

@@ -13,6 +13,7 @@ typedef struct {
     size_t offsets[2];
     int offset_count;
     bool sizes_given, csv, thorough, random;
+    bool overview; /* one screen of gains, in place of the rows */
 } bench_options_t;
 
 /* One entry of the dispatch table. */
@@ -54,6 +55,9 @@ double median_seconds(const contender_t *contender);
 
 /* On a terminal only. Ends when done reaches total. */
 void show_progress(int done, int total);
+
+/* The first line of a table that has a column for each size, without its end. */
+void print_size_heading(const bench_options_t *options, const char *corner, int width);
 
 /* These return the number of rows printed. */
 int bench_kernels(const bench_options_t *options);

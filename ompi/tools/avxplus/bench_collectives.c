@@ -127,6 +127,20 @@ static void print_row(const bench_t *b, const row_t *row, const contender_t c[2]
     putchar('\n');
 }
 
+static void print_overview_cell(const bench_t *b, const row_t *row, const contender_t c[2])
+{
+    enum { WIDTH = 22 };
+    if (b->rows == 0) {
+        printf("Gain over stock for a sum of doubles on %d ranks, by the bytes of a rank's input\n",
+               b->ranks);
+        print_size_heading(b->options, "case", WIDTH);
+    }
+    if (b->rows % b->options->size_count == 0) {
+        printf("\n%-*s", WIDTH, row->bench_case->name);
+    }
+    printf(" %7.2fx", median_seconds(&c[0]) / median_seconds(&c[1]));
+}
+
 /* Idle layers cost a nanosecond or two, which takes many rounds to see. A slow case gets fewer. */
 static void race_row(const bench_t *b, const bench_case_t *bench_case, contender_t c[2])
 {
@@ -159,7 +173,9 @@ static void measure(bench_t *b, const row_t *row)
         if (!obstacle) {
             race_row(b, bench_case, c);
             if (b->rank == 0) {
-                (b->options->csv ? print_csv_row : print_row)(b, row, c);
+                (b->options->overview ? print_overview_cell
+                 : b->options->csv    ? print_csv_row
+                                      : print_row)(b, row, c);
                 fflush(stdout);
             }
             b->earlier_seconds = median_seconds(&c[1]);
@@ -197,7 +213,10 @@ static bool covers(const bench_options_t *o, scope_t scope, int op, const mpi_ty
         return false;
     }
     return filter_accepts(o->ops ? o->ops : "SUM", op_names[op])
-           && filter_accepts(o->types ? o->types : "FLOAT,DOUBLE", type->name)
+           && filter_accepts(o->types      ? o->types
+                             : o->overview ? "DOUBLE"
+                                           : "FLOAT,DOUBLE",
+                             type->name)
            && is_standard_pair(op, type) && probe_host_accepts(op, type);
 }
 
@@ -230,6 +249,10 @@ static void measure_case(bench_t *b, const bench_case_t *bench_case)
 /* A case with an op and a type of its own is left out of a run that asks for others. */
 static bool is_wanted(const bench_options_t *o, const bench_case_t *bench_case)
 {
+    if (o->overview) {
+        return bench_case->baseline.setup == STOCK && !bench_case->sizes
+               && bench_case->scope != SHORT_ONLY;
+    }
     return o->cases
                ? filter_accepts(o->cases, bench_case->name)
                : !bench_case->requests
@@ -253,6 +276,8 @@ int bench_collectives(const bench_options_t *o)
         }
     }
     if (b.rank == 0 && b.rows && !o->csv) {
+        fputs(o->overview ? "\n\n--csv prints every row, with more cases and the times." : "",
+              stdout);
         puts("\n\"avxplus bench --case list\" describes each case and its baseline.");
     }
     for (int i = 0; i < SETUP_COUNT; i++) {

@@ -22,6 +22,11 @@ typedef struct {
     char *in, *out;
     double log_gains[MAX_SIZES][OP_AVX_FLAVOR_COUNT];
     int samples[MAX_SIZES];
+    /* For the overview: the same for each op, over all of its types. */
+    double op_log_gains[OP_AVX_OP_COUNT][MAX_SIZES];
+    int op_samples[OP_AVX_OP_COUNT];
+    double least_gain;
+    char least_row[96];
 } bench_t;
 
 static bool has_vector_kernel(const format_t *format)
@@ -51,6 +56,36 @@ static void print_row(const bench_t *b, const contender_t *c, int flavor, int si
                w->type->name, label.text, offset, name, 1e9 * stock, 1e9 * ours, stock / ours,
                against_limit);
     }
+}
+
+static void add_to_overview(bench_t *b, const contender_t *c, int size)
+{
+    const workload_t *w = &c->workload;
+    double gain = c[STOCK].seconds / c[FIRST_FLAVOR].seconds;
+    b->op_log_gains[w->op][size] += log(gain);
+    b->op_samples[w->op] += size == 0;
+    if (b->least_gain == 0 || gain < b->least_gain) {
+        b->least_gain = gain;
+        snprintf(b->least_row, sizeof b->least_row, "%s of %s at %s", op_names[w->op],
+                 w->type->name, size_name(b->options->sizes[size]).text);
+    }
+}
+
+static void print_overview(const bench_t *b)
+{
+    printf("Gain of the %s kernels over stock's, as a geometric mean over each op's types\n",
+           op_avx_flavor_name(b->tables[0]->flavor));
+    print_size_heading(b->options, "op", 8);
+    for (int op = 0; op < OP_AVX_OP_COUNT; op++) {
+        printf("\n%-8s", op_names[op]);
+        for (int size = 0; size < b->options->size_count; size++) {
+            printf(" %7.2fx", exp(b->op_log_gains[op][size] / b->op_samples[op]));
+        }
+    }
+    printf(
+        "\n\nSizes are bytes, or elements with \"e\". The least gain is %.2fx, for %s.\n"
+        "--csv prints every row, and --op or --type some. Under mpirun it times the collectives.\n",
+        b->least_gain, b->least_row);
 }
 
 /* One lucky batch can make a tie look like a loss. More batches bring every contender nearer its
@@ -100,6 +135,10 @@ static void measure(bench_t *b, int op, const mpi_type_t *type, int size, size_t
     for (int heat = 0; heat == 0 || (heat < most_heats && looks_slow(&w, c, count)); heat++) {
         race(c, count, 50e-6, rounds);
     }
+    if (b->options->overview) {
+        add_to_overview(b, c, size);
+        return;
+    }
     for (int i = 0; i < b->table_count; i++) {
         print_row(b, c, i, size, offset);
         b->log_gains[size][i] += has_vector_kernel(type->format)
@@ -111,11 +150,8 @@ static void measure(bench_t *b, int op, const mpi_type_t *type, int size, size_t
 
 static void print_means(const bench_t *b)
 {
-    printf("\nGain over stock, as a geometric mean of the rows that have a vector kernel\n%-8s",
-           "size");
-    for (int size = 0; size < b->options->size_count; size++) {
-        printf(" %8s", size_name(b->options->sizes[size]).text);
-    }
+    puts("\nGain over stock, as a geometric mean of the rows that have a vector kernel");
+    print_size_heading(b->options, "size", 8);
     for (int i = 0; i < b->table_count; i++) {
         printf("\n%-8s", op_avx_flavor_name(b->tables[i]->flavor));
         for (int size = 0; size < b->options->size_count; size++) {
@@ -149,7 +185,7 @@ int bench_kernels(const bench_options_t *o)
             || !is_standard_pair(op, type) || !probe_host_accepts(op, type)) {
             continue;
         }
-        if (rows == 0) {
+        if (rows == 0 && !o->overview) {
             puts(o->csv
                      ? "op,type,format,size,bytes,offset,flavor,stock_ns,avxplus_ns,limit_ns,gain"
                      : "op     type                         size offset flavor     stock ns   "
@@ -161,7 +197,9 @@ int bench_kernels(const bench_options_t *o)
         }
     }
     show_progress(1, 1);
-    if (!o->csv && b.samples[0]) {
+    if (o->overview) {
+        print_overview(&b);
+    } else if (!o->csv && b.samples[0]) {
         print_means(&b);
     }
     free(b.in);

@@ -11,16 +11,40 @@
 static const char help[] =
     "Usage: mpirun -n N avxplus check [--seed NUMBER]\n"
     "Checks a sample of every collective, op and type against exact results, and prints\n"
-    "each node's flavor. Exits with 1 if a result is wrong or avxplus does not serve the calls.\n\n"
+    "each node's flavor. Exits with 1, and says why, if a result is wrong, avxplus does not serve\n"
+    "the calls, or the launcher is not this Open MPI's.\n\n"
     "It loads nothing by itself, so that it tests what any other job would get. To test an\n"
     "installation that is not switched on, use: mpirun -n N avxplus run avxplus check\n"
     "With --mca coll_ordered_enable 1 it checks the deterministic order too.\n";
 
 typedef struct {
     char node[MPI_MAX_PROCESSOR_NAME];
-    char flavor[16]; /* empty if the host serves some pair */
-    char rival[64];  /* empty if there is none */
+    char flavor[16];  /* empty if the host serves some pair */
+    char cause[1024]; /* why avxplus does not serve this rank; empty if it does */
 } rank_report_t;
+
+/* This rank's collective calls, and why any of them went to the host. */
+static long calls_served, calls_for_host[AVXPLUS_REASON_COUNT];
+static avxplus_observer_fn *next_observer;
+
+static void count_call(const avxplus_event_t *event)
+{
+    if (event->comm == MPI_COMM_WORLD && event->path == AVXPLUS_PATH_HOST) {
+        calls_for_host[event->reason]++;
+    }
+    calls_served += event->path == AVXPLUS_PATH_FUSED || event->path == AVXPLUS_PATH_ORDERED;
+    if (next_observer) {
+        next_observer(event);
+    }
+}
+
+static const char *explained(avxplus_reason_t reason)
+{
+    static char text[256];
+    avxplus_explanation_t why = avxplus_explain(reason);
+    snprintf(text, sizeof text, "%s%s%s", why.cause, *why.setting ? "; see " : "", why.setting);
+    return text;
+}
 
 static const char *flavor_of_all_pairs(void)
 {
@@ -40,39 +64,84 @@ static int compare_reports(const void *a, const void *b)
     return memcmp(a, b, sizeof(rank_report_t));
 }
 
-typedef enum { SERVED, OUTRANKED, NOT_LOADED } verdict_t;
-
-static verdict_t report_node(const rank_report_t *report, int ranks)
+static const char *missing_coll_component(void)
 {
-    printf("%s: %d rank%s, %s%s\n", report->node, ranks, ranks > 1 ? "s" : "",
-           *report->flavor ? "flavor " : "avxplus does NOT serve the calls", report->flavor);
-    if (*report->rival) {
-        printf("  coll/%s outranks avxplus: %s\n", report->rival, advice_on_rival(report->rival));
+#ifdef AVXPLUS_HAVE_COLL
+    static const char *const names[] = {"fused", "ordered", "mpix"};
+    for (int i = 0; i < COUNT_OF(names); i++) {
+        if (!probe_has_coll(names[i])) {
+            return names[i];
+        }
     }
-    return !*report->flavor ? NOT_LOADED : *report->rival ? OUTRANKED : SERVED;
+#endif
+    return NULL;
 }
 
-static verdict_t report_nodes(int rank, int size)
+/* Only a call tells whether the ranks agree. These need nothing of ours, so they cannot stop the
+ * job. With one rank on each node there is nothing to share, and the kernels are all that we add.
+ */
+static avxplus_reason_t why_the_host_gets_all(void)
+{
+    double term = 1, sum;
+    MPI_Request request;
+    MPI_Allreduce(&term, &sum, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+    MPI_Reduce(&term, &sum, 1, MPI_DOUBLE, MPI_SUM, 0, MPI_COMM_WORLD);
+    MPI_Iallreduce(&term, &sum, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    for (avxplus_reason_t reason = 0; !calls_served && reason < AVXPLUS_REASON_COUNT; reason++) {
+        if (calls_for_host[reason] && reason != AVXPLUS_ONE_RANK_A_NODE) {
+            return reason;
+        }
+    }
+    return AVXPLUS_OURS;
+}
+
+static void describe_rank(rank_report_t *own, int size)
+{
+    int length;
+    MPI_Get_processor_name(own->node, &length);
+    snprintf(own->flavor, sizeof own->flavor, "%s", flavor_of_all_pairs());
+    const char *rival = rival_in_this_job(), *missing = size > 1 ? missing_coll_component() : NULL;
+    avxplus_reason_t reason = size > 1 ? why_the_host_gets_all() : AVXPLUS_OURS;
+    if (!*own->flavor) {
+        snprintf(own->cause, sizeof own->cause, "%s", why_kernels_do_not_serve());
+    } else if (rival) {
+        snprintf(own->cause, sizeof own->cause, "coll/%s outranks avxplus: %s", rival,
+                 advice_on_rival(rival));
+    } else if (missing) {
+        snprintf(own->cause, sizeof own->cause,
+                 "coll/%s is not running; see --mca coll and coll_%s_priority", missing, missing);
+    } else if (reason != AVXPLUS_OURS) {
+        snprintf(own->cause, sizeof own->cause, "%s", explained(reason));
+    }
+}
+
+static void print_node(const rank_report_t *report, int ranks)
+{
+    printf("%s: %d rank%s, %s%s\n", report->node, ranks, ranks > 1 ? "s" : "",
+           *report->cause ? "avxplus does NOT serve the calls: " : "flavor ",
+           *report->cause ? report->cause : report->flavor);
+}
+
+/* Returns whether we serve every rank. */
+static bool report_nodes(int rank, int size)
 {
     rank_report_t own = {"", "", ""},
                   *all = checked_realloc(NULL, rank == 0 ? (size_t) size * sizeof own : 0);
-    int length, worst = SERVED;
-    const char *rival = rival_in_this_job();
-    snprintf(own.rival, sizeof own.rival, "%s", rival ? rival : "");
-    MPI_Get_processor_name(own.node, &length);
-    snprintf(own.flavor, sizeof own.flavor, "%s", flavor_of_all_pairs());
+    int served = true;
+    describe_rank(&own, size);
     MPI_Gather(&own, sizeof own, MPI_BYTE, all, sizeof own, MPI_BYTE, 0, MPI_COMM_WORLD);
     qsort(all, rank == 0 ? (size_t) size : 0, sizeof own, compare_reports);
     for (int i = 0, alike = 1; rank == 0 && i < size; i++, alike++) {
         if (i + 1 == size || compare_reports(&all[i], &all[i + 1]) != 0) {
-            int verdict = (int) report_node(&all[i], alike);
-            worst = verdict > worst ? verdict : worst;
+            print_node(&all[i], alike);
+            served = served && !*all[i].cause;
             alike = 0;
         }
     }
     free(all);
-    MPI_Bcast(&worst, 1, MPI_INT, 0, MPI_COMM_WORLD);
-    return (verdict_t) worst;
+    MPI_Bcast(&served, 1, MPI_INT, 0, MPI_COMM_WORLD);
+    return served;
 }
 
 static void add_run(tally_t *total, const campaign_t *campaign, MPI_Comm comm)
@@ -95,6 +164,19 @@ static long run_campaigns(uint64_t seed, int rank, int size)
     add_run(&total,
             &(campaign_t){.collectives = "reduce_local", .counts = "1,7,67,1100", .seed = seed},
             MPI_COMM_SELF);
+    if (size == 1) {
+        return campaign_conclude(total);
+    }
+    /* Most programs make little else, so none of these is left to the sample. */
+    add_run(&total,
+            &(campaign_t){.collectives = shared,
+                          .ops = "SUM,MAX",
+                          .types = "DOUBLE,INT",
+                          .forms = "blocking",
+                          .counts = "1,3,9",
+                          .roots = "0,1",
+                          .seed = seed},
+            MPI_COMM_WORLD);
     add_run(&total,
             &(campaign_t){.collectives = shared,
                           .counts = "1,67,700",
@@ -131,6 +213,21 @@ static long run_campaigns(uint64_t seed, int rank, int size)
     return campaign_conclude(total);
 }
 
+static void print_verdict(bool served, bool right, int size)
+{
+    for (avxplus_reason_t reason = 0; served && reason < AVXPLUS_REASON_COUNT; reason++) {
+        if (calls_for_host[reason]) {
+            printf("%ld calls went to the host: %s\n", calls_for_host[reason], explained(reason));
+        }
+    }
+    puts(!served     ? "FAILED: avxplus does not serve this job"
+         : !right    ? "FAILED: wrong results"
+         : size == 1 ? "PASSED for the kernels. No collective was checked: that takes mpirun, and "
+                       "2 ranks or more."
+                     : "PASSED");
+    fflush(stdout);
+}
+
 int check_main(int argc, char **argv)
 {
     const char *seed_text = "1";
@@ -146,17 +243,15 @@ int check_main(int argc, char **argv)
     start_mpi(MPI_THREAD_SINGLE);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
+    if (probe_service()) {
+        next_observer = probe_service()->observer;
+        probe_service()->observer = count_call;
+    }
     probe_watch();
-    static const char *const failures[] = {
-        [SERVED] = "wrong results",
-        [OUTRANKED] = "another coll component takes the reductions",
-        [NOT_LOADED] =
-            "the op component is not loaded, or is outranked; \"avxplus info\" says what to do"};
-    verdict_t verdict = report_nodes(rank, size);
-    bool passed = verdict == SERVED && run_campaigns(seed, rank, size) == 0;
+    bool served = report_nodes(rank, size);
+    bool passed = served && run_campaigns(seed, rank, size) == 0;
     if (rank == 0) {
-        printf("%s%s\n", passed ? "PASSED" : "FAILED: ", passed ? "" : failures[verdict]);
-        fflush(stdout);
+        print_verdict(served, passed, size);
     }
     MPI_Finalize();
     return !passed;

@@ -7,11 +7,13 @@
 #include "ompi/avxplus/common/host_check.h"
 #include "ompi/avxplus/common/json.h"
 #include "ompi/mca/op/avx/op_avx_cpu.h"
+#include "settings.h"
 
 static const char help[] =
     "Usage: avxplus info [--json]\n"
     "Shows the Open MPI in use, the CPU's features, the flavor and why it was chosen, which\n"
-    "components a plain mpirun loads, any that outranks them, and who serves each op and type.\n"
+    "components a plain mpirun loads and by which setting, any component that outranks them, and\n"
+    "who serves each op and type.\n"
     "It starts two small jobs to find out. Under mpirun, it describes that job instead.\n";
 
 static const char *const components[] = {("op/" AVXPLUS_OP_NAME), "coll/mpix", "coll/fused",
@@ -26,6 +28,7 @@ typedef struct {
     char rival[256]; /* empty if no coll component outranks us */
     const mpi_type_t *types;
     int type_count;
+    settings_t settings;
 } facts_t;
 
 static int running_components(void)
@@ -102,6 +105,28 @@ static void print_features(const char *format, const char *separator)
     }
 }
 
+static void print_settings(const settings_t *settings)
+{
+    puts(settings->count ? "\nSettings" : "\nNo setting switches avxplus on or off.");
+    for (const setting_t *s = settings->list; s < settings->list + settings->count; s++) {
+        printf("  %-7s%s %s\n", s == settings->decisive ? "wins:" : "", s->place.text,
+               s->effect.text);
+    }
+}
+
+static void print_json_settings(const settings_t *settings)
+{
+    putchar('[');
+    for (const setting_t *s = settings->list; s < settings->list + settings->count; s++) {
+        fputs(s == settings->list ? "\n    {\"place\": " : ",\n    {\"place\": ", stdout);
+        avxplus_print_json_string(stdout, s->place.text);
+        fputs(", \"effect\": ", stdout);
+        avxplus_print_json_string(stdout, s->effect.text);
+        printf(", \"wins\": %s}", s == settings->decisive ? "true" : "false");
+    }
+    putchar(']');
+}
+
 static void print_text(const facts_t *facts)
 {
     printf("avxplus:    %s, built for Open MPI %s\nHost:       Open MPI %s\nComponents: %s\nCPU:   "
@@ -117,6 +142,7 @@ static void print_text(const facts_t *facts)
                                        : "yes",
                advice);
     }
+    print_settings(&facts->settings);
     if (*facts->rival) {
         printf("\nOutranked:  coll/%s takes the reductions: %s\n", facts->rival,
                advice_on_rival(facts->rival));
@@ -166,7 +192,9 @@ static void print_json(const facts_t *facts)
                                        : "false",
                advice_for(facts, i));
     }
-    printf("\n  },\n  \"outranked_by\": ");
+    printf("\n  },\n  \"settings\": ");
+    print_json_settings(&facts->settings);
+    printf(",\n  \"outranked_by\": ");
     print_json_rival(facts->rival);
     printf(",\n  \"served_by\": {");
     for (int op = 0; op < OP_COUNT; op++) {
@@ -191,6 +219,7 @@ int info_main(int argc, char **argv)
                      .loaded = UNKNOWN,
                      .flavor = "none",
                      .reason = "this is not the Open MPI that avxplus was built for"};
+    read_settings(&facts.settings, ENVIRONMENT);
     if (!facts.host_matches) {
         (json ? print_json : print_text)(&facts);
         return 1;

@@ -14,6 +14,7 @@ static const char overview[] =
     "  enable, disable       load them in every job of yours, or with --site everyone's\n"
     "  info                  show the host, the CPU, what loads and who serves what\n"
     "  check                 under mpirun: verify that we serve the calls, and rightly\n"
+    "  compare -- COMMAND    time a whole job with and without avxplus\n"
     "  bench                 measure the gain over stock on this machine\n"
     "  tune                  under mpirun: write the parameters that suit this allocation\n\n"
     "  --version             print the version\n"
@@ -54,14 +55,14 @@ void require_known(const char *subcommand, const char *list, bool known(const ch
     }
 }
 
-void parse_options(int argc, char **argv, const option_t *options, const char *help)
+char **parse_options_and_command(int argc, char **argv, const option_t *options, const char *help)
 {
     enum { MAX_OPTIONS = 16, HELP = 'h', MISSING = ':' };
     struct option names[MAX_OPTIONS + 2] = {{"help", no_argument, NULL, HELP}};
     for (int i = 0; i < MAX_OPTIONS && options[i].name; i++) {
         names[i + 1] = (struct option){options[i].name, options[i].text != NULL, NULL, i};
     }
-    for (int found; (found = getopt_long(argc, argv, ":h", names, NULL)) != -1;) {
+    for (int found; (found = getopt_long(argc, argv, "+:h", names, NULL)) != -1;) {
         if (found == HELP) {
             fputs(help, stdout);
             exit(0);
@@ -74,37 +75,14 @@ void parse_options(int argc, char **argv, const option_t *options, const char *h
             *options[found].flag = true;
         }
     }
-    if (optind < argc) {
-        usage_error(argv[0], "unexpected argument \"%s\"", argv[optind]);
-    }
+    return argv + optind;
 }
 
-void start_mpi(int thread_level)
+void parse_options(int argc, char **argv, const option_t *options, const char *help)
 {
-    /* Without mpirun, 4.1 would start a daemon. */
-    setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
-    MPI_Init_thread(NULL, NULL, thread_level, &thread_level);
-}
-
-const char *rival_in_this_job(void)
-{
-    const avxplus_service_t *service = probe_service();
-    return service && service->engine ? service->engine->rival(MPI_COMM_WORLD) : NULL;
-}
-
-const char *advice_on_rival(const char *rival)
-{
-    static char advice[320];
-    snprintf(advice, sizeof advice,
-             "set coll_%s_priority below coll_fused_priority, or leave it out with --mca coll ^%s",
-             rival, rival);
-    return advice;
-}
-
-void require_own_host(void)
-{
-    if (!avxplus_accept_host()) {
-        exit(1);
+    char **rest = parse_options_and_command(argc, argv, options, help);
+    if (rest < argv + argc) {
+        usage_error(argv[0], "unexpected argument \"%s\"", *rest);
     }
 }
 
@@ -113,9 +91,9 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         int (*main)(int argc, char **argv);
-    } commands[] = {{"run", run_main},       {"info", info_main}, {"check", check_main},
-                    {"bench", bench_main},   {"tune", tune_main}, {"enable", switch_main},
-                    {"disable", switch_main}};
+    } commands[] = {{"run", run_main},        {"info", info_main},      {"check", check_main},
+                    {"bench", bench_main},    {"tune", tune_main},      {"enable", switch_main},
+                    {"disable", switch_main}, {"compare", compare_main}};
     const char *word = argc > 1 ? argv[1] : "";
     for (int i = 0; i < COUNT_OF(commands); i++) {
         if (strcmp(word, commands[i].name) == 0) {

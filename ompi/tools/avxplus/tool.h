@@ -6,18 +6,14 @@
 
 enum { EXIT_USAGE = 2 };
 
-/* The long spelling of mca_base_component_path. It outranks the short one, which Debian 13's mpirun
- * overwrites, and PMIx does not take it for its own. */
-#define PATH_PARAMETER "opal_mca_base_component_path"
-/* Setting the path replaces the host's own folders, unless it names them. The host stops reading
- * the path at the first folder that is missing, so one that may vanish must follow the system's. */
-#define SYSTEM_FOLDER "SYS_DEFAULT"
-#define USER_FOLDER "USER_DEFAULT"
+#define OP_COMPONENT_FILE "mca_op_avxplus.so"
+#define LOADER_FILE "mca_if_avxplus.so"
 
 /* Each gets its own name as argv[0]. */
 int run_main(int argc, char **argv);
 int info_main(int argc, char **argv);
 int check_main(int argc, char **argv);
+int compare_main(int argc, char **argv);
 int bench_main(int argc, char **argv);
 int tune_main(int argc, char **argv);
 int switch_main(int argc, char **argv);
@@ -31,6 +27,8 @@ typedef struct {
 
 /* Exits after --help or a mistake. */
 void parse_options(int argc, char **argv, const option_t *options, const char *help);
+/* The same, but returns the arguments that follow the options. */
+char **parse_options_and_command(int argc, char **argv, const option_t *options, const char *help);
 /* Once MPI runs, all ranks must call it, and one speaks. */
 __attribute__((noreturn, format(printf, 2, 3))) void usage_error(const char *subcommand,
                                                                  const char *format, ...);
@@ -41,15 +39,24 @@ void require_known(const char *subcommand, const char *list, bool known(const ch
 
 /* Makes this process and its children load our components at MPI_Init. */
 void load_components(void);
+/* Lets its children import mpix_reduce. */
+void expose_python_module(void);
 const char *component_folder(void);
+const char *loader_folder(void);
+/* True for an Open MPI that was built with avxplus in its source tree. */
+bool components_are_in_host(void);
 const char *own_path(void);
 
+/* Exits with a message under a launcher that is not this Open MPI's. */
 void start_mpi(int thread_level);
 
 /* The coll component that takes MPI_COMM_WORLD's reductions away from us; NULL if none does. */
 const char *rival_in_this_job(void);
 /* What to do about it. The text lasts until the next call. */
 const char *advice_on_rival(const char *rival);
+
+/* For a job in which they do not. */
+const char *why_kernels_do_not_serve(void);
 
 /* Exits with a message if the running Open MPI is not the one that we were built for. */
 void require_own_host(void);

@@ -7,27 +7,28 @@
 #include <stdlib.h>
 
 #include "opal/mca/base/mca_base_var.h"
+#include "settings.h"
 
 static const char help[] =
     "Usage: mpirun [OPTION]... avxplus tune [OPTION]...\n"
     "Times every reduction against the host's collectives, on ranks placed as in your jobs.\n"
     "Prints the gains, and writes an MCA parameter file that sets the threshold for short\n"
-    "vectors and hands to the host whatever it does faster.\n\n"
+    "vectors and hands to the host what it does clearly faster, in each of three passes.\n\n"
     "  --output FILE       the default is avxplus-tuned.conf\n"
     "  --call LIST         such as allreduce,ireduce,scan_init; the default is all\n"
     "  --size LIST         ascending bytes; the default is 8,64,512,4K,32K,256K,2M,16M\n"
-    "  --least-gain RATIO  what gains less goes to the host; the default is 0.95\n"
+    "  --least-gain RATIO  what gains less goes to the host; the default is 0.9\n"
     "  --seconds NUMBER    what does not fit in this time is left out; the default is 90\n";
 
 enum {
     MOST_SHORT_BYTES = 256 << 10,
     LEAST_SHORT_BYTES = 64,
     SHORT_SIZES = 13, /* each power of two between those */
-    MOST_ROUNDS = 10,
-    LEAST_ROUNDS = 2,
+    MOST_ROUNDS = 9,
+    LEAST_ROUNDS = 3,
     CALLS_TO_TIME = 8 /* of one that is too long for more */
 };
-static const double batch_seconds = 1e-3, noticeable_gain = 1.03;
+static const double batch_seconds = 1e-3, clear_gain = 1.1;
 
 typedef struct {
     tuning_t found;
@@ -124,8 +125,26 @@ static void advance(tuner_t *t)
     }
 }
 
-/* Finds the threshold with the best mean gain over the built-in one. */
-static void tune_threshold(tuner_t *t)
+/* Of the second contender over the first, batch against neighbouring batch. */
+static double gain_quantile(const contender_t *first, const contender_t *second, double fraction)
+{
+    double gains[MOST_BATCHES];
+    for (int i = 0; i < first->batch_count; i++) {
+        gains[i] = first->batches[i] / second->batches[i];
+    }
+    return timing_quantile(gains, first->batch_count, fraction);
+}
+
+/* 1 if three batches in four gain clearly, -1 if they lose clearly, and otherwise 0. */
+static int clear_outcome(const contender_t *first, const contender_t *second)
+{
+    return (gain_quantile(first, second, 0.25) > clear_gain)
+           - (gain_quantile(first, second, 0.75) < 1 / clear_gain);
+}
+
+/* Counts, for each threshold, the sizes at which it clearly beats the built-in one, less those at
+ * which it clearly loses. False if the time ran out. */
+static bool score_thresholds(tuner_t *t, int scores[SHORT_SIZES])
 {
     enum { BUILT_IN, WHOLE, SLICED, WAYS };
     const form_t *form = &reduction_forms[ALLREDUCE][BLOCKING];
@@ -133,40 +152,46 @@ static void tune_threshold(tuner_t *t)
     comms[BUILT_IN] = comm_with_threshold(t, 0);
     comms[WHOLE] = comm_with_threshold(t, MOST_SHORT_BYTES);
     comms[SLICED] = comm_with_threshold(t, 1);
-    double log_gains[SHORT_SIZES] = {0}; /* of each threshold, summed over the sizes */
-    int timed = 0;
-    for (int size = 0; size < SHORT_SIZES; size++, advance(t)) {
-        if (seconds_left(t) <= 0) {
-            continue;
-        }
+    int size = 0;
+    for (; size < SHORT_SIZES && seconds_left(t) > 0; size++) {
         contender_t c[WAYS];
         for (int way = 0; way < WAYS; way++) {
             c[way] = enter(t, form, (size_t) LEAST_SHORT_BYTES << size, comms[way]);
         }
         race_in_share(t, c, WAYS);
         for (int threshold = 0; threshold < SHORT_SIZES; threshold++) {
-            log_gains[threshold] +=
-                log(c[BUILT_IN].seconds / c[size <= threshold ? WHOLE : SLICED].seconds);
+            scores[threshold] +=
+                clear_outcome(&c[BUILT_IN], &c[size <= threshold ? WHOLE : SLICED]);
         }
         for (int way = 0; way < WAYS; way++) {
             end_form(form, &c[way].workload);
-        }
-        timed++;
-    }
-    double best = SHORT_SIZES * log(noticeable_gain);
-    for (int threshold = 0; timed == SHORT_SIZES && threshold < SHORT_SIZES; threshold++) {
-        if (log_gains[threshold] > best) {
-            best = log_gains[threshold];
-            t->found.short_bytes = (size_t) LEAST_SHORT_BYTES << threshold;
         }
     }
     for (int way = 0; way < WAYS; way++) {
         MPI_Comm_free(&comms[way]);
     }
+    return size == SHORT_SIZES;
 }
 
-/* The host's side keeps our kernels, as a call that is handed over does. Returns the seconds that
- * one call takes on both sides together. */
+/* Takes the threshold whose worst pass is best, if that is a net gain at two sizes or more. */
+static void tune_threshold(tuner_t *t)
+{
+    int worst[SHORT_SIZES] = {0}, best = 0;
+    bool gains = true;
+    for (int pass = 0; pass < PASSES; pass++, advance(t)) {
+        int scores[SHORT_SIZES] = {0};
+        gains = gains && score_thresholds(t, scores);
+        for (int i = 0; gains && i < SHORT_SIZES; i++) {
+            worst[i] = pass == 0 || scores[i] < worst[i] ? scores[i] : worst[i];
+            best = i == 0 || worst[i] > worst[best] ? i : best;
+        }
+        gains = gains && worst[best] >= 2;
+    }
+    t->found.short_bytes = gains ? (size_t) LEAST_SHORT_BYTES << best : 0;
+}
+
+/* The host's side keeps our kernels, as a call that is handed over does. A loss is clear if three
+ * batches in four show it. Returns the seconds that one call takes on both sides together. */
 static double time_call(tuner_t *t, int call, int size, MPI_Comm host, MPI_Comm ours)
 {
     const form_t *form = form_of_call(call);
@@ -176,18 +201,16 @@ static double time_call(tuner_t *t, int call, int size, MPI_Comm host, MPI_Comm 
     c[0].host_alone = true;
     c[1] = enter(t, form, bytes, ours);
     race_in_share(t, c, 2);
-    /* One lucky batch can make a tie look like a loss. */
-    if (c[0].seconds / c[1].seconds < t->found.least_gain && seconds_left(t) > 0) {
-        race_in_share(t, c, 2);
-    }
-    t->found.gains[call][size] = c[0].seconds / c[1].seconds;
+    t->found.gains[call][size] = gain_quantile(&c[0], &c[1], 0.5);
+    t->found.losses[call][size] += gain_quantile(&c[0], &c[1], 0.75) < t->found.least_gain;
     end_form(form, &c[0].workload);
     end_form(form, &c[1].workload);
     return c[0].seconds + c[1].seconds;
 }
 
-/* Short sizes come first, and foretell whether a longer one fits in the time that is left. */
-static void time_calls_by_size(tuner_t *t)
+/* Short sizes come first, and foretell whether a longer one fits in the time that is left. A later
+ * pass has new communicators, and times only what has lost in every pass so far. */
+static void time_calls_by_size(tuner_t *t, int pass)
 {
     MPI_Comm host = comm_of_host(), ours = comm_with_threshold(t, t->found.short_bytes);
     double seconds_per_byte[CALL_COUNT] = {0};
@@ -197,11 +220,15 @@ static void time_calls_by_size(tuner_t *t)
             if (!filter_accepts(t->calls, form_of_call(call)->name)) {
                 continue;
             }
-            if (2 * CALLS_TO_TIME * seconds_per_byte[call] * bytes < seconds_left(t)) {
+            if (t->found.losses[call][size] == pass
+                && (PASSES - pass) * CALLS_TO_TIME * seconds_per_byte[call] * bytes
+                       < seconds_left(t)) {
                 seconds_per_byte[call] =
                     time_call(t, call, size, host, ours) / fmax(bytes, 1 << 16);
             }
-            advance(t);
+            if (pass == 0) {
+                advance(t);
+            }
         }
     }
     MPI_Comm_free(&host);
@@ -230,7 +257,7 @@ static void print_gains(const tuner_t *t)
             }
         }
     }
-    puts("\n* goes to the host; - did not fit in the time, and stays with avxplus\n");
+    puts("\n* lost clearly in every pass, and goes to the host; - did not fit in the time\n");
 }
 
 static int count_nodes(void)
@@ -303,12 +330,14 @@ static void measure(tuner_t *t)
     t->in = form_buffer(longest, COUNT_OF(longest));
     t->out = form_buffer(longest, COUNT_OF(longest));
     t->found.nodes = count_nodes();
-    t->steps = SHORT_SIZES;
+    t->steps = 2 * PASSES;
     for (int call = 0; call < CALL_COUNT; call++) {
         t->steps += filter_accepts(t->calls, form_of_call(call)->name) ? t->found.size_count : 0;
     }
     tune_threshold(t);
-    time_calls_by_size(t);
+    for (int pass = 0; pass < PASSES; pass++, advance(t)) {
+        time_calls_by_size(t, pass);
+    }
     free(t->in);
     free(t->out);
 }
@@ -317,7 +346,7 @@ int tune_main(int argc, char **argv)
 {
     static tuner_t t;
     const char *path = "avxplus-tuned.conf", *sizes = "8,64,512,4K,32K,256K,2M,16M",
-               *least_gain = "0.95", *seconds = "90";
+               *least_gain = "0.9", *seconds = "90";
     parse_options(argc, argv,
                   (option_t[]){{"output", &path, NULL},
                                {"call", &t.calls, NULL},
@@ -326,8 +355,9 @@ int tune_main(int argc, char **argv)
                                {"seconds", &seconds, NULL},
                                {0}},
                   help);
-    if (!*path) {
-        usage_error("tune", "--output needs the name of a file");
+    if (!*path || strchr(path, ',')) {
+        usage_error("tune", "--output needs the name of a file, without the comma at which Open "
+                            "MPI would split it");
     }
     require_known("tune", t.calls, is_call, "a reduction such as allreduce, ireduce or scan_init");
     read_sizes(&t.found, sizes);
@@ -335,6 +365,7 @@ int tune_main(int argc, char **argv)
     t.deadline = timing_now() + positive_number("--seconds", seconds);
     require_own_host();
     load_components();
+    host_facts();
 
     start_mpi(MPI_THREAD_SINGLE);
     MPI_Comm_rank(MPI_COMM_WORLD, &t.rank);
@@ -350,9 +381,7 @@ int tune_main(int argc, char **argv)
         print_gains(&t);
         done = write_tuning(&t.found, path);
         if (done) {
-            printf("Wrote %s\nLoad it with --mca mca_base_param_files FILE, or add its lines to "
-                   "~/.openmpi/mca-params.conf.\n",
-                   path);
+            advise_on_tuning(path);
         }
     }
     fflush(stdout);

@@ -5,15 +5,16 @@
 #include "bench.h"
 #include "forms.h"
 
-enum { CALL_COUNT = REDUCTION_COUNT * MODE_COUNT };
+enum { CALL_COUNT = REDUCTION_COUNT * MODE_COUNT, PASSES = 3 };
 
 typedef struct {
     int ranks, nodes;
-    double least_gain;            /* what gains less goes to the host */
+    double least_gain;            /* what clearly gains less goes to the host */
     size_t short_bytes;           /* 0 keeps the built-in threshold */
     size_spec_t sizes[MAX_SIZES]; /* ascending */
     int size_count;
-    double gains[CALL_COUNT][MAX_SIZES]; /* 0 where nothing was timed */
+    double gains[CALL_COUNT][MAX_SIZES]; /* medians; 0 where nothing was timed */
+    int losses[CALL_COUNT][MAX_SIZES];   /* the passes in which it clearly gained too little */
 } tuning_t;
 
 static inline const form_t *form_of_call(int call)
@@ -23,11 +24,13 @@ static inline const form_t *form_of_call(int call)
 
 static inline bool goes_to_host(const tuning_t *tuning, int call, int size)
 {
-    return tuning->gains[call][size] > 0 && tuning->gains[call][size] < tuning->least_gain;
+    return tuning->losses[call][size] == PASSES;
 }
 
 /* These say what is wrong, and then return false. Only an earlier run's file is ever replaced. */
 bool can_write_tuning(const char *path);
 bool write_tuning(const tuning_t *tuning, const char *path);
+
+void advise_on_tuning(const char *path);
 
 #endif

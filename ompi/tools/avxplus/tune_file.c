@@ -10,8 +10,9 @@
 #include <unistd.h>
 
 #include "ompi/avxplus/common/host_check.h"
+#include "settings.h"
 
-#define FIRST_LINE "# Open MPI parameters from \"avxplus tune\", which replaces this whole file.\n"
+#define FIRST_LINE "# Open MPI parameters from \"avxplus tune\", which replaces this whole file."
 
 typedef char draft_t[PATH_MAX + 8];
 
@@ -27,11 +28,11 @@ static bool is_replaceable(const char *path)
     if (lstat(path, &status) != 0) {
         return errno == ENOENT || refuse(path, strerror(errno));
     }
-    char line[sizeof FIRST_LINE] = "";
+    char line[2 * sizeof FIRST_LINE] = "";
     FILE *file = S_ISREG(status.st_mode) ? fopen(path, "r") : NULL;
-    bool ours = file
-                && (status.st_size == 0
-                    || (fgets(line, sizeof line, file) && strcmp(line, FIRST_LINE) == 0));
+    bool ours =
+        file
+        && (status.st_size == 0 || (fgets(line, sizeof line, file) && line_is(line, FIRST_LINE)));
     if (file) {
         fclose(file);
     }
@@ -70,9 +71,11 @@ static size_t last_bytes_of(const tuning_t *t, int size)
     return (size_t) sqrt((double) t->sizes[size].number * (double) t->sizes[size + 1].number);
 }
 
+/* Even when empty, since it may be added to a file that has an earlier tuning. */
 static void print_host_calls(FILE *file, const tuning_t *t)
 {
-    const char *before = "coll_fused_host_calls = ";
+    const char *before = "";
+    fputs("coll_fused_host_calls=", file);
     for (int call = 0; call < CALL_COUNT; call++) {
         for (int size = 0; size < t->size_count; size++) {
             if (!goes_to_host(t, call, size)) {
@@ -88,10 +91,12 @@ static void print_host_calls(FILE *file, const tuning_t *t)
             }
         }
     }
-    fputs(*before == ',' ? "\n" : "# No call was handed to the host.\n", file);
+    fputc('\n', file);
 }
 
-/* Jobs may be reading the file, so it is replaced whole or not at all. */
+/* Jobs may be reading the file, so it is replaced whole or not at all. It has no blanks around
+ * "=", which the --tune of 5.0 refuses, and no empty line, which the host refuses once the file is
+ * saved with CRLF. */
 bool write_tuning(const tuning_t *t, const char *path)
 {
     draft_t draft;
@@ -99,18 +104,18 @@ bool write_tuning(const tuning_t *t, const char *path)
     if (!file) {
         return false;
     }
-    fprintf(file, FIRST_LINE "# Timed on %d ranks and %d node%s, with Open MPI %s.\n\n", t->ranks,
+    fprintf(file, FIRST_LINE "\n# Timed on %d ranks and %d node%s, with Open MPI %s.\n", t->ranks,
             t->nodes, t->nodes > 1 ? "s" : "", AVXPLUS_BUILT_FOR);
-    fprintf(file,
-            "# Smaller communicators keep the built-in choices.\ncoll_fused_tuned_ranks = %d\n\n",
+    fprintf(file, "# Smaller communicators keep the built-in choices.\ncoll_fused_tuned_ranks=%d\n",
             t->ranks);
     fprintf(file,
-            "# The longest vector that is reduced whole; 0 is the built-in "
-            "threshold.\ncoll_fused_short_bytes = %zu\n\n",
+            "# The longest vector that is reduced whole; 0 is the built-in threshold.\n"
+            "coll_fused_short_bytes=%zu\n",
             t->short_bytes);
     fprintf(file,
-            "# Calls and bytes at which avxplus ran at less than %g times the host's speed.\n",
-            t->least_gain);
+            "# Calls and bytes at which avxplus ran at less than %g times the host's speed, in all "
+            "%d passes.\n",
+            t->least_gain, PASSES);
     print_host_calls(file, t);
 
     mode_t mask = umask(0);
@@ -122,4 +127,32 @@ bool write_tuning(const tuning_t *t, const char *path)
     refuse(path, strerror(errno));
     unlink(draft);
     return false;
+}
+
+static void print_for_shell(const char *word)
+{
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./";
+    const char *quote = word[strspn(word, plain)] ? "'" : "";
+    fputs(quote, stdout);
+    for (; *word; word++) {
+        printf(*word == '\'' ? "'\\''" : "%c", *word);
+    }
+    fputs(quote, stdout);
+}
+
+/* Each of these ways keeps the site's and the user's other settings. */
+void advise_on_tuning(const char *path)
+{
+    char full[PATH_MAX];
+    path = realpath(path, full) ? full : path;
+    printf("Wrote %s\n  For one job:     mpirun --tune ", path);
+    print_for_shell(path);
+    printf(" ...\n  For srun:        export OMPI_MCA_mca_base_envar_file_prefix=");
+    print_for_shell(path);
+    printf("\n  For every user:  cat ");
+    print_for_shell(path);
+    printf(" >>");
+    print_for_shell(host_facts()->site_file.text);
+    putchar('\n');
 }
