@@ -47,7 +47,7 @@ END
 make_for_arm() {
     quietly "$arm/make.log" make -j "$(nproc)" -C "$arm/build"
     quietly "$arm/make.log" make -j "$(nproc)" -C "$arm/build/test" settings.sh install-stage \
-        bin/{binary128,exact_kernels,kernel_addresses,kernels,known_faults,pairs,promises}
+        bin/{binary128,exact,exact_kernels,kernel_addresses,kernels,known_faults,pairs,promises}
 }
 
 # Debian's cross compiler looks in its own C library before the one of --sysroot.
@@ -69,7 +69,7 @@ build_for_arm() {
 # What Arm must agree with: the digests of this machine's own build.
 write_native_digests() {
     contrib/quickstart build --enable-werror >/dev/null
-    quietly "$arm/make.log" make -j "$(nproc)" -C build/test settings.sh install-stage bin/kernels bin/promises
+    quietly "$arm/make.log" make -j "$(nproc)" -C build/test settings.sh install-stage bin/{exact,kernels,promises}
     (cd build/test && ../../test/datatype/arm.test --digests) >"$arm/build/test/native-digests"
 }
 
