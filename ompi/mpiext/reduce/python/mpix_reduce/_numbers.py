@@ -34,7 +34,8 @@ def _pack(content: object) -> bytes:
 
 
 def _combine_records(left: Any, right: Any, _: MPI.Datatype | None) -> None:
-    right[:] = _pack(combine(pickle.loads(left), pickle.loads(right)))
+    if len(left):  # an algorithm that cuts vectors may leave this rank none of ours
+        right[:] = _pack(combine(pickle.loads(left), pickle.loads(right)))
 
 
 _RECORD = MPI.BYTE.Create_contiguous(_RECORD_BYTES).Commit()
