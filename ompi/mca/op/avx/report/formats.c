@@ -66,6 +66,24 @@ static void print_call(FILE *out, const op_avx_tally_t *job, const op_avx_row_t 
     print_reason(out, row->key.reason);
 }
 
+static void print_scope(FILE *out, const op_avx_tally_t *job)
+{
+    int all = job->job_ranks > job->ranks ? job->job_ranks : job->ranks;
+    fprintf(out,
+            "\nOver %.0d%s%d rank%s and a run of %.3f s. Calls and bytes are sums; seconds are a "
+            "rank's mean.\n",
+            all > job->ranks ? job->ranks : 0, all > job->ranks ? " of " : "", all,
+            all > 1 ? "s" : "", job->seconds / job->ranks);
+    fputs(
+        op_avx_service.engine
+            ? "The kernel and mpix rows above count the same bytes again, and are left out here.\n"
+              "Waiting is the part of the seconds that went to late ranks, where shared memory can "
+              "tell.\n"
+            : "The coll components of avxplus are off, so it saw no collective call and no other "
+              "rank.\n",
+        out);
+}
+
 void op_avx_print_job(FILE *out, const op_avx_tally_t *job)
 {
     op_avx_tally_t by_call = {0};
@@ -77,15 +95,9 @@ void op_avx_print_job(FILE *out, const op_avx_tally_t *job)
         }
     }
     op_avx_sort_rows(&by_call);
-    fprintf(out,
-            "\nOver %d rank%s and a run of %.3f s. Calls and bytes are sums; seconds are a rank's "
-            "mean.\n"
-            "The kernel and mpix rows above count the same bytes again, and are left out here.\n"
-            "Waiting is the part of the seconds that went to late ranks, where shared memory can "
-            "tell.\n"
-            "  %-29s %-8s %12s %16s %10s %10s %6s  %s\n",
-            job->ranks, job->ranks > 1 ? "s" : "", job->seconds / job->ranks, "call", "path",
-            "calls", "bytes", "seconds", "waiting", "share", "why not fused");
+    print_scope(out, job);
+    fprintf(out, "  %-29s %-8s %12s %16s %10s %10s %6s  %s\n", "call", "path", "calls", "bytes",
+            "seconds", "waiting", "share", "why not fused");
     for (size_t i = 0; i < by_call.row_count; i++) {
         print_call(out, job, &by_call.rows[i]);
     }
@@ -133,8 +145,9 @@ void op_avx_print_json(FILE *out, const op_avx_tally_t *job)
 {
     op_avx_row_t total = total_of(job);
     fprintf(out,
-            "{\n  \"ranks\": %d,\n  \"flavor\": \"%s\",\n  \"run_seconds\": %s,\n  \"total\": {",
-            job->ranks, flavor(), decimal(job->seconds / job->ranks).text);
+            "{\n  \"ranks\": %d,\n  \"job_ranks\": %d,\n  \"flavor\": \"%s\",\n  \"run_seconds\": "
+            "%s,\n  \"total\": {",
+            job->ranks, job->job_ranks, flavor(), decimal(job->seconds / job->ranks).text);
     print_json_sums(out, job, &total);
     fputs(",\n  \"rows\": [", out);
     for (const op_avx_row_t *row = job->rows; row < job->rows + job->row_count; row++) {

@@ -34,6 +34,7 @@ typedef struct {
 /* The sums over some ranks. */
 typedef struct {
     int ranks;
+    int job_ranks;  /* those that keep no report too; 0 without MPI_COMM_WORLD */
     double seconds; /* from MPI_Init to MPI_Finalize */
     op_avx_row_t *rows;
     size_t row_count;

@@ -15,7 +15,7 @@ static enum { NOBODY, RANK0, ALL } printers;
 static char *file_name;
 static op_avx_format_fn *file_format;
 static double started_at;
-static int world_rank;
+static int world_rank, world_size;
 static bool counting, spawned;
 
 static void record(const avxplus_event_t *event)
@@ -64,7 +64,7 @@ static void print_tables(const op_avx_tally_t *job)
 
 static void conclude(const avxplus_engine_t *engine)
 {
-    op_avx_tally_t job = {0};
+    op_avx_tally_t job = {.job_ranks = world_size};
     size_t bytes = own.row_count * sizeof *own.rows;
     bool is_first = world_rank == 0;
     op_avx_service.observer = NULL;
@@ -104,6 +104,7 @@ void op_avx_report_join_world(void)
     }
     PMPI_Comm_get_parent(&parent);
     spawned = parent != MPI_COMM_NULL;
+    PMPI_Comm_size(MPI_COMM_WORLD, &world_size);
     PMPI_Comm_rank(MPI_COMM_WORLD, &world_rank);
     started_at = avxplus_seconds();
     PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, conclude_with_peers, &key, NULL);
