@@ -63,6 +63,22 @@ def ddp():
         rank, size))
 
 
+def compiled():
+    """DDP broadcasts the buffer from inside the compiled forward."""
+    model = copy.deepcopy(START)
+    model.register_buffer("count", torch.tensor(rank))
+    model = torch.compile(DistributedDataParallel(model), backend="aot_eager")
+    compare("ddp-compiled", train(model, rank, size))
+
+    @torch.compile(backend="aot_eager")
+    def total(x):
+        dist.all_reduce(doubled := 2 * x)
+        dist.broadcast(x, 0, async_op=True).wait()
+        return doubled + x
+
+    assert total(torch.tensor([1.0 + rank])) == size * (size + 1) + 1
+
+
 def sharded(mesh, **options):
     model = copy.deepcopy(START)
     for module in *model[::2], model:
@@ -100,4 +116,4 @@ def meshes():
     compare("fsdp-tensor", train(model, mesh["data"].get_local_rank(), rows))
 
 
-run([ddp, fsdp, tensor_parallel, meshes])
+run([ddp, compiled, fsdp, tensor_parallel, meshes])

@@ -12,6 +12,7 @@ nobase_dist_pythonroot_DATA += python/mpix_reduce/_numbers.py
 nobase_dist_pythonroot_DATA += python/mpix_torch/__init__.py
 nobase_dist_pythonroot_DATA += python/mpix_torch/_channel.py
 nobase_dist_pythonroot_DATA += python/mpix_torch/_departures.py
+nobase_dist_pythonroot_DATA += python/mpix_torch/_eager.py
 nobase_dist_pythonroot_DATA += python/mpix_torch/_exit.py
 nobase_dist_pythonroot_DATA += python/mpix_torch/_group.py
 nobase_dist_pythonroot_DATA += python/mpix_torch/_launch.py

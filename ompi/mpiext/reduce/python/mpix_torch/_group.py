@@ -13,6 +13,7 @@ from torch._C import _distributed_c10d as c10d
 
 from . import _reductions, _transfers
 from ._channel import Channel
+from ._eager import eager_overrides
 from ._progress import progress
 from ._work import Work
 
@@ -36,6 +37,7 @@ def _options(kind: type, given: Any, **fields: Any) -> Any:
     return options
 
 
+@eager_overrides
 class Group(dist.ProcessGroup):  # type: ignore[misc]
     supports_coalescing = supports_splitting = False
 

@@ -18,6 +18,7 @@ from torch.futures import Future
 
 from ._channel import Channel, started
 from ._departures import departed
+from ._eager import eager_overrides
 from ._progress import progress, yield_core
 from ._staging import Staging, as_bytes
 
@@ -33,6 +34,7 @@ _SECONDS_BETWEEN_CHECKS = 0.1
 _Step = tuple[MPI.Request, Hashable, int, Optional[int], Optional[int]]
 
 
+@eager_overrides
 class Work(dist.Work):  # type: ignore[misc]
     _over = False
     _error: Exception | None = None
