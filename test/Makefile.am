@@ -85,6 +85,8 @@ include datatype/Makefile.inc
 include host/Makefile.inc
 include library/Makefile.inc
 include sim/Makefile.inc
+
+TESTS += $(field_tests)
 include tool/Makefile.inc
 include field/Makefile.inc
 include torch/Makefile.inc

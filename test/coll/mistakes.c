@@ -55,23 +55,15 @@ static void expect_path(void)
     probe_unfollow(&follower);
 }
 
-static void sweep(int kinds)
+static void unequal(void)
 {
-    /* The host raises a collective request's error there, whatever its communicator. */
-    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
-    MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
     for (int shape = 0, serial = 0; shape < SHAPE_COUNT; shape++) {
-        for (int i = 0; (int) kind_of(shape) < kinds && i < COUNT_OF(mistakes); i++, serial++) {
+        for (int i = 0; i < COUNT_OF(mistakes); i++, serial++) {
             expect_reported(shape, &mistakes[i], (serial + shape) % size, serial / 3 % 2);
         }
     }
     expect_path();
 }
-
-static void unequal(void) { sweep(KIND_COUNT); }
-
-/* Across nodes, scans are the host's. */
-static void unequal_but_scans(void) { sweep(SCAN); }
 
 /* Under the default handler. The argument is rank 0's count; the others give one more. */
 static void fatal(void)
@@ -86,7 +78,6 @@ static void fatal(void)
 
 int main(int argc, char **argv)
 {
-    static const scenario_t scenarios[] = {
-        {"unequal", unequal}, {"unequal-but-scans", unequal_but_scans}, {"fatal", fatal}};
+    static const scenario_t scenarios[] = {{"unequal", unequal}, {"fatal", fatal}};
     return run_scenarios(argc, argv, scenarios, COUNT_OF(scenarios));
 }

@@ -63,11 +63,14 @@ static bool is_a_peers(const void *address)
     return false;
 }
 
+/* Only a commutative Allreduce or reduce-scatter may hand the function a vector in parts. */
+static bool is_uncut(void) { return !commutes || call.kind == REDUCE || call.kind >= SCAN; }
+
 static void apply(void *in, void *inout, int *count, MPI_Datatype *type)
 {
     size_t whole = call_share(&call).inputs;
     EXPECT(*type == call.type && !is_a_peers(inout));
-    if (ours && whole * layout.words * sizeof(uint64_t) <= WHOLE_BYTES) {
+    if (ours && (is_uncut() || whole * layout.words * sizeof(uint64_t) <= WHOLE_BYTES)) {
         EXPECT((size_t) *count == whole);
         EXPECT((uintptr_t) in % ALIGNMENT == 0 && (uintptr_t) inout % ALIGNMENT == 0);
     }
@@ -162,8 +165,9 @@ static void sweep_variety(const variety_t *variety, const route_t *route, follow
         if (call.count == 0 || (draw >> 32) % (uint64_t) (1 + size / 6)) {
             continue;
         }
-        demand_t demand = {.scans = call.kind >= SCAN,
+        demand_t demand = {.uncut = is_uncut() && call.form == BLOCKING,
                            .element_bytes = (size_t) layout.words * sizeof(uint64_t)};
+        demand.bytes = call_share(&call).inputs * demand.element_bytes;
         ours = route_expected(route, demand) != AVXPLUS_PATH_HOST;
         DESCRIBE("(%s %s of %d %s%s, commutes %d)", form_names[call.form], kind_names[call.kind],
                  call.count, variety->name, draw % 2 ? " in place" : "", commutes);

@@ -55,19 +55,18 @@ exec "${@:2}"
 END
 chmod +x "$without_us"
 
-# explains RANK CAUSE: the job's output says once that we step aside, and why.
-explains() {
-    local words
-    words=$(tr -s ' \n' ' ' <"$output")
-    [[ $(grep -o "avxplus steps aside" <<<"$words" | wc -l) == 1 && $words == *"$2"* ]] && grep -qiw "rank $1" <<<"$words"
-}
+# explains ACT RANK CAUSE: the job's output says that avxplus does so, and why.
+explains() { tr -s ' \n' ' ' <"$output" | grep -o "avxplus $1, because [^%]\{0,140\}" | grep -F "$3" | grep -qiw "rank $2"; }
 
 # steps_aside RANK CAUSE LAUNCHER RANKS ...: the job runs on stock code, with one message.
-steps_aside() { reported "${@:3}" && explains "$1" "$2" && { [[ ! -f $scratch/report.csv ]] || ! rows | grep -v ' host '; }; }
+steps_aside() {
+    reported "${@:3}" && explains "steps aside" "$1" "$2" && [[ $(grep -c "avxplus steps aside" "$output") == 1 ]] &&
+        { [[ ! -f $scratch/report.csv ]] || ! rows | grep -v ' host '; }
+}
 
 # stops RANK CAUSE LAUNCHER RANKS ...: it ends by itself with that message, and gives no wrong result.
 stops() {
     succeeds "${@:3}"
     case $? in 0 | 124 | 137) return 1 ;; esac
-    explains "$1" "$2" && ! grep -q FAILED "$output"
+    explains "stops the job" "$1" "$2" && ! grep -q FAILED "$output"
 }

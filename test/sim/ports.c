@@ -3,40 +3,19 @@
 
 #include <stdlib.h>
 
-enum { SEGMENT_SPACING = 4 << 20, HEAP_START = AVXPLUS_UNIT };
+enum { SEGMENT_SPACING = 4 << 20, HEAP_START = AVXPLUS_UNIT, HEAD_BYTES = 4096 };
 
 typedef struct transfer {
     int comm, source, tag;
     void *data;
     size_t bytes;
     bool is_copy; /* of an eager send, which has ended */
+    int hops;
     _Atomic avxplus_status_t status;
     struct transfer *next;
 } transfer_t;
 
-bool avxplus_taking_lines_pays;
 static char *segments, *arenas;
-
-void open_ports(void)
-{
-    segments = zeroed((size_t) world.size * SEGMENT_SPACING);
-    arenas = zeroed((size_t) world.size * world.arena_bytes);
-    for (int i = 0; i < world.size; i++) {
-        rank_t *rank = &world.ranks[i];
-        rank->number = i;
-        rank->segment = segments + (size_t) i * SEGMENT_SPACING;
-        rank->arena = arenas + (size_t) i * world.arena_bytes;
-        rank->friends = zeroed((size_t) world.size + SEGMENT_SPACING / AVXPLUS_PAGE);
-        rank->reserved_pages = rank->friends + world.size;
-        rank->reserved_pages[0] = true;
-        pthread_mutex_init(&rank->heap_lock, NULL);
-        pthread_mutex_init(&rank->inbox_lock, NULL);
-        pthread_mutex_init(&rank->progress_lock, NULL);
-        if (rank->memory) {
-            avxplus_open_heap(&rank->heap, rank->segment, HEAP_START, (uint32_t) rank->memory);
-        }
-    }
-}
 
 static rank_t *rank_in(const avxplus_port_t *comm, int rank)
 {
@@ -57,25 +36,34 @@ static transfer_t *enqueue(rank_t *receiver, transfer_t **queue, const transfer_
     return entry;
 }
 
-avxplus_status_t avxplus_send(avxplus_port_t *port, int rank, int tag, const void *data,
-                              size_t bytes, avxplus_transfer_t *transfer)
+static void *move(void *to, const void *from, size_t bytes)
+{
+    bytes = world.moves_no_data ? avxplus_smaller(bytes, HEAD_BYTES) : bytes;
+    return bytes ? memcpy(to, from, bytes) : to;
+}
+
+static avxplus_status_t start_send(avxplus_port_t *port, int rank, int tag, const void *data,
+                                   size_t bytes, avxplus_transfer_t *transfer)
 {
     rank_t *to = rank_in(port, rank);
-    bool eager = bytes <= world.eager_bytes;
-    if (to->node != port->self->node && !world.threaded) {
+    bool eager = data && bytes <= world.eager_bytes, crosses = to->node != port->self->node;
+    if (crosses && !world.threaded) {
         port->self->messages_out++;
         port->self->bytes_out += (long) bytes;
     }
-    void *held = eager ? memcpy(malloc(bytes), data, bytes) : (void *) data;
-    transfer_t *entry =
-        enqueue(to, &to->arrived,
-                &(transfer_t){port->id, port->self->number, tag, held, bytes, .is_copy = eager});
+    if (eager && !world.threaded) {
+        to->most_backlog = avxplus_larger(to->most_backlog, to->backlog += bytes);
+    }
+    void *held = eager ? move(malloc(bytes + 1), data, bytes) : (void *) data;
+    transfer_t *entry = enqueue(to, &to->arrived,
+                                &(transfer_t){port->id, port->self->number, tag, held, bytes, eager,
+                                              .hops = port->self->hops + crosses});
     *transfer = eager ? NULL : entry;
     return AVXPLUS_DONE;
 }
 
-avxplus_status_t avxplus_receive(avxplus_port_t *port, int rank, int tag, void *data, size_t room,
-                                 avxplus_transfer_t *transfer)
+static avxplus_status_t start_receive(avxplus_port_t *port, int rank, int tag, void *data,
+                                      size_t room, avxplus_transfer_t *transfer)
 {
     *transfer = enqueue(port->self, &port->self->expected,
                         &(transfer_t){port->id, port->world_ranks[rank], tag, data, .bytes = room});
@@ -105,8 +93,15 @@ void deliver_messages(rank_t *rank)
             continue;
         }
         *link = receive->next;
-        memcpy(receive->data, send->data, avxplus_smaller(send->bytes, receive->bytes));
-        receive->status = send->bytes > receive->bytes ? AVXPLUS_MISMATCH : AVXPLUS_DONE;
+        /* Open MPI would write past its end. */
+        if (send->bytes > receive->bytes) {
+            fail("a message of %zu bytes meets a receive of %zu", send->bytes, receive->bytes);
+        }
+        move(receive->data, send->data, send->bytes);
+        receive->bytes = send->bytes;
+        receive->hops = send->hops;
+        receive->status = AVXPLUS_DONE;
+        rank->backlog -= send->is_copy && !world.threaded ? send->bytes : 0;
         if (send->is_copy) {
             free(send->data);
             free(send);
@@ -118,23 +113,31 @@ void deliver_messages(rank_t *rank)
     pthread_mutex_unlock(&rank->inbox_lock);
 }
 
-avxplus_status_t avxplus_test(avxplus_transfer_t *transfer)
+static avxplus_status_t test(avxplus_transfer_t *handle, size_t least)
 {
-    avxplus_status_t status = *transfer ? ((transfer_t *) *transfer)->status : AVXPLUS_DONE;
-    if (*transfer && !avxplus_waits(status)) {
-        free(*transfer);
-        *transfer = NULL;
+    transfer_t *transfer = *handle;
+    avxplus_status_t status = transfer->status;
+    if (!avxplus_waits(status)) {
+        rank_t *self = current_rank();
+        if (!world.threaded && transfer->source != self->number && transfer->hops > self->hops) {
+            self->hops = transfer->hops;
+        }
+        status = transfer->bytes < least ? AVXPLUS_ABANDONED : status;
+        free(transfer);
+        *handle = NULL;
         note_change();
     }
     return status;
 }
 
-void avxplus_name_segment(avxplus_port_t *port, avxplus_segment_name_t *name)
+static void forget(avxplus_transfer_t transfer) {}
+
+static void name_segment(avxplus_port_t *port, avxplus_segment_name_t *name)
 {
     memcpy(name->bytes, &port->self->number, sizeof(int));
 }
 
-bool avxplus_attach(avxplus_port_t *port, int rank, const avxplus_segment_name_t *name)
+static bool attach(avxplus_port_t *port, int rank, const avxplus_segment_name_t *name)
 {
     const rank_t *peer = rank_in(port, rank);
     if (memcmp(name->bytes, &peer->number, sizeof(int)) != 0 || peer->node != port->self->node) {
@@ -143,18 +146,18 @@ bool avxplus_attach(avxplus_port_t *port, int rank, const avxplus_segment_name_t
     return !port->self->cannot_attach;
 }
 
-void avxplus_befriend(avxplus_port_t *port, int rank)
+static void befriend(avxplus_port_t *port, int rank)
 {
     port->self->friends[port->world_ranks[rank]] = true;
 }
 
-char *avxplus_segment_of(avxplus_port_t *port, int rank)
+static char *segment_of(avxplus_port_t *port, int rank)
 {
     return port->self->friends[port->world_ranks[rank]] ? rank_in(port, rank)->segment : NULL;
 }
 
 /* New pages get rubbish, as memory that has been used before holds. */
-bool avxplus_reserve(avxplus_heap_t *heap, size_t offset, size_t bytes)
+static bool reserve(avxplus_heap_t *heap, size_t offset, size_t bytes)
 {
     rank_t *rank = (rank_t *) heap;
     if (bytes > rank->reservable) {
@@ -166,8 +169,8 @@ bool avxplus_reserve(avxplus_heap_t *heap, size_t offset, size_t bytes)
     return true;
 }
 
-void avxplus_lock(avxplus_heap_t *heap) { pthread_mutex_lock(&((rank_t *) heap)->heap_lock); }
-void avxplus_unlock(avxplus_heap_t *heap) { pthread_mutex_unlock(&((rank_t *) heap)->heap_lock); }
+static void lock(avxplus_heap_t *heap) { pthread_mutex_lock(&((rank_t *) heap)->heap_lock); }
+static void unlock(avxplus_heap_t *heap) { pthread_mutex_unlock(&((rank_t *) heap)->heap_lock); }
 
 static rank_t *owner_among(const char *areas, size_t spacing, const void *address)
 {
@@ -187,12 +190,17 @@ bool is_in_a_peer(const void *address)
     return owner && owner != current_rank();
 }
 
-bool avxplus_is_shared(avxplus_port_t *port, const void *buffer, size_t bytes)
+bool is_in_own_arena(const void *buffer)
 {
-    return owner_among(arenas, world.arena_bytes, buffer) == port->self;
+    return owner_among(arenas, world.arena_bytes, buffer) == current_rank();
 }
 
-const char *avxplus_reach(avxplus_port_t *port, int rank, uintptr_t address)
+static bool is_shared(avxplus_port_t *port, const void *buffer, size_t bytes)
+{
+    return is_in_own_arena(buffer);
+}
+
+static const char *reach(avxplus_port_t *port, int rank, uintptr_t address)
 {
     const rank_t *peer = rank_in(port, rank);
     if (address - (uintptr_t) peer->arena >= world.arena_bytes) {
@@ -201,7 +209,7 @@ const char *avxplus_reach(avxplus_port_t *port, int rank, uintptr_t address)
     return peer->arena + (address - (uintptr_t) peer->arena);
 }
 
-void avxplus_touch(const void *address, size_t bytes, bool write)
+static void touch(const void *address, size_t bytes, bool write)
 {
     const rank_t *owner = owner_of(address), *self = current_rank();
     if (!owner || !self || !bytes) {
@@ -225,10 +233,36 @@ void avxplus_touch(const void *address, size_t bytes, bool write)
     }
 }
 
-void avxplus_idle(avxplus_status_t awaited, unsigned looks)
+static void idle(avxplus_status_t awaited, unsigned looks)
 {
     if (!world.threaded) {
         make_progress(current_rank());
     }
     pause_rank();
+}
+
+void open_ports(void)
+{
+    avxplus_ports = (avxplus_ports_t){
+        start_send, start_receive, test,       forget,  name_segment,
+        attach,     befriend,      segment_of, reserve, lock,
+        unlock,     is_shared,     reach,      idle,    avxplus_ports.taking_lines_pays,
+        touch};
+    segments = zeroed((size_t) world.size * SEGMENT_SPACING);
+    arenas = zeroed((size_t) world.size * world.arena_bytes);
+    for (int i = 0; i < world.size; i++) {
+        rank_t *rank = &world.ranks[i];
+        rank->number = i;
+        rank->segment = segments + (size_t) i * SEGMENT_SPACING;
+        rank->arena = arenas + (size_t) i * world.arena_bytes;
+        rank->friends = zeroed((size_t) world.size + SEGMENT_SPACING / AVXPLUS_PAGE);
+        rank->reserved_pages = rank->friends + world.size;
+        rank->reserved_pages[0] = true;
+        pthread_mutex_init(&rank->heap_lock, NULL);
+        pthread_mutex_init(&rank->inbox_lock, NULL);
+        pthread_mutex_init(&rank->progress_lock, NULL);
+        if (rank->memory) {
+            avxplus_open_heap(&rank->heap, rank->segment, HEAP_START, (uint32_t) rank->memory);
+        }
+    }
 }

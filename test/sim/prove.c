@@ -8,11 +8,15 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { UNTOUCHED = 0x5a };
+static const char *const algorithm_names[] = {"flat",   "groups", "doubling",  "tree",
+                                              "direct", "grid",   "hypercube", "transpose"};
+
+enum { UNTOUCHED = 0x5a, ALGORITHM_COUNT = COUNT_OF(algorithm_names) };
 
 typedef struct {
     atomic_ulong digests[2]; /* by hardness */
     atomic_long calls, shared, grouped, sliced, direct, mistakes;
+    atomic_long by_algorithm[ALGORITHM_COUNT];
 } tally_t;
 
 typedef struct {
@@ -38,9 +42,9 @@ static char *make_buffer(uint64_t *state, size_t bytes, size_t *arena_used)
     return buffer;
 }
 
-static void drop_buffer(avxplus_port_t *comm, char *buffer)
+static void drop_buffer(char *buffer)
 {
-    if (!avxplus_is_shared(comm, buffer, 0)) {
+    if (!is_in_own_arena(buffer)) {
         free(buffer);
     }
 }
@@ -48,20 +52,22 @@ static void drop_buffer(avxplus_port_t *comm, char *buffer)
 static void prepare(part_t *part, const call_t *call, avxplus_port_t *comm, uint64_t *state,
                     size_t *arena_used)
 {
-    int rank = comm->topology.rank;
+    int rank = comm->engine.topology.rank;
     size_t count = rank == call->miscounter ? call->wrong_count : call->count;
     bool in_place = call->in_place && (call->kind != AVXPLUS_REDUCE || rank == call->root);
     part->call = call;
     part->bytes = count * call->operation->extent;
     part->in = make_buffer(state, part->bytes, arena_used);
     part->out = in_place ? part->in : make_buffer(state, part->bytes, arena_used);
-    part->reducer = call->operation->reducer(
-        avxplus_scans(call->kind) ? rank + (call->kind == AVXPLUS_SCAN) : comm->topology.ranks);
+    part->reducer =
+        call->operation->reducer(avxplus_scans(call->kind) ? rank + (call->kind == AVXPLUS_SCAN)
+                                                           : comm->engine.topology.ranks);
+    part->reducer.uncut = call->uncut;
     avxplus_task_t *task = &part->request.task;
     task->reducer = &part->reducer;
     task->job = (avxplus_job_t){call->kind, call->root, part->in, part->out, count, call->starts};
     task->refusal = rank == call->refuser ? AVXPLUS_BAD_BUFFER : AVXPLUS_DONE;
-    prepare_request(&part->request, comm, call->mode, call->deterministic, call->in_rank_order);
+    prepare_request(&part->request, comm, call->form, call->deterministic, call->in_rank_order);
 }
 
 static void start(part_t *part, int rank, int round)
@@ -94,7 +100,8 @@ static uint64_t verify(const part_t *part, const batch_t *batch, int rank, int r
 {
     const call_t *call = part->call;
     const operation_t *operation = call->operation;
-    bool promised = call->deterministic || call->in_rank_order || batch->is_flat;
+    bool promised = call->deterministic || call->in_rank_order || batch->is_flat
+                    || call->count * part->reducer.size <= 8 << 10;
     avxplus_range_t output = output_of(call, batch->size, rank);
     uint64_t digest = call->seed;
     for (size_t i = 0; i < call->count; i++) {
@@ -105,9 +112,9 @@ static uint64_t verify(const part_t *part, const batch_t *batch, int rank, int r
         uint64_t wrong =
             is_output ? out ^ expected_of(call, batch->size, round, rank, output.first + i) : 0;
         if (wrong & (promised ? UINT64_MAX : operation->in_any_order)) {
-            fail("element %zu of %zu is %s, in kind %d and mode %d with %s", i, call->count,
-                 wrong & operation->in_any_order ? "wrong" : "out of order", call->kind, call->mode,
-                 operation->name);
+            fail("element %zu of %zu is %s, in kind %d and form %d with %s, by %s", i, call->count,
+                 wrong & operation->in_any_order ? "wrong" : "out of order", call->kind, call->form,
+                 operation->name, avxplus_algorithm_of(&part->request.task));
         }
         if (part->in != part->out
             && (in != input_of(call, round, rank, i) || (!is_output && (char) out != UNTOUCHED))) {
@@ -122,9 +129,16 @@ static void count_call(const avxplus_task_t *task)
 {
     atomic_fetch_add_explicit(&tally->calls, 1, memory_order_relaxed);
     atomic_fetch_add_explicit(&tally->shared, task->shared, memory_order_relaxed);
-    atomic_fetch_add_explicit(&tally->grouped, task->levels > 1, memory_order_relaxed);
-    atomic_fetch_add_explicit(&tally->sliced, task->choice.lanes > 0, memory_order_relaxed);
+    atomic_fetch_add_explicit(&tally->grouped,
+                              task->shared && task->channel->members > AVXPLUS_GROUP_SIZE,
+                              memory_order_relaxed);
+    atomic_fetch_add_explicit(&tally->sliced, avxplus_is_sliced(task), memory_order_relaxed);
     atomic_fetch_add_explicit(&tally->direct, task->direct, memory_order_relaxed);
+    for (int i = 0; i < ALGORITHM_COUNT; i++) {
+        atomic_fetch_add_explicit(&tally->by_algorithm[i],
+                                  strcmp(avxplus_algorithm_of(task), algorithm_names[i]) == 0,
+                                  memory_order_relaxed);
+    }
 }
 
 static void compare_with_other_ranks(const batch_t *batch, const call_t *call, uint64_t digest)
@@ -149,7 +163,7 @@ static void finish(part_t *part, const batch_t *batch, int rank, int round)
         _exit(0);
     }
     if (status ? call->refuser == NOBODY : rank == call->refuser) {
-        fail("status %d in kind %d and mode %d", status, call->kind, call->mode);
+        fail("status %d in kind %d and form %d", status, call->kind, call->form);
     }
     if (!status && rank != call->miscounter) {
         uint64_t digest = verify(part, batch, rank, round);
@@ -172,14 +186,14 @@ static void run_round(part_t *parts, const batch_t *batch, int rank, int round, 
     int count = batch->call_count, first = (int) draw(state, (size_t) count);
     for (int i = 0; i < count; i++) {
         part_t *part = &parts[(first + i) % count];
-        if (part->call->mode == AVXPLUS_PERSISTENT) {
+        if (part->call->form == AVXPLUS_PERSISTENT) {
             start(part, rank, round);
         }
     }
     for (int i = 0; i < count; i++) {
         part_t *part = &parts[(first + count - i) % count];
-        if (part->call->mode == AVXPLUS_PERSISTENT
-            || (part->call->mode == AVXPLUS_NONBLOCKING && round == 0)) {
+        if (part->call->form == AVXPLUS_PERSISTENT
+            || (part->call->form == AVXPLUS_NONBLOCKING && round == 0)) {
             finish(part, batch, rank, round);
         }
     }
@@ -192,14 +206,14 @@ static void run_batch(const batch_t *batch, uint64_t *state)
     size_t arena_used = 0;
     open_comm(comm, (int) (batch - script.batches), batch->world_ranks, batch->size,
               batch->knows_nodes);
-    int rank = comm->topology.rank;
+    int rank = comm->engine.topology.rank;
     for (int i = 0; i < batch->call_count; i++) {
         const call_t *call = &batch->calls[i];
         prepare(&parts[i], call, comm, state, &arena_used);
-        if (call->mode != AVXPLUS_PERSISTENT) {
+        if (call->form != AVXPLUS_PERSISTENT) {
             start(&parts[i], rank, 0);
         }
-        if (call->mode == AVXPLUS_BLOCKING) {
+        if (call->form == AVXPLUS_BLOCKING) {
             finish(&parts[i], batch, rank, 0);
         }
     }
@@ -207,9 +221,9 @@ static void run_batch(const batch_t *batch, uint64_t *state)
         run_round(parts, batch, rank, round, state);
     }
     for (int i = 0; i < batch->call_count; i++) {
-        free_request(&parts[i].request, batch->calls[i].mode);
-        drop_buffer(comm, parts[i].out == parts[i].in ? NULL : parts[i].out);
-        drop_buffer(comm, parts[i].in);
+        free_request(&parts[i].request, batch->calls[i].form);
+        drop_buffer(parts[i].out == parts[i].in ? NULL : parts[i].out);
+        drop_buffer(parts[i].in);
     }
     close_comm(comm);
     free(parts);
@@ -232,8 +246,8 @@ static void follow_script(rank_t *rank)
 /* Asking for too much makes the heap take back all that no peer needs. */
 static void check_nothing_leaks(rank_t *rank)
 {
-    avxplus_borrow_staging(&(avxplus_channel_t){.heap = &rank->heap}, rank->memory);
-    if (rank->heap.extent_count != 1 || rank->heap.closed || rank->heap.lenders) {
+    avxplus_lend(&(avxplus_channel_t){.heap = &rank->heap}, SIZE_MAX / 2, 0);
+    if (rank->heap.extent_count != 1 || rank->heap.closed.count || rank->heap.lenders.count) {
         fail("rank %d has not got its shared memory back", rank->number);
     }
 }
@@ -296,8 +310,12 @@ int main(int argc, char **argv)
         }
     }
     printf("right: %ld calls of a rank; %ld in shared memory, %ld in groups, %ld sliced, %ld in "
-           "shared buffers; %ld mistakes found\n",
+           "shared buffers; %ld mistakes found; by",
            tally->calls, tally->shared, tally->grouped, tally->sliced, tally->direct,
            tally->mistakes);
+    for (int i = 0; i < ALGORITHM_COUNT; i++) {
+        printf(" %s %ld", algorithm_names[i], tally->by_algorithm[i]);
+    }
+    printf("\n");
     return 0;
 }

@@ -3,31 +3,25 @@
 
 #include <stdlib.h>
 
-#include "ompi/avxplus/core/flat.h"
-
 enum { BLOCKING_TAG, FIRST_TAG };
 
 static avxplus_status_t advance(request_t *request)
 {
-    if (!request->is_link) {
-        return avxplus_advance(&request->task);
-    }
-    return request->link_after && avxplus_link_state(request->link_after) == AVXPLUS_LINKING
-               ? AVXPLUS_AWAITS_MESSAGE
-               : avxplus_link(&request->link);
+    return request->linking ? avxplus_link_comm(request->linking) : avxplus_advance(&request->task);
 }
 
 static void work_on(request_t **link)
 {
     for (request_t *request; (request = *link);) {
         avxplus_status_t status = advance(request);
+        request->task.defers = false;
         if (avxplus_waits(status)) {
             link = &request->next;
             continue;
         }
         *link = request->next;
         note_change();
-        if (request->is_link) {
+        if (request->linking || request->introduced) {
             free(request);
         } else {
             request->status = status;
@@ -47,95 +41,86 @@ static void submit(request_t *request)
 {
     rank_t *rank = current_rank();
     request_t **end = &rank->requests;
-    request->status = AVXPLUS_AWAITS_MEMORY;
+    request->status = AVXPLUS_AWAITS_RANK;
     request->next = NULL;
     pthread_mutex_lock(&rank->progress_lock);
     while (*end) {
         end = &(*end)->next;
     }
     *end = request;
-    if (!request->is_link) {
+    if (request->introduced) {
+        avxplus_start_introduction(&request->task, request->introduced);
+    } else if (!request->linking) {
         avxplus_start(&request->task);
     }
+    request->task.defers = request->task.reducer && !request->task.reducer->kernel;
     work_on(end);
     pthread_mutex_unlock(&rank->progress_lock);
     note_change();
 }
 
-static void submit_link(const avxplus_link_t *link, avxplus_channel_t *after)
+static void submit_own(request_t chore)
 {
-    request_t *request = calloc(1, sizeof *request);
-    request->link = *link;
-    request->link_after = after;
-    request->is_link = true;
-    submit(request);
+    submit(memcpy(malloc(sizeof chore), &chore, sizeof chore));
 }
 
-static avxplus_channel_t *open_channel(avxplus_port_t *comm, bool blocking)
-{
-    return avxplus_open_channel(comm, &comm->topology,
-                                comm->self->memory ? &comm->self->heap : NULL, blocking);
-}
-
-static void close_channel(avxplus_channel_t *channel)
+static void await_link(avxplus_channel_t *channel)
 {
     while (avxplus_link_state(channel) == AVXPLUS_LINKING) {
-        avxplus_idle(AVXPLUS_AWAITS_MESSAGE, 0);
+        avxplus_ports.idle(AVXPLUS_AWAITS_MESSAGE, 0);
     }
-    avxplus_close_channel(channel);
+    /* The thread that made the link may not be done with it. */
+    pthread_mutex_lock(&current_rank()->progress_lock);
+    pthread_mutex_unlock(&current_rank()->progress_lock);
+}
+
+static avxplus_heap_t *own_heap(void)
+{
+    return current_rank()->memory ? &current_rank()->heap : NULL;
 }
 
 void open_comm(avxplus_port_t *comm, int id, const int *world_ranks, int size, bool knows_nodes)
 {
     *comm =
-        (avxplus_port_t){current_rank(), id, world_ranks, {.ranks = size}, .next_tag = FIRST_TAG};
-    while (world_ranks[comm->topology.rank] != comm->self->number) {
-        comm->topology.rank++;
+        (avxplus_port_t){current_rank(),
+                         id,
+                         world_ranks,
+                         {.topology = {.ranks = size}, .port = comm, .settings = world.settings},
+                         FIRST_TAG};
+    uint64_t *nodes = malloc((size_t) size * sizeof *nodes);
+    for (int rank = 0; rank < size; rank++) {
+        nodes[rank] = (uint64_t) world.ranks[world_ranks[rank]].node;
+        comm->engine.topology.rank += world_ranks[rank] == comm->self->number ? rank : 0;
     }
-    if (knows_nodes) {
-        int *nodes = malloc((size_t) size * sizeof *nodes);
-        for (int rank = 0; rank < size; rank++) {
-            nodes[rank] = world.ranks[world_ranks[rank]].node;
-        }
-        avxplus_find_nodes(&comm->topology, nodes);
+    if (!avxplus_open_comm(&comm->engine, knows_nodes ? nodes : NULL, own_heap,
+                           comm->self->place)) {
+        fail("it cannot open a communicator");
     }
-    comm->channels[AVXPLUS_BLOCKING] = open_channel(comm, true);
-    comm->channels[AVXPLUS_NONBLOCKING] = open_channel(comm, false);
-    if (knows_nodes) {
-        submit_link(&(avxplus_link_t){{comm->channels[0], comm->channels[1]},
-                                      .tag = comm->next_tag++,
-                                      .unseated = &comm->topology,
-                                      .place = comm->self->place},
-                    NULL);
+    free(nodes);
+    if (avxplus_is_linking(&comm->engine)) {
+        submit_own((request_t){.linking = &comm->engine});
     }
 }
 
 void close_comm(avxplus_port_t *comm)
 {
-    close_channel(comm->channels[AVXPLUS_BLOCKING]);
-    close_channel(comm->channels[AVXPLUS_NONBLOCKING]);
-    avxplus_free_topology(&comm->topology);
+    await_link(comm->engine.channels[AVXPLUS_BLOCKING]);
+    avxplus_close_comm(&comm->engine);
 }
 
-void prepare_request(request_t *request, avxplus_port_t *comm, avxplus_mode_t mode,
+void prepare_request(request_t *request, avxplus_port_t *comm, avxplus_form_t form,
                      bool deterministic, bool in_rank_order)
 {
     avxplus_task_t *task = &request->task;
-    avxplus_question_t question = {.kind = task->job.kind,
-                                   .mode = mode,
-                                   .count = task->job.count,
-                                   .size = task->reducer->size,
-                                   .partial_size = task->reducer->partial_size,
-                                   .by_user = !task->reducer->kernel,
-                                   .in_rank_order = in_rank_order,
-                                   .deterministic = deterministic,
-                                   .only_ours = true};
-    task->choice = avxplus_choose(&question, &comm->topology, &world.settings);
-    task->tag = mode == AVXPLUS_BLOCKING ? BLOCKING_TAG : comm->next_tag++;
-    task->channel = mode == AVXPLUS_PERSISTENT ? open_channel(comm, false) : comm->channels[mode];
-    if (mode == AVXPLUS_PERSISTENT && comm->topology.nodes) {
-        submit_link(&(avxplus_link_t){{task->channel}, .tag = task->tag},
-                    comm->channels[AVXPLUS_NONBLOCKING]);
+    avxplus_comm_t *engine = &comm->engine;
+    avxplus_question_t question = {&task->job,    task->reducer, form,
+                                   in_rank_order, deterministic, true};
+    avxplus_choose(&question, &engine->topology, &engine->settings, &task->choice);
+    task->tag = form == AVXPLUS_BLOCKING ? BLOCKING_TAG : comm->next_tag++;
+    task->channel =
+        form == AVXPLUS_PERSISTENT ? avxplus_open_own_channel(engine) : engine->channels[form];
+    if (form == AVXPLUS_PERSISTENT && avxplus_link_state(task->channel) == AVXPLUS_LINKING) {
+        submit_own((request_t){.introduced = task->channel});
     }
 }
 
@@ -147,26 +132,31 @@ void start_request(request_t *request)
         submit(request);
         return;
     }
-    avxplus_status_t status = AVXPLUS_AWAITS_MEMORY;
-    if (avxplus_link_state(task->channel) == AVXPLUS_SHARED && !task->choice.lanes
-        && avxplus_is_flat(task->channel->topology, task->choice.binary) && task->job.count
-        && !task->job.starts && !task->refusal && !avxplus_needs_plan(task->reducer, &task->job)) {
-        status = avxplus_run_flat(task->channel, task->reducer, &task->job, &task->posted);
+    avxplus_status_t status = AVXPLUS_AWAITS_RANK;
+    if (task->job.count * task->reducer->partial_size - 1 < task->choice.flat_bytes
+        && !task->refusal && avxplus_may_run_flat(task->channel->comm, task->reducer, &task->job)) {
+        status = avxplus_run_flat(task->channel->comm, task->reducer, &task->job, &task->posted);
+        task->shared = true;
     }
-    request->status = avxplus_waits(status) ? avxplus_run(task) : status;
+    if (avxplus_waits(status)) {
+        avxplus_start(task);
+        status = avxplus_run(task);
+    }
+    request->status = status;
 }
 
 avxplus_status_t await_request(request_t *request)
 {
     while (avxplus_waits(request->status)) {
-        avxplus_idle(AVXPLUS_AWAITS_MESSAGE, 0);
+        avxplus_ports.idle(AVXPLUS_AWAITS_MESSAGE, 0);
     }
     return request->status;
 }
 
-void free_request(request_t *request, avxplus_mode_t mode)
+void free_request(request_t *request, avxplus_form_t form)
 {
-    if (mode == AVXPLUS_PERSISTENT) {
-        close_channel(request->task.channel);
+    if (form == AVXPLUS_PERSISTENT) {
+        await_link(request->task.channel);
+        avxplus_close_channel(request->task.channel);
     }
 }

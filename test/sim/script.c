@@ -33,7 +33,9 @@ static unsigned deal(uint64_t *state, unsigned way, int index, int count, size_t
 
 static void place_ranks(uint64_t *state)
 {
-    size_t nodes = draw(state, 2) ? 1 : up_to(state, (size_t) world.size);
+    size_t nodes = draw(state, 5) < 2 ? 1
+                   : draw(state, 3)   ? up_to(state, (size_t) world.size)
+                                      : (size_t) world.size / (1 + draw(state, 2));
     size_t caches = ONE_OF(state, 1, 2, 6, 16, 24, 96), in_numa = ONE_OF(state, 1, 2, 4, 24);
     unsigned over_nodes = draw(state, 3), over_caches = draw(state, 3);
     for (int i = 0; i < world.size; i++) {
@@ -71,7 +73,7 @@ static void work_out(call_t *call, int size)
     size_t kept = kept_ranks(call, size);
     uint64_t *values = malloc((size_t) size * sizeof *values);
     call->expected = zeroed(ROUNDS * call->count * kept * sizeof *values);
-    for (int round = 0; round < (call->mode == AVXPLUS_PERSISTENT ? ROUNDS : 1); round++) {
+    for (int round = 0; round < (call->form == AVXPLUS_PERSISTENT ? ROUNDS : 1); round++) {
         for (size_t i = 0; i < call->count; i++) {
             for (int rank = 0; rank < size; rank++) {
                 values[rank] = input_of(call, round, rank, i);
@@ -99,13 +101,15 @@ static call_t write_call(uint64_t *state, int size, size_t most)
 {
     call_t call = {.seed = *state, .refuser = NOBODY, .miscounter = NOBODY};
     call.kind = (avxplus_kind_t) draw(state, AVXPLUS_KIND_COUNT + 1) % AVXPLUS_KIND_COUNT;
-    call.mode = (avxplus_mode_t) draw(state, AVXPLUS_MODE_COUNT);
+    call.form = (avxplus_form_t) draw(state, AVXPLUS_FORM_COUNT);
     call.operation = &operations[draw(state, 3) ? draw(state, (size_t) operation_count) : 0];
     call.root = (int) draw(state, (size_t) size);
     call.count = draw(state, 4) ? up_to(state, most) : most - draw(state, most / 2 + 1);
     call.in_place = !draw(state, 3);
     call.deterministic = !draw(state, 3);
     call.in_rank_order = !call.operation->reducer(size).kernel && draw(state, 2);
+    call.uncut = !call.operation->reducer(size).kernel
+                 && (call.in_rank_order || !avxplus_hears_all(call.kind));
     call.refuser = draw(state, 24) ? NOBODY : (int) draw(state, (size_t) size);
     if (avxplus_scatters(call.kind)) {
         cut_into_blocks(state, &call, (size_t) size);
@@ -171,6 +175,9 @@ script_t write_script(uint64_t seed, int least_ranks, int most_ranks)
     world.ranks = zeroed((size_t) world.size * sizeof *world.ranks);
     world.arena_bytes = 16 << 20;
     world.settings.whole_bytes = ONE_OF(state, 0, 0, 0, 64, 1024);
+    static const char *const algorithms[] = {NULL,   NULL,   "direct",    "direct",
+                                             "grid", "grid", "transpose", "transpose"};
+    world.settings.algorithm = algorithms[draw(state, COUNT_OF(algorithms))];
     place_ranks(state);
     script_t script = {.batch_count = 2 + (int) draw(state, 3)};
     script.batches = zeroed((size_t) script.batch_count * sizeof *script.batches);
@@ -191,7 +198,7 @@ void set_conditions(uint64_t seed, bool hard)
     size_t odd_one_in = (size_t) world.size * 4;
     world.seed = mix(seed, 0);
     world.preemption = (unsigned) ONE_OF(state, 2, 8, 64) * (world.size > 64 ? 8 : 1);
-    avxplus_taking_lines_pays = draw(state, 4);
+    avxplus_ports.taking_lines_pays = draw(state, 4);
     world.eager_bytes = ONE_OF(state, 0, 4096, 65536);
     for (int i = 0; i < world.size; i++) {
         rank_t *rank = &world.ranks[i];

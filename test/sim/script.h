@@ -9,11 +9,11 @@ enum { MOST_CALLS = 48, ROUNDS = 2, NOBODY = -1 };
 typedef struct {
     uint64_t seed;
     avxplus_kind_t kind;
-    avxplus_mode_t mode;
+    avxplus_form_t form;
     const operation_t *operation;
     int root;
     size_t count, *starts;
-    bool in_place, deterministic, in_rank_order;
+    bool in_place, deterministic, in_rank_order, uncut;
     int refuser;    /* a rank that has an error of its own */
     int miscounter; /* one that gives `wrong_count` */
     size_t wrong_count;

@@ -8,8 +8,7 @@
 #define AVXPLUS_SIM
 #endif
 
-#include "ompi/avxplus/core/link.h"
-#include "ompi/avxplus/core/task.h"
+#include "ompi/avxplus/core/engine.h"
 
 #define COUNT_OF(array) ((int) (sizeof(array) / sizeof *(array)))
 
@@ -33,6 +32,8 @@ typedef struct {
     pthread_mutex_t heap_lock, inbox_lock;
     struct transfer *arrived, *expected;
     long messages_out, bytes_out; /* to other nodes */
+    int hops;                     /* between nodes, on the longest way to all that it has heard */
+    size_t backlog, most_backlog; /* bytes sent to it that it has not received */
 
     /* requests.c's */
     pthread_mutex_t progress_lock;
@@ -45,8 +46,7 @@ struct avxplus_port {
     rank_t *self;
     int id;
     const int *world_ranks;
-    avxplus_topology_t topology;
-    avxplus_channel_t *channels[AVXPLUS_LINK_CHANNELS];
+    avxplus_comm_t engine;
     int next_tag;
 };
 
@@ -59,6 +59,7 @@ typedef struct {
     uint64_t seed;       /* the scheduler's */
     unsigned preemption; /* a rank loses its turn at one in so many shared accesses; 0 for never */
     size_t eager_bytes;  /* a longer send ends only once it is received */
+    bool moves_no_data;  /* in messages past their heads, so that counting is quick */
     avxplus_settings_t settings;
     /* If set, these are told of each access to a segment, and of each look that was in vain. */
     void (*watcher)(const rank_t *owner, size_t offset, size_t bytes, bool write);
@@ -97,14 +98,14 @@ _Noreturn void fail(const char *format, ...) __attribute__((format(printf, 1, 2)
 /* ports.c */
 void open_ports(void);
 void deliver_messages(rank_t *rank);
+bool is_in_own_arena(const void *buffer);
 bool is_in_a_peer(const void *address);
 
 /* requests.c does for the core what ompi/avxplus/host does. */
 typedef struct request {
     avxplus_task_t task;
-    avxplus_link_t link;
-    avxplus_channel_t *link_after;
-    bool is_link;
+    avxplus_comm_t *linking;       /* for a link, in place of a call */
+    avxplus_channel_t *introduced; /* or for an introduction */
     _Atomic avxplus_status_t status;
     struct request *next;
 } request_t;
@@ -112,11 +113,11 @@ typedef struct request {
 void open_comm(avxplus_port_t *comm, int id, const int *world_ranks, int size, bool knows_nodes);
 void close_comm(avxplus_port_t *comm);
 /* The caller sets the task's reducer, job and refusal first. */
-void prepare_request(request_t *request, avxplus_port_t *comm, avxplus_mode_t mode,
+void prepare_request(request_t *request, avxplus_port_t *comm, avxplus_form_t form,
                      bool deterministic, bool in_rank_order);
 void start_request(request_t *request);
 avxplus_status_t await_request(request_t *request);
-void free_request(request_t *request, avxplus_mode_t mode);
+void free_request(request_t *request, avxplus_form_t form);
 void make_progress(rank_t *rank);
 
 #endif

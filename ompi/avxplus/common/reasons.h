@@ -12,12 +12,14 @@ typedef enum {
     AVXPLUS_INTERCOMMUNICATOR,
     AVXPLUS_TOO_MANY_RANKS,
     AVXPLUS_SEVERAL_JOBS,
-    AVXPLUS_UNKNOWN_NODES,
-    AVXPLUS_ONE_RANK_A_NODE,
-    AVXPLUS_SCAN_ACROSS_NODES,
+    AVXPLUS_RANKS_DISAGREE,
+    AVXPLUS_PINNED,
+    AVXPLUS_UNCUT_PAIR,
     AVXPLUS_HUGE_ELEMENTS,
     AVXPLUS_TUNED_AWAY,
-    AVXPLUS_NO_SHARED_MEMORY, /* never chosen: such a call stays ours, and sends messages */
+    /* These are never chosen: such a call stays ours, and sends messages. */
+    AVXPLUS_ONE_RANK_A_NODE,
+    AVXPLUS_NO_SHARED_MEMORY,
     AVXPLUS_REASON_COUNT
 } avxplus_reason_t;
 
@@ -38,9 +40,11 @@ static inline avxplus_explanation_t avxplus_explain(avxplus_reason_t reason)
         [AVXPLUS_INTERCOMMUNICATOR] = {"an intercommunicator", ""},
         [AVXPLUS_TOO_MANY_RANKS] = {"too many ranks", "coll_fused_max_ranks"},
         [AVXPLUS_SEVERAL_JOBS] = {"ranks of several jobs", ""},
-        [AVXPLUS_UNKNOWN_NODES] = {"the launcher names no nodes", ""},
+        [AVXPLUS_RANKS_DISAGREE] = {"the ranks differ in avxplus or its settings", ""},
         [AVXPLUS_ONE_RANK_A_NODE] = {"one rank on each node", ""},
-        [AVXPLUS_SCAN_ACROSS_NODES] = {"a scan across nodes", ""},
+        [AVXPLUS_PINNED] = {"coll/tuned is told which algorithm to use",
+                            "coll_tuned_use_dynamic_rules"},
+        [AVXPLUS_UNCUT_PAIR] = {"a user's op on a long vector of two ranks", ""},
         [AVXPLUS_HUGE_ELEMENTS] = {"elements over 64 KiB", ""},
         [AVXPLUS_TUNED_AWAY] = {"tuned to the host", "coll_fused_host_calls"},
         [AVXPLUS_NO_SHARED_MEMORY] = {"no shared memory", "coll_fused_memory"}};

@@ -48,29 +48,40 @@ static inline bool avxplus_info_get(opal_info_t *info, const char *key, char *va
     return found;
 }
 
-/* This and avxplus_own_locality ask the launcher's local records, and do not communicate. They
- * give NULL or a string to free. The launcher has ids for nodes too, but not always for others. */
-static inline char *avxplus_node_name(opal_process_name_t process)
+/* The host raises only a point-to-point request's error on that request's communicator. */
+#define AVXPLUS_FAILED_REQUEST_TYPE OMPI_REQUEST_PML
+
+/* Fault tolerance's verdict on a request that has not completed, and the errors that it gives. */
+#define avxplus_has_failed(request) false
+enum { AVXPLUS_ERR_PROC_FAILED = -1, AVXPLUS_ERR_REVOKED = -2 };
+
+/* Before the ranks swap their addresses. */
+static inline void avxplus_publish(const char *key, const char *text)
 {
     int status;
-    char *name = NULL;
-    OPAL_MODEX_RECV_VALUE_OPTIONAL(status, OPAL_PMIX_HOSTNAME, &process, &name, OPAL_STRING)
-    return status == OPAL_SUCCESS ? name : NULL;
+    OPAL_MODEX_SEND_VALUE(status, OPAL_PMIX_GLOBAL, (char *) key, (char *) text, OPAL_STRING)
 }
 
-static inline void avxplus_publish(const char *key)
+/* What a process has published: NULL, or a string to free. With 0 seconds, only what has reached
+ * this node is found. */
+static inline char *avxplus_look_up(opal_process_name_t process, const char *key, int seconds)
 {
-    int status;
-    uint32_t yes = 1; /* a process without a launcher cannot store a bool */
-    OPAL_MODEX_SEND_VALUE(status, OPAL_PMIX_GLOBAL, (char *) key, &yes, OPAL_UINT32)
-}
-
-static inline bool avxplus_has_published(opal_process_name_t process, const char *key)
-{
-    int status;
-    uint32_t yes, *value = &yes;
-    OPAL_MODEX_RECV_VALUE(status, key, &process, &value, OPAL_UINT32)
-    return status == OPAL_SUCCESS;
+    opal_list_t options;
+    opal_value_t *option = OBJ_NEW(opal_value_t), *found = NULL;
+    bool yes = true;
+    OBJ_CONSTRUCT(&options, opal_list_t);
+    option->key = strdup(seconds ? OPAL_PMIX_TIMEOUT : OPAL_PMIX_IMMEDIATE);
+    opal_value_load(option, seconds ? (void *) &seconds : &yes, seconds ? OPAL_INT : OPAL_BOOL);
+    opal_list_append(&options, &option->super);
+    int status = opal_pmix.get(&process, key, &options, &found);
+    char *text = status == OPAL_SUCCESS && found && found->type == OPAL_STRING
+                     ? strdup(found->data.string)
+                     : NULL;
+    if (found) {
+        OBJ_RELEASE(found);
+    }
+    OPAL_LIST_DESTRUCT(&options);
+    return text;
 }
 
 /* NULL for an unbound process. */

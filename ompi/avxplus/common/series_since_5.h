@@ -20,6 +20,7 @@ static inline bool avxplus_is_on_device(const void *buffer)
 
 #ifdef AVXPLUS_COLL
 
+#include "mpi.h"
 #include "opal/mca/pmix/pmix-internal.h"
 #include "opal/util/info.h"
 #include "opal/util/proc.h"
@@ -50,28 +51,38 @@ static inline bool avxplus_info_get(opal_info_t *info, const char *key, char *va
     return found;
 }
 
-static inline char *avxplus_node_name(opal_process_name_t process)
-{
-    int status;
-    char *name = NULL;
-    OPAL_MODEX_RECV_VALUE_OPTIONAL(status, PMIX_HOSTNAME, &process, &name, PMIX_STRING);
-    return status == PMIX_SUCCESS ? name : NULL;
-}
+#define AVXPLUS_FAILED_REQUEST_TYPE OMPI_REQUEST_COLL
 
-static inline void avxplus_publish(const char *key)
+struct ompi_request_t;
+extern bool ompi_request_is_failed_fn(struct ompi_request_t *request) __attribute__((weak));
+#define avxplus_has_failed(request) \
+    (avxplus_fault_tolerance_is_on() && ompi_request_is_failed_fn(request))
+enum { AVXPLUS_ERR_PROC_FAILED = MPI_ERR_PROC_FAILED, AVXPLUS_ERR_REVOKED = MPI_ERR_REVOKED };
+
+static inline void avxplus_publish(const char *key, const char *text)
 {
     int status;
-    bool yes = true;
-    OPAL_MODEX_SEND_VALUE(status, PMIX_GLOBAL, key, &yes, PMIX_BOOL);
+    OPAL_MODEX_SEND_VALUE(status, PMIX_GLOBAL, key, text, PMIX_STRING);
     (void) status;
 }
 
-static inline bool avxplus_has_published(opal_process_name_t process, const char *key)
+static inline char *avxplus_look_up(opal_process_name_t process, const char *key, int seconds)
 {
-    int status;
-    bool yes, *value = &yes;
-    OPAL_MODEX_RECV_VALUE(status, key, &process, &value, PMIX_BOOL);
-    return status == PMIX_SUCCESS;
+    pmix_proc_t name;
+    pmix_info_t option;
+    pmix_value_t *found = NULL;
+    OPAL_PMIX_CONVERT_NAME(&name, &process);
+    PMIX_INFO_LOAD(&option, seconds ? PMIX_TIMEOUT : PMIX_IMMEDIATE, seconds ? &seconds : NULL,
+                   seconds ? PMIX_INT : PMIX_BOOL);
+    int status = PMIx_Get(&name, key, &option, 1, &found);
+    char *text = status == PMIX_SUCCESS && found && found->type == PMIX_STRING
+                     ? strdup(found->data.string)
+                     : NULL;
+    if (found) {
+        PMIX_VALUE_RELEASE(found);
+    }
+    PMIX_INFO_DESTRUCT(&option);
+    return text;
 }
 
 static inline char *avxplus_own_locality(void)

@@ -51,7 +51,6 @@ typedef struct {
     const char *algorithm;
     double waited; /* of `seconds`, those spent waiting for late ranks; 0 where that is not known */
     int nodes;
-    int levels;  /* of groups on this node: 1 if its ranks all read each other */
     bool direct; /* peers read this rank's input or output where it lies */
 } avxplus_event_t;
 

@@ -47,9 +47,10 @@ static inline avxplus_value_t avxplus_read_parameter(const char *framework, cons
         }
         return avxplus_trimmed(*known);
     }
-    index =
-        mca_base_var_register("ompi", framework, component, name, NULL, MCA_BASE_VAR_TYPE_STRING,
-                              NULL, 0, 0, OPAL_INFO_LVL_1, MCA_BASE_VAR_SCOPE_READONLY, &text);
+    /* The flags of the first registration stay, and a component's variable must go with it. */
+    index = mca_base_var_register("ompi", framework, component, name, NULL,
+                                  MCA_BASE_VAR_TYPE_STRING, NULL, 0, MCA_BASE_VAR_FLAG_DWG,
+                                  OPAL_INFO_LVL_1, MCA_BASE_VAR_SCOPE_READONLY, &text);
     avxplus_value_t value = avxplus_trimmed(text);
     if (index >= 0) {
         mca_base_var_deregister(index);

@@ -1,59 +1,64 @@
 #include "ompi/avxplus/core/choose.h"
 
-#include "ompi/avxplus/core/plan.h"
+#include <math.h>
+
+/* Between nodes, the cheapest of these serves. */
+static const avxplus_algorithm_t *const algorithms[] = {
+    &avxplus_doubling, &avxplus_tree,      &avxplus_direct,    &avxplus_direct_blocks,
+    &avxplus_grid,     &avxplus_hypercube, &avxplus_transpose,
+};
 
 enum {
+    /* Up to here, a vector follows the fixed tree wherever its ranks are. */
+    FIXED_BYTES = 8 << 10,
     /* In a flat group, a vector goes whole while a receiver reads at most this much. Where only one
      * receives, or few, that also lets the others go on without waiting. */
     PAIR_BYTES = 32 << 10,
     ALL_READ_BYTES = 8 << 10,
     FEW_READ_BYTES = 128 << 10,
-    /* Elsewhere, while it is at most this long. */
+    /* On a larger node, while it is at most this long. */
     NODE_BYTES = 2 << 10,
-    NETWORK_BYTES = 32 << 10,
-    /* Lanes shorter than these are not worth their waits, or their messages. */
-    NODE_LANE_BYTES = 1 << 10,
-    NETWORK_LANE_BYTES = 64 << 10,
-    HUGE_ELEMENT_BYTES = 64 << 10
+    /* Stripes and slices shorter than these are not worth their waits, or their messages. */
+    NODE_STRIPE_BYTES = 1 << 10,
+    LONG_STRIPE_BYTES = 256 << 10,
+    NETWORK_SLICE_BYTES = 32 << 10,
+    /* A round is one piece of every slice. On a node it stays in the L2 cache. */
+    PAIR_PIECE_BYTES = 32 << 10,
+    NODE_ROUND_BYTES = 128 << 10,
+    NETWORK_ROUND_BYTES = 2 << 20,
+    /* TCP sends so much without first asking the receiver. */
+    MESSAGE_BYTES = 60 << 10,
+    /* Within a node, the host's transport copies a message once, at a fixed cost for each. */
+    NODE_MESSAGE_BYTES = 256 << 10,
+    /* The totals of a Reduce overlap with its inputs only if there are several rounds. */
+    REDUCE_ROUNDS = 4,
+    LEAST_MESSAGE_BYTES = 12 << 10,
+    /* A poll can rely on only one round, so a very long call that is polled has long ones. */
+    POLLED_ROUND_BYTES = 1 << 20,
+    HUGE_ELEMENT_BYTES = 64 << 10,
+    /* Above this, calling a user's function for every rank in turn could cost more than a tree. */
+    FLAT_USER_RANKS = 4
 };
 
-static avxplus_reason_t reason_for(const avxplus_question_t *call, const avxplus_topology_t *t,
-                                   const avxplus_settings_t *settings)
+enum { ALGORITHM_COUNT = sizeof algorithms / sizeof(void *) };
+
+bool avxplus_is_algorithm(const char *name)
 {
-    if (!t->nodes) {
-        return settings->obstacle;
+    bool found = false;
+    for (int i = 0; i < ALGORITHM_COUNT; i++) {
+        found = found || strcmp(algorithms[i]->name, name) == 0;
     }
-    if (avxplus_scans(call->kind) && t->nodes > 1) {
-        return AVXPLUS_SCAN_ACROSS_NODES;
-    }
-    if (call->size > HUGE_ELEMENT_BYTES) {
-        return AVXPLUS_HUGE_ELEMENTS;
-    }
-    size_t bytes = call->count * call->size;
-    for (int i = 0; i < settings->rule_count; i++) {
-        const avxplus_rule_t *rule = &settings->rules[i];
-        if (rule->kind == call->kind && rule->mode == call->mode && rule->from <= bytes
-            && bytes <= rule->to) {
-            return AVXPLUS_TUNED_AWAY;
-        }
-    }
-    return AVXPLUS_OURS;
+    return found;
 }
 
-size_t avxplus_whole_bytes(avxplus_kind_t kind, const avxplus_topology_t *t,
-                           const avxplus_settings_t *settings)
+static size_t bytes_of(const avxplus_question_t *call)
 {
-    if (settings->whole_bytes) {
-        return settings->whole_bytes;
-    }
-    if (t->nodes != 1) {
-        return NETWORK_BYTES;
-    }
-    if (t->ranks > AVXPLUS_GROUP_SIZE) {
-        return avxplus_hears_all(kind) ? NODE_BYTES : FEW_READ_BYTES / AVXPLUS_GROUP_SIZE;
-    }
-    unsigned read = avxplus_hears_all(kind) ? ALL_READ_BYTES : FEW_READ_BYTES;
-    return t->ranks == 2 ? PAIR_BYTES : avxplus_smaller(PAIR_BYTES, read / (unsigned) t->ranks);
+    return call->job->count * call->reducer->size;
+}
+
+static size_t partial_bytes_of(const avxplus_question_t *call)
+{
+    return call->job->count * call->reducer->partial_size;
 }
 
 static int clamp(size_t wanted, int most)
@@ -61,42 +66,278 @@ static int clamp(size_t wanted, int most)
     return (int) avxplus_larger(1, avxplus_smaller(wanted, (size_t) most));
 }
 
-static int lanes_for(const avxplus_question_t *call, const avxplus_topology_t *t)
+/* The longest vector that goes whole; between nodes, the longest that can. */
+static size_t whole_limit(const avxplus_question_t *call, const avxplus_topology_t *t,
+                          const avxplus_settings_t *settings)
 {
-    size_t bytes = call->count * call->size;
-    int most = clamp(avxplus_smaller(call->count, (size_t) t->ranks), AVXPLUS_MAX_LANES);
-    if (avxplus_scans(call->kind) || t->remote_ranks
-        || (call->kind == AVXPLUS_REDUCE && t->ranks == 2)) {
-        return 1;
-    }
-    if (t->nodes <= 1) {
-        return t->ranks <= AVXPLUS_GROUP_SIZE ? most : clamp(bytes / NODE_LANE_BYTES, most);
-    }
-    /* Every node gets as many lanes as the others. */
-    int nodes = clamp((size_t) t->nodes, most);
-    return nodes * clamp(bytes / (size_t) nodes / NETWORK_LANE_BYTES, most / nodes);
+    bool hears_all = avxplus_hears_all(call->job->kind);
+    unsigned read = hears_all ? ALL_READ_BYTES : FEW_READ_BYTES;
+    size_t bytes = settings->whole_bytes             ? settings->whole_bytes
+                   : t->nodes > 1 || t->remote_ranks ? MESSAGE_BYTES
+                   : t->ranks <= 2                   ? PAIR_BYTES
+                   : t->ranks <= AVXPLUS_GROUP_SIZE
+                       ? avxplus_smaller(PAIR_BYTES, read / (unsigned) t->ranks)
+                   : hears_all ? NODE_BYTES
+                               : FEW_READ_BYTES / AVXPLUS_GROUP_SIZE;
+    return avxplus_larger(bytes, call->reducer->kernel ? 0 : AVXPLUS_USER_BYTES);
 }
 
-avxplus_choice_t avxplus_choose(const avxplus_question_t *call, const avxplus_topology_t *t,
-                                const avxplus_settings_t *settings)
+static const avxplus_rule_t *first_rule_from(const avxplus_question_t *call, size_t bytes,
+                                             const avxplus_settings_t *settings)
 {
-    bool alone = t->ranks + t->remote_ranks == 1;
-    avxplus_choice_t choice = {.reason = call->only_ours || (call->deterministic && !alone)
-                                             ? AVXPLUS_OURS
-                                             : reason_for(call, t, settings)};
-    if (choice.reason != AVXPLUS_OURS) {
-        return choice;
+    const avxplus_rule_t *first = NULL;
+    for (int i = 0; i < settings->rule_count; i++) {
+        const avxplus_rule_t *rule = &settings->rules[i];
+        if (rule->kind == call->job->kind && rule->form == call->form && bytes <= rule->to
+            && (!first || rule->from < first->from)) {
+            first = rule;
+        }
     }
-    choice.fixed = call->deterministic || call->in_rank_order || avxplus_scans(call->kind)
-                   || !t->nodes || avxplus_is_flat(t, false);
+    return first;
+}
+
+static avxplus_reason_t reason_for(const avxplus_question_t *call, const avxplus_topology_t *t,
+                                   const avxplus_settings_t *settings, size_t limit)
+{
+    if (call->only_ours || (call->deterministic && t->ranks + t->remote_ranks > 1)) {
+        return AVXPLUS_OURS;
+    }
+    if (avxplus_declines_all(settings)) {
+        return settings->obstacle;
+    }
+    if (call->form == AVXPLUS_BLOCKING && settings->pinned_kinds >> call->job->kind & 1) {
+        return AVXPLUS_PINNED;
+    }
+    if (call->reducer->size > HUGE_ELEMENT_BYTES) {
+        return AVXPLUS_HUGE_ELEMENTS;
+    }
+    /* Two ranks have only one order, and the host spares the copies that our promises take. */
+    if (call->reducer->uncut && call->form == AVXPLUS_BLOCKING && t->ranks == 2 && t->nodes == 1
+        && bytes_of(call) > limit) {
+        return AVXPLUS_UNCUT_PAIR;
+    }
+    const avxplus_rule_t *rule = first_rule_from(call, bytes_of(call), settings);
+    return rule && rule->from <= bytes_of(call) ? AVXPLUS_TUNED_AWAY : AVXPLUS_OURS;
+}
+
+static const avxplus_algorithm_t *short_algorithm(avxplus_kind_t kind)
+{
+    return avxplus_scans(kind)      ? &avxplus_hypercube
+           : kind == AVXPLUS_REDUCE ? &avxplus_tree
+                                    : &avxplus_doubling;
+}
+
+static bool has_even_blocks(const avxplus_question_t *call, const avxplus_topology_t *t)
+{
+    return avxplus_scatters(call->job->kind)
+           && avxplus_longest_window(call->job, t->ranks)
+                  <= 2 * call->job->count / (size_t) t->ranks + 1;
+}
+
+static bool stays_in_one_piece(const avxplus_question_t *call)
+{
+    return call->reducer->uncut || (!call->reducer->kernel && bytes_of(call) <= AVXPLUS_USER_BYTES);
+}
+
+static void choose_on_node(const avxplus_question_t *call, const avxplus_topology_t *t,
+                           avxplus_choice_t *choice)
+{
+    avxplus_kind_t kind = call->job->kind;
+    avxplus_plan_key_t *key = &choice->slicing;
+    size_t bytes = bytes_of(call), worthwhile = bytes / NODE_STRIPE_BYTES;
+    bool flat = avxplus_is_flat(t), one_way = t->ranks == 2 && !avxplus_hears_all(kind);
+    key->fixed = key->fixed || flat;
+    key->by_rank = avxplus_scans(kind);
+    key->algorithm = key->by_rank ? &avxplus_hypercube : &avxplus_groups;
+    if (avxplus_scans(kind) || one_way || stays_in_one_piece(call)) {
+        key->stripes = 1;
+        key->pairwise = !key->by_rank;
+    } else if (has_even_blocks(call, t) && (flat || worthwhile >= (size_t) t->ranks)) {
+        key->stripes = t->ranks;
+        key->algorithm = &avxplus_direct_blocks;
+    } else {
+        size_t stripes = flat ? call->job->count : avxplus_smaller(worthwhile, AVXPLUS_GROUP_SIZE);
+        key->stripes = clamp(avxplus_larger(stripes, bytes / LONG_STRIPE_BYTES), t->ranks);
+    }
+    choice->piece_bytes =
+        key->stripes <= 2 ? PAIR_PIECE_BYTES : NODE_ROUND_BYTES / (size_t) key->stripes;
+    /* Through shared memory the data is copied twice. That pays only in a long pipeline, or where
+     * the giver has a copy of its own to make anyway. */
+    if (one_way && kind != AVXPLUS_SCAN && bytes <= NODE_MESSAGE_BYTES) {
+        choice->stages_nothing = true;
+        choice->piece_bytes = NODE_MESSAGE_BYTES;
+    }
+}
+
+static avxplus_shape_t shape_of(const avxplus_question_t *call, const avxplus_topology_t *t,
+                                const avxplus_plan_key_t *key)
+{
+    return (avxplus_shape_t){.kind = key->kind,
+                             .players = key->by_rank ? t->ranks : t->nodes,
+                             .by_rank = key->by_rank,
+                             .whole = !key->stripes,
+                             .fixed = key->fixed,
+                             .even_blocks = has_even_blocks(call, t),
+                             .bytes = (double) partial_bytes_of(call),
+                             .rounds = 1,
+                             .most_members = t->most_members,
+                             .node_partials = key->by_rank ? t->most_members
+                                              : key->fixed ? t->most_in_a_node
+                                                           : 1,
+                             .team_partials = key->by_rank ? t->most_members
+                                              : key->fixed ? t->most_in_nodes
+                                                           : 1};
+}
+
+/* Sets the key's stripes, and returns the length of a piece. */
+static size_t cut_for_network(const avxplus_question_t *call, const avxplus_topology_t *t,
+                              avxplus_plan_key_t *key, avxplus_shape_t *shape)
+{
+    const avxplus_algorithm_t *algorithm = key->algorithm;
+    size_t slices = algorithm->slices ? (size_t) algorithm->slices(key->kind, shape->players) : 1;
+    size_t bytes = bytes_of(call);
+    size_t worthwhile = avxplus_smaller(bytes, NETWORK_ROUND_BYTES) / slices / NETWORK_SLICE_BYTES;
+    key->stripes = key->by_rank || avxplus_scans(key->kind) || stays_in_one_piece(call) ? 1
+                   : algorithm->by_block ? t->most_members
+                                         : clamp(worthwhile, t->most_members);
+    slices *= (size_t) key->stripes;
+    size_t slice = bytes / slices + 1, piece = MESSAGE_BYTES;
+    if (key->kind == AVXPLUS_REDUCE && algorithm->slices) {
+        size_t rounds = (size_t) clamp(slice / LEAST_MESSAGE_BYTES, REDUCE_ROUNDS);
+        piece = avxplus_smaller(piece, slice / rounds + 2 * (size_t) AVXPLUS_LINE);
+    }
+    if (call->form != AVXPLUS_BLOCKING && bytes > NETWORK_ROUND_BYTES) {
+        piece = avxplus_larger(piece, POLLED_ROUND_BYTES / slices);
+    }
+    piece = avxplus_larger(NODE_STRIPE_BYTES, avxplus_smaller(piece, NETWORK_ROUND_BYTES / slices));
+    shape->rounds = (double) avxplus_divide_up(slice, piece);
+    return piece;
+}
+
+/* Returns the cost. */
+static double choose_across_nodes(const avxplus_question_t *call, const avxplus_topology_t *t,
+                                  const avxplus_settings_t *settings, avxplus_choice_t *choice)
+{
+    avxplus_plan_key_t key = choice->slicing;
+    double least = INFINITY;
+    /* Ranks play for themselves only where nodes cannot combine much of the fixed tree. */
+    bool may_play_by_rank = avxplus_scans(key.kind) || (key.fixed && t->most_in_nodes > 1);
+    for (int i = 0; i < 2 * ALGORITHM_COUNT; i++) {
+        key.algorithm = algorithms[i / 2];
+        key.by_rank = i % 2;
+        if ((key.by_rank && !may_play_by_rank)
+            || (key.algorithm->slices && stays_in_one_piece(call))) {
+            continue;
+        }
+        key.stripes = 1;
+        avxplus_shape_t shape = shape_of(call, t, &key);
+        size_t piece = cut_for_network(call, t, &key, &shape);
+        double cost = key.algorithm->cost(&shape);
+        bool is_named =
+            settings->algorithm && strcmp(key.algorithm->name, settings->algorithm) == 0;
+        cost = is_named && cost < INFINITY ? -1 / cost : cost;
+        if (cost < least) {
+            least = cost;
+            choice->slicing = key;
+            choice->piece_bytes = piece;
+        }
+    }
+    return least;
+}
+
+/* A sliced call first takes the short one's way with no data, and a verdict's way back. */
+static bool goes_whole_across_nodes(const avxplus_question_t *call, const avxplus_topology_t *t,
+                                    const avxplus_settings_t *settings, avxplus_choice_t *choice)
+{
+    const avxplus_plan_key_t *key = &choice->opening;
+    avxplus_shape_t shape = shape_of(call, t, key);
+    bool fits =
+        partial_bytes_of(call) * (size_t) (key->by_rank ? 1 : shape.team_partials) <= choice->room;
+    if (fits
+        && (settings->whole_bytes || shape.bytes * shape.team_partials <= AVXPLUS_LEAST_MESSAGE)) {
+        return true;
+    }
+    double whole = key->algorithm->cost(&shape),
+           slicing = choose_across_nodes(call, t, settings, choice);
+    shape.bytes = 0;
+    return fits
+           && whole <= slicing
+                           + (avxplus_hears_all(key->kind) ? 1 : 2) * key->algorithm->cost(&shape);
+}
+
+/* Whatever the count, it takes the same way, so that ranks which disagree on that find out. */
+static void choose_opening(const avxplus_question_t *call, const avxplus_topology_t *t,
+                           avxplus_plan_key_t *key)
+{
+    bool scans = avxplus_scans(key->kind), flat = avxplus_is_flat(t);
+    key->kind = avxplus_scatters(key->kind) ? AVXPLUS_ALLREDUCE : key->kind;
     /* A short call that does not block must not depend on another rank's combining. */
-    choice.binary = call->by_user && t->ranks > AVXPLUS_FLAT_USER_RANKS
-                    && !avxplus_scans(call->kind)
-                    && (call->mode == AVXPLUS_BLOCKING || !avxplus_is_flat(t, false));
-    choice.whole_bytes = avxplus_larger(avxplus_whole_bytes(call->kind, t, settings),
-                                        call->by_user ? AVXPLUS_USER_BYTES : 0);
-    if (call->count * call->partial_size > choice.whole_bytes) {
-        choice.lanes = lanes_for(call, t);
+    key->pairwise = t->remote_ranks
+                    || (!call->reducer->kernel && t->most_members > FLAT_USER_RANKS && !scans
+                        && (call->form == AVXPLUS_BLOCKING || !flat));
+    key->by_rank = t->remote_ranks || scans || (t->ranks > 1 && flat && !key->pairwise);
+    key->fixed = key->fixed || t->nodes == 1 || key->by_rank;
+    key->algorithm = t->remote_ranks                ? &avxplus_across
+                     : key->by_rank || t->nodes > 1 ? short_algorithm(key->kind)
+                                                    : &avxplus_groups;
+}
+
+/* The most that avxplus_run_flat may take of calls like this one. */
+static size_t flat_limit(const avxplus_question_t *call, const avxplus_topology_t *t,
+                         const avxplus_settings_t *settings, const avxplus_choice_t *choice)
+{
+    const avxplus_rule_t *rule = first_rule_from(call, 1, settings);
+    /* What the op alone makes ours, another op would not. */
+    if (call->form != AVXPLUS_BLOCKING || !avxplus_is_flat(t) || !choice->opening.by_rank
+        || avxplus_declines_all(settings) || settings->pinned_kinds >> call->job->kind & 1) {
+        return 0;
     }
-    return choice;
+    return rule ? avxplus_smaller(choice->room, rule->from ? rule->from - 1 : 0) : choice->room;
+}
+
+void avxplus_choose(const avxplus_question_t *call, const avxplus_topology_t *t,
+                    const avxplus_settings_t *settings, avxplus_choice_t *choice)
+{
+    const avxplus_job_t *job = call->job;
+    choice->room = whole_limit(call, t, settings);
+    choice->reason = reason_for(call, t, settings, choice->room);
+    choice->flat_bytes = 0;
+    choice->stages_nothing = false;
+    if (choice->reason != AVXPLUS_OURS) {
+        return;
+    }
+    choice->opening = choice->slicing = (avxplus_plan_key_t){
+        .kind = job->kind,
+        .root = job->kind == AVXPLUS_REDUCE ? job->root : 0,
+        .fixed = call->deterministic || call->in_rank_order || call->reducer->uncut
+                 || bytes_of(call) <= FIXED_BYTES || (avxplus_scans(job->kind) && !t->in_blocks),
+        .shared = true};
+    choose_opening(call, t, &choice->opening);
+    choice->flat_bytes = flat_limit(call, t, settings, choice);
+    if (t->nodes > 1 && !t->remote_ranks ? goes_whole_across_nodes(call, t, settings, choice)
+                                         : partial_bytes_of(call) <= choice->room) {
+        choice->slicing.stripes = 0;
+        return;
+    }
+    if (t->remote_ranks) {
+        choice->slicing = choice->opening;
+        choice->slicing.stripes = 1;
+        choice->piece_bytes = MESSAGE_BYTES;
+    } else if (t->nodes == 1) {
+        choose_on_node(call, t, choice);
+    }
+    choice->piece_bytes = stays_in_one_piece(call) ? 0 : choice->piece_bytes;
+}
+
+void avxplus_choose_messages(const avxplus_topology_t *t, avxplus_choice_t *choice)
+{
+    choice->opening.shared = choice->slicing.shared = false;
+    if (t->nodes == 1 && t->ranks > 1 && !t->remote_ranks) {
+        choice->opening.by_rank = true;
+        choice->opening.algorithm = short_algorithm(choice->opening.kind);
+        if (choice->slicing.stripes && choice->piece_bytes) {
+            choice->piece_bytes = avxplus_smaller(
+                NODE_MESSAGE_BYTES, NETWORK_ROUND_BYTES / 2 / (size_t) choice->slicing.stripes);
+        }
+    }
 }

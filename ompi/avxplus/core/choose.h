@@ -1,54 +1,63 @@
-/* Decides who serves a call, and how. It looks only at what MPI requires all ranks to give alike,
- * so they all decide the same. */
+/* Decides who serves a call, and by which algorithm. It looks only at what all ranks have alike, so
+ * they all decide the same. */
 #ifndef AVXPLUS_CORE_CHOOSE_H
 #define AVXPLUS_CORE_CHOOSE_H
 
 #include "ompi/avxplus/common/reasons.h"
-#include "ompi/avxplus/core/job.h"
-#include "ompi/avxplus/core/topology.h"
+#include "ompi/avxplus/core/plans/plan.h"
 
-/* Calls of this form, from `from` to `to` bytes, are the host's. */
+/* Calls of this kind and form, from `from` to `to` bytes, are the host's. */
 typedef struct {
     avxplus_kind_t kind;
-    avxplus_mode_t mode;
+    avxplus_form_t form;
     size_t from, to;
 } avxplus_rule_t;
 
-enum {
-    AVXPLUS_MOST_WHOLE_BYTES = 256 << 10,
-    /* Above this, calling a user's function for every rank in turn could cost more than a tree. */
-    AVXPLUS_FLAT_USER_RANKS = 4
-};
+enum { AVXPLUS_MOST_WHOLE_BYTES = 256 << 10 };
 
 typedef struct {
-    avxplus_reason_t obstacle; /* why the topology has no nodes */
+    avxplus_reason_t obstacle; /* to every call that the host can serve */
+    unsigned pinned_kinds;     /* a bit for each whose blocking algorithm the user has named */
     size_t whole_bytes;        /* 0 for the built-in limits */
     int rule_count;
     avxplus_rule_t *rules;
+    const char *algorithm; /* NULL, or the one that long calls between nodes take if they can */
 } avxplus_settings_t;
 
 typedef struct {
-    avxplus_kind_t kind;
-    avxplus_mode_t mode;
-    size_t count, size, partial_size;
-    bool by_user;       /* a user's function combines */
-    bool in_rank_order; /* it is not commutative */
+    const avxplus_job_t *job;
+    const avxplus_reducer_t *reducer;
+    avxplus_form_t form;
+    bool in_rank_order; /* the op is not commutative */
     bool deterministic; /* the result depends on the order, and the order is promised */
     bool only_ours;     /* the host does not know the op */
 } avxplus_question_t;
 
 typedef struct {
     avxplus_reason_t reason;
-    bool fixed, binary; /* as in avxplus_plan_key_t */
-    int lanes;          /* 0 if the vector travels whole */
-    size_t whole_bytes; /* the most that may, whatever the count */
+    /* Every call follows the first plan. A long vector then follows the second, which otherwise has
+     * no stripes. */
+    avxplus_plan_key_t opening, slicing;
+    size_t room;         /* the most data that a message of the opening can have, on any rank */
+    size_t piece_bytes;  /* of a slice; 0 for a vector that must stay in one piece */
+    bool stages_nothing; /* a buffer that peers cannot read where it lies is better sent */
+    /* Blocking calls that differ only in their counts, up to this many bytes of partial results,
+     * get this same answer, and can be left to avxplus_run_flat. */
+    size_t flat_bytes;
 } avxplus_choice_t;
 
-/* The longest vector of a kernel's that goes whole. */
-size_t avxplus_whole_bytes(avxplus_kind_t kind, const avxplus_topology_t *topology,
-                           const avxplus_settings_t *settings);
+void avxplus_choose(const avxplus_question_t *call, const avxplus_topology_t *topology,
+                    const avxplus_settings_t *settings, avxplus_choice_t *choice);
 
-avxplus_choice_t avxplus_choose(const avxplus_question_t *call, const avxplus_topology_t *topology,
-                                const avxplus_settings_t *settings);
+bool avxplus_is_algorithm(const char *name);
+
+/* For a node that turns out to have no shared memory. It changes no result. */
+void avxplus_choose_messages(const avxplus_topology_t *topology, avxplus_choice_t *choice);
+
+/* Whether the chooser gives the host every call that asks for nothing of ours. */
+static inline bool avxplus_declines_all(const avxplus_settings_t *settings)
+{
+    return settings->obstacle != AVXPLUS_OURS;
+}
 
 #endif

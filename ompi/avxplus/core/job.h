@@ -19,8 +19,8 @@ typedef enum {
     AVXPLUS_BLOCKING,
     AVXPLUS_NONBLOCKING,
     AVXPLUS_PERSISTENT,
-    AVXPLUS_MODE_COUNT
-} avxplus_mode_t;
+    AVXPLUS_FORM_COUNT
+} avxplus_form_t;
 
 /* The root of an intercommunicator's Reduce, for the other ranks of the root's group. */
 enum { AVXPLUS_BYSTANDER = -1 };
@@ -41,9 +41,10 @@ typedef struct {
 
 static inline size_t avxplus_smaller(size_t a, size_t b) { return a < b ? a : b; }
 static inline size_t avxplus_larger(size_t a, size_t b) { return a > b ? a : b; }
+static inline size_t avxplus_divide_up(size_t n, size_t parts) { return (n + parts - 1) / parts; }
 static inline size_t avxplus_round_up(size_t n, size_t unit)
 {
-    return (n + unit - 1) / unit * unit;
+    return avxplus_divide_up(n, unit) * unit;
 }
 
 static inline size_t avxplus_length(avxplus_range_t range) { return range.end - range.first; }
@@ -70,17 +71,26 @@ static inline bool avxplus_hears_all(avxplus_kind_t kind)
     return kind != AVXPLUS_REDUCE && !avxplus_scans(kind);
 }
 
-/* The part of the reduced vector that the ranks from `low` to `high` want. */
-static inline avxplus_range_t avxplus_window(const avxplus_job_t *job, int ranks, int low, int high)
+/* The part of the reduced vector that a rank wants. */
+static inline avxplus_range_t avxplus_window(const avxplus_job_t *job, int ranks, int rank)
 {
-    if (!avxplus_scatters(job->kind) || low >= ranks) {
+    if (!avxplus_scatters(job->kind)) {
         return (avxplus_range_t){0, job->count};
     }
     if (job->starts) {
-        return (avxplus_range_t){job->starts[low], job->starts[high + 1]};
+        return (avxplus_range_t){job->starts[rank], job->starts[rank + 1]};
     }
     size_t block = job->count / (size_t) ranks;
-    return (avxplus_range_t){block * (size_t) low, block * (size_t) (high + 1)};
+    return (avxplus_range_t){block * (size_t) rank, block * (size_t) (rank + 1)};
+}
+
+static inline size_t avxplus_longest_window(const avxplus_job_t *job, int ranks)
+{
+    size_t longest = 0;
+    for (int rank = 0; rank < (job->starts ? ranks : 1); rank++) {
+        longest = avxplus_larger(longest, avxplus_length(avxplus_window(job, ranks, rank)));
+    }
+    return longest;
 }
 
 #endif

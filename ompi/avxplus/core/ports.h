@@ -1,4 +1,4 @@
-/* All that the engine needs from outside. host/ provides it from Open MPI, and test/sim from
+/* All that the engine needs from outside. host/ fills the table from Open MPI, and test/sim from
  * make-believe ranks. */
 #ifndef AVXPLUS_CORE_PORTS_H
 #define AVXPLUS_CORE_PORTS_H
@@ -14,65 +14,87 @@
 /* What a resumable function answers. The errors are ordered: of two, the later is reported. */
 typedef enum {
     AVXPLUS_DONE,
-    AVXPLUS_AWAITS_MEMORY, /* a peer's store to shared memory */
+    AVXPLUS_AWAITS_RANK,  /* to arrive at the call, as seen in shared memory */
+    AVXPLUS_AWAITS_PIECE, /* in shared memory, from a rank that has arrived */
     AVXPLUS_AWAITS_MESSAGE,
+    AVXPLUS_ABANDONED, /* some rank gave the call up halfway */
     AVXPLUS_NO_MEMORY,
     AVXPLUS_BAD_BUFFER,
     AVXPLUS_MISMATCH,
-    AVXPLUS_LOST_MESSAGE
+    AVXPLUS_LOST_MESSAGE,
+    AVXPLUS_PEER_FAILED,
+    AVXPLUS_REVOKED
 } avxplus_status_t;
 
 static inline bool avxplus_waits(avxplus_status_t status)
 {
-    return status == AVXPLUS_AWAITS_MEMORY || status == AVXPLUS_AWAITS_MESSAGE;
+    return status != AVXPLUS_DONE && status <= AVXPLUS_AWAITS_MESSAGE;
 }
 
 /* One rank's end of a communicator. An intercommunicator's remote ranks follow its local ones. */
 typedef struct avxplus_port avxplus_port_t;
 struct avxplus_heap;
 
-/* Point-to-point. Messages of one sender and tag arrive in order. NULL is a finished transfer. */
+/* A send or a receive under way. NULL is a finished one. */
 typedef void *avxplus_transfer_t;
-avxplus_status_t avxplus_send(avxplus_port_t *port, int rank, int tag, const void *data,
-                              size_t bytes, avxplus_transfer_t *transfer);
-avxplus_status_t avxplus_receive(avxplus_port_t *port, int rank, int tag, void *data, size_t room,
-                                 avxplus_transfer_t *transfer);
-avxplus_status_t avxplus_test(avxplus_transfer_t *transfer);
+
+/* Tags of the engine's own, beside those of the calls. Open MPI uses neither. */
+enum { AVXPLUS_RECEIPT_TAG = -4, AVXPLUS_LINK_TAG = -5 };
 
 /* Each process has one segment, which a peer attaches once. */
 typedef struct {
     _Alignas(8) char bytes[160];
 } avxplus_segment_name_t;
 
-void avxplus_name_segment(avxplus_port_t *port, avxplus_segment_name_t *name);
-bool avxplus_attach(avxplus_port_t *port, int rank, const avxplus_segment_name_t *name);
-/* After both sides are known to have attached. From then on, avxplus_segment_of finds it. */
-void avxplus_befriend(avxplus_port_t *port, int rank);
-char *avxplus_segment_of(avxplus_port_t *port, int rank);
+typedef struct {
+    /* Messages of one sender and tag arrive in order. A send without `data` is empty, and ends only
+     * once it has been received. */
+    avxplus_status_t (*send)(avxplus_port_t *port, int rank, int tag, const void *data,
+                             size_t bytes, avxplus_transfer_t *transfer);
+    avxplus_status_t (*receive)(avxplus_port_t *port, int rank, int tag, void *data, size_t room,
+                                avxplus_transfer_t *transfer);
+    /* A message of fewer than `least` bytes means AVXPLUS_ABANDONED. */
+    avxplus_status_t (*test)(avxplus_transfer_t *transfer, size_t least);
+    /* For a send that nobody will wait for. */
+    void (*forget)(avxplus_transfer_t transfer);
 
-/* Gets the pages of part of this process's segment. A store to any other page may be fatal. */
-bool avxplus_reserve(struct avxplus_heap *heap, size_t offset, size_t bytes);
-void avxplus_lock(struct avxplus_heap *heap);
-void avxplus_unlock(struct avxplus_heap *heap);
+    void (*name_segment)(avxplus_port_t *port, avxplus_segment_name_t *name);
+    bool (*attach)(avxplus_port_t *port, int rank, const avxplus_segment_name_t *name);
+    /* After both sides are known to have attached. From then on, segment_of finds it. */
+    void (*befriend)(avxplus_port_t *port, int rank);
+    char *(*segment_of)(avxplus_port_t *port, int rank);
 
-/* Whether the communicator's ranks on this node can all reach a user's buffer, and where one of
- * theirs is in this process. */
-bool avxplus_is_shared(avxplus_port_t *port, const void *buffer, size_t bytes);
-const char *avxplus_reach(avxplus_port_t *port, int rank, uintptr_t address);
+    /* Gets the pages of part of this process's segment. A store to any other page may be fatal. */
+    bool (*reserve)(struct avxplus_heap *heap, size_t offset, size_t bytes);
+    void (*lock)(struct avxplus_heap *heap);
+    void (*unlock)(struct avxplus_heap *heap);
 
-/* A blocking call's pause before it looks again. */
-void avxplus_idle(avxplus_status_t awaited, unsigned looks);
+    /* Whether the communicator's ranks on this node can all reach a user's buffer, and where one of
+     * theirs is in this process. */
+    bool (*is_shared)(avxplus_port_t *port, const void *buffer, size_t bytes);
+    const char *(*reach)(avxplus_port_t *port, int rank, uintptr_t address);
 
-extern bool avxplus_taking_lines_pays;
+    /* A blocking call's pause before it looks again. */
+    void (*idle)(avxplus_status_t awaited, unsigned looks);
+
+    bool taking_lines_pays;
+#ifdef AVXPLUS_SIM
+    void (*touch)(const void *address, size_t bytes, bool write);
+#endif
+} avxplus_ports_t;
+
+/* Filled in before the engine's first use. */
+extern avxplus_ports_t avxplus_ports __attribute__((visibility("hidden")));
 
 typedef _Atomic uint64_t avxplus_flag_t;
 
-#ifdef AVXPLUS_SIM
 /* Comes before every access that may be to shared memory. */
-void avxplus_touch(const void *address, size_t bytes, bool write);
-#else
-static inline void avxplus_touch(const void *address, size_t bytes, bool write) {}
+static inline void avxplus_touch(const void *address, size_t bytes, bool write)
+{
+#ifdef AVXPLUS_SIM
+    avxplus_ports.touch(address, bytes, write);
 #endif
+}
 
 static inline uint64_t avxplus_read(avxplus_flag_t *flag)
 {
@@ -107,7 +129,7 @@ static inline void avxplus_copy(void *to, const void *from, size_t bytes)
 static inline void avxplus_take_lines(const char *read, size_t bytes)
 {
     enum { LINE = 64 };
-    if (avxplus_taking_lines_pays) {
+    if (avxplus_ports.taking_lines_pays) {
         avxplus_touch(read, bytes, true);
         for (size_t i = 0; i < bytes; i += LINE) {
             ((volatile char *) read)[i] = read[i];

@@ -7,7 +7,6 @@
 
 enum {
     KERNEL_BLOCK_BYTES = 2 << 10,
-    SCRATCH_BLOCKS = 5,   /* the tree of a full group is four deep */
     STACK_BYTES = 1 << 10 /* a thread's whole stack may be 16 KiB */
 };
 
@@ -16,12 +15,13 @@ typedef struct {
     const avxplus_sum_t *sum;
     size_t first, count;
     size_t stride; /* between the blocks of scratch */
+    int next;      /* operand */
 } block_t;
 
 size_t avxplus_block_count(const avxplus_reducer_t *reducer, size_t count)
 {
     size_t bytes = reducer->kernel ? KERNEL_BLOCK_BYTES : AVXPLUS_USER_BYTES;
-    return count * reducer->partial_size <= bytes
+    return reducer->uncut || count * reducer->partial_size <= bytes
                ? count
                : avxplus_larger(1, bytes / reducer->partial_size);
 }
@@ -31,26 +31,26 @@ static size_t stride_for(const avxplus_reducer_t *reducer, size_t block_count)
     return avxplus_round_up(block_count * reducer->partial_size, AVXPLUS_LINE);
 }
 
-size_t avxplus_scratch_bytes(const avxplus_reducer_t *reducer, int operands, size_t count)
+size_t avxplus_scratch_bytes(const avxplus_reducer_t *reducer, int values, size_t count)
 {
-    if (operands <= 2 && reducer->kernel && !reducer->average && !reducer->store) {
+    if (values <= 2 && reducer->kernel && !reducer->average && !reducer->store) {
         return 0;
     }
-    bool one_copy = operands <= 2 && !reducer->kernel && !reducer->load;
-    return (one_copy ? 1 : avxplus_smaller(SCRATCH_BLOCKS, avxplus_larger(2, (size_t) operands)))
+    bool one_copy = values <= 2 && !reducer->kernel && !reducer->load;
+    return (one_copy ? 1 : avxplus_larger(2, (size_t) avxplus_height(values) + 1))
            * stride_for(reducer, avxplus_block_count(reducer, count));
 }
 
 static bool needs_widening(const block_t *b, int index)
 {
     return b->reducer->average && b->reducer->average->widen
-           && b->sum->operands[index].form == AVXPLUS_RAW;
+           && b->sum->operands[index].content == AVXPLUS_RAW;
 }
 
 static const char *operand_at(const block_t *b, int index)
 {
     const avxplus_operand_t *operand = &b->sum->operands[index];
-    return operand->data + b->first * avxplus_size_of(b->reducer, operand->form);
+    return operand->data + b->first * avxplus_size_of(b->reducer, operand->content);
 }
 
 static void move(const block_t *b, char *to, const char *from)
@@ -80,27 +80,33 @@ static void join(const block_t *b, const char *left, const char *right, char *ou
 
 /* Returns where the subtree's result is: in `out`, unless it is an operand as it stands. `out` is
  * written last, and is either the first block of `scratch` or not in it. */
-static const char *subtree(const block_t *b, int first, int values, char *out, char *scratch)
+static const char *subtree(block_t *b, int values, char *out, char *scratch)
 {
-    if (values == 1 && needs_widening(b, first)) {
+    int first = b->next;
+    if (b->sum->operands[first].count == values) {
+        b->next++;
+        if (!needs_widening(b, first)) {
+            return operand_at(b, first);
+        }
         b->reducer->average->widen(operand_at(b, first), out, b->count);
         return out;
     }
-    if (values == 1) {
-        return operand_at(b, first);
-    }
-    int half = avxplus_part_start(values, 2, 1);
-    if (first + half >= b->sum->taken) {
-        return subtree(b, first, half, out, scratch);
-    }
-    if (values == 2 && needs_widening(b, first) && needs_widening(b, first + 1)) {
+    if (values == 2 && first + 1 < b->sum->taken && needs_widening(b, first)
+        && needs_widening(b, first + 1)) {
+        b->next += 2;
         b->reducer->average->sum_pair(operand_at(b, first), operand_at(b, first + 1), out,
                                       b->count);
         return out;
     }
-    const char *left = subtree(b, first, half, scratch, scratch);
-    const char *right =
-        subtree(b, first + half, values - half, scratch + b->stride, scratch + b->stride);
+    int half = avxplus_left_half(values), given = 0;
+    for (int i = first; i < b->sum->taken && given <= half; i++) {
+        given += b->sum->operands[i].count;
+    }
+    if (given <= half) {
+        return subtree(b, half, out, scratch);
+    }
+    const char *left = subtree(b, half, scratch, scratch);
+    const char *right = subtree(b, values - half, scratch + b->stride, scratch + b->stride);
     join(b, left, right, out, scratch);
     return out;
 }
@@ -111,13 +117,14 @@ void avxplus_combine(const avxplus_reducer_t *reducer, const avxplus_sum_t *sum,
     if (avxplus_combine_pair(reducer, sum, out, count)) {
         return;
     }
-    bool finishes = reducer->average && sum->form == AVXPLUS_FINAL;
+    bool finishes = reducer->average && sum->content == AVXPLUS_FINAL;
     size_t most = avxplus_block_count(reducer, count);
-    block_t b = {reducer, sum, 0, 0, stride_for(reducer, most)};
+    block_t b = {reducer, sum, 0, 0, stride_for(reducer, most), 0};
     for (; b.first < count; b.first += most) {
-        char *to = out + b.first * avxplus_size_of(reducer, sum->form);
+        char *to = out + b.first * avxplus_size_of(reducer, sum->content);
         b.count = avxplus_smaller(most, count - b.first);
-        const char *result = subtree(&b, 0, sum->values, finishes ? scratch : to, scratch);
+        b.next = 0;
+        const char *result = subtree(&b, sum->values, finishes ? scratch : to, scratch);
         if (finishes) {
             reducer->average->finish(result, to, b.count, reducer->divisor);
         } else {
@@ -132,7 +139,7 @@ avxplus_status_t avxplus_combine_unprepared(const avxplus_reducer_t *reducer,
     _Alignas(AVXPLUS_LINE) char stack[STACK_BYTES];
     if (sum->taken == 2 && !reducer->kernel && !reducer->load
         && count * reducer->size <= sizeof stack) {
-        join(&(block_t){reducer, sum, 0, count, sizeof stack}, sum->operands[0].data,
+        join(&(block_t){reducer, sum, 0, count, sizeof stack, 0}, sum->operands[0].data,
              sum->operands[1].data, out, stack);
         return AVXPLUS_DONE;
     }

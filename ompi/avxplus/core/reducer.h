@@ -7,7 +7,7 @@
 #include "ompi/avxplus/common/kernel_table.h"
 
 /* An input, a partial result, or a finished one. Only an average's partial results are wider. */
-typedef enum { AVXPLUS_RAW, AVXPLUS_PARTIAL, AVXPLUS_FINAL } avxplus_form_t;
+typedef enum { AVXPLUS_RAW, AVXPLUS_PARTIAL, AVXPLUS_FINAL } avxplus_content_t;
 
 typedef struct avxplus_reducer avxplus_reducer_t;
 struct avxplus_reducer {
@@ -20,8 +20,11 @@ struct avxplus_reducer {
     struct ompi_op_base_module_1_0_0_t *module;
     void (*apply)(const avxplus_reducer_t *reducer, void *left, void *right, size_t count);
 
+    bool uncut; /* the function gets the whole vector, however long */
+
     const op_avx_average_t *average; /* NULL unless results need finishing */
     int divisor;
+    uint32_t format; /* of an element, where ranks must agree on more than its size */
 
     /* Each is NULL where a plain copy does. With `load`, a user's buffer is never an operand. */
     void (*load)(const avxplus_reducer_t *reducer, const char *buffer, size_t first, size_t count,
@@ -32,28 +35,29 @@ struct avxplus_reducer {
 
 typedef struct {
     const char *data;
-    avxplus_form_t form;
+    avxplus_content_t content;
+    int count; /* of the tree's values that it stands for, which form a subtree */
 } avxplus_operand_t;
 
 /* A user's function gets a vector of up to this many bytes whole. */
 enum { AVXPLUS_USER_BYTES = 8 << 10, AVXPLUS_LINE = 64 };
 
-static inline size_t avxplus_size_of(const avxplus_reducer_t *reducer, avxplus_form_t form)
+static inline size_t avxplus_size_of(const avxplus_reducer_t *reducer, avxplus_content_t content)
 {
-    return form == AVXPLUS_PARTIAL ? reducer->partial_size : reducer->size;
+    return content == AVXPLUS_PARTIAL ? reducer->partial_size : reducer->size;
 }
 
 /* The most elements that avxplus_combine works on at a time. */
 size_t avxplus_block_count(const avxplus_reducer_t *reducer, size_t count);
 
-/* Bytes of scratch, aligned to a line, that avxplus_combine needs for so many operands. */
-size_t avxplus_scratch_bytes(const avxplus_reducer_t *reducer, int operands, size_t count);
+/* Bytes of scratch, aligned to a line, that avxplus_combine needs for a tree of so many values. */
+size_t avxplus_scratch_bytes(const avxplus_reducer_t *reducer, int values, size_t count);
 
-/* Combines the first `taken` values of the tree of `values`. `out` may be one of the operands. */
+/* The tree of `values`, without those after the last operand. `out` may be one of the operands. */
 typedef struct {
     const avxplus_operand_t *operands;
     int taken, values;
-    avxplus_form_t form; /* of the result: partial or final */
+    avxplus_content_t content; /* of the result: partial or final */
 } avxplus_sum_t;
 
 void avxplus_combine(const avxplus_reducer_t *reducer, const avxplus_sum_t *sum, char *out,
@@ -88,8 +92,8 @@ AVXPLUS_INLINE bool avxplus_combine_pair(const avxplus_reducer_t *reducer, const
         return true;
     }
     bool at_once =
-        average->finish_pair && sum->form == AVXPLUS_FINAL
-        && (!average->widen || (pair[0].form == AVXPLUS_RAW && pair[1].form == AVXPLUS_RAW));
+        average->finish_pair && sum->content == AVXPLUS_FINAL
+        && (!average->widen || (pair[0].content == AVXPLUS_RAW && pair[1].content == AVXPLUS_RAW));
     if (at_once) {
         average->finish_pair(pair[0].data, pair[1].data, out, count, reducer->divisor);
     }

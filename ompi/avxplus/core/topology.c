@@ -1,56 +1,136 @@
 #include "ompi/avxplus/core/topology.h"
 
 #include <stdlib.h>
+#include <string.h>
 
-/* What is too many for one group becomes groups of about this many. */
-enum { BUNCH = AVXPLUS_GROUP_SIZE / 2 };
-
-/* Renumbers the nodes in the order of their first ranks. */
-static int number_nodes(int *ids, int ranks)
+/* Numbers the nodes in the order of their first ranks. */
+static bool number_nodes(avxplus_topology_t *t, const uint64_t *ids)
 {
-    int highest = 0, nodes = 0;
-    for (int rank = 0; rank < ranks; rank++) {
-        highest = ids[rank] > highest ? ids[rank] : highest;
+    size_t places = 2 * (size_t) t->ranks;
+    int *firsts = calloc(places, sizeof *firsts); /* a hash table of first ranks, plus one */
+    for (int rank = 0; firsts && rank < t->ranks; rank++) {
+        size_t at = (ids ? ids[rank] : (size_t) rank) % places;
+        while (firsts[at] && (!ids || ids[firsts[at] - 1] != ids[rank])) {
+            at = (at + 1) % places;
+        }
+        t->node_of[rank] = firsts[at] ? t->node_of[firsts[at] - 1] : t->nodes++;
+        firsts[at] = firsts[at] ? firsts[at] : rank + 1;
+        t->digest = t->digest * 0x9e3779b1 + (uint32_t) t->node_of[rank];
     }
-    int *seen = calloc((size_t) highest + 1, sizeof *seen);
-    for (int rank = 0; seen && rank < ranks; rank++) {
-        seen[ids[rank]] = seen[ids[rank]] ? seen[ids[rank]] : ++nodes;
-        ids[rank] = seen[ids[rank]] - 1;
-    }
-    free(seen);
-    return nodes;
+    free(firsts);
+    return t->nodes > 0;
 }
 
-bool avxplus_find_nodes(avxplus_topology_t *t, int *node_ids)
+/* Takes the nodes' counts, from the third place on. Afterwards start[node + 1]++ hands out a node's
+ * places, and once all are taken, start[node] is its first. */
+static void add_up(int *start, int nodes)
 {
-    int nodes = number_nodes(node_ids, t->ranks);
-    t->node_of = node_ids;
-    t->by_node = calloc((size_t) t->ranks + (size_t) nodes + 2, sizeof(int));
-    if (!nodes || !t->by_node) {
-        return false;
-    }
-    int *start = t->node_start = t->by_node + t->ranks;
-    for (int rank = 0; rank < t->ranks; rank++) {
-        start[node_ids[rank] + 2]++;
-    }
     for (int node = 0; node < nodes; node++) {
         start[node + 2] += start[node + 1];
     }
-    for (int rank = 0; rank < t->ranks; rank++) {
-        t->by_node[start[node_ids[rank] + 1]++] = rank;
-    }
-    int home = node_ids[t->rank];
-    t->nodes = nodes;
-    t->member_ranks = t->by_node + start[home];
-    t->members = start[home + 1] - start[home];
-    t->member = avxplus_member_of(t, t->rank);
-    t->seats = calloc((size_t) t->members, sizeof *t->seats);
-    return t->seats != NULL;
 }
 
-static int compare_seats(const void *left, const void *right)
+static void sort_ranks(avxplus_topology_t *t)
 {
-    const avxplus_seat_t *a = left, *b = right;
+    int *start = t->node_start, home = t->node_of[t->rank];
+    for (int rank = 0; rank < t->ranks; rank++) {
+        int count = ++start[t->node_of[rank] + 2];
+        t->most_members = count > t->most_members ? count : t->most_members;
+    }
+    add_up(start, t->nodes);
+    t->in_blocks = true;
+    for (int rank = 0; rank < t->ranks; rank++) {
+        int at = start[t->node_of[rank] + 1]++;
+        t->by_node[at] = rank;
+        t->in_blocks = t->in_blocks && at == rank;
+    }
+    t->member_ranks = t->by_node + start[home];
+    t->members = avxplus_ranks_on(t, home, 1);
+    t->member = avxplus_member_of(t, t->rank);
+}
+
+/* Appends the largest parts of a subtree that lie within one node. Returns the list's length. */
+static int cut_at_nodes(const int *node_of, avxplus_subtree_t at, avxplus_subtree_t *list,
+                        int length)
+{
+    if (at.count > 1) {
+        int half = avxplus_left_half(at.count);
+        avxplus_subtree_t left = {2 * at.path, at.first, half};
+        avxplus_subtree_t right = {2 * at.path + 1, at.first + half, at.count - half};
+        int end = cut_at_nodes(node_of, right, list, cut_at_nodes(node_of, left, list, length));
+        if (end > length + 2 || node_of[left.first] != node_of[right.first]) {
+            return end;
+        }
+    }
+    list[length] = at;
+    return length + 1;
+}
+
+int avxplus_cover(const avxplus_topology_t *t, int first, int nodes, avxplus_subtree_t *list)
+{
+    int count = t->subtree_start[first + nodes] - t->subtree_start[first], length = 0;
+    memcpy(list, t->subtrees + t->subtree_start[first], (size_t) count * sizeof *list);
+    if (!t->in_blocks) {
+        qsort(list, (size_t) count, sizeof *list, avxplus_compare_subtrees);
+    }
+    for (int i = 0; i < count; i++) {
+        length = avxplus_push_subtree(list, length, list[i]);
+    }
+    return length;
+}
+
+static void count_covers(avxplus_topology_t *t, int first, int nodes, avxplus_subtree_t *list)
+{
+    int count = avxplus_cover(t, first, nodes, list);
+    t->most_in_nodes = count > t->most_in_nodes ? count : t->most_in_nodes;
+    if (nodes == 1) {
+        t->most_in_a_node = count > t->most_in_a_node ? count : t->most_in_a_node;
+        return;
+    }
+    int half = avxplus_left_half(nodes);
+    count_covers(t, first, half, list);
+    count_covers(t, first + half, nodes - half, list);
+}
+
+static bool find_subtrees(avxplus_topology_t *t)
+{
+    avxplus_subtree_t *list = malloc((size_t) t->ranks * sizeof *list);
+    int count = list ? cut_at_nodes(t->node_of, (avxplus_subtree_t){1, 0, t->ranks}, list, 0) : 0;
+    t->subtrees = count ? malloc((size_t) count * sizeof *list) : NULL;
+    if (t->subtrees) {
+        for (int i = 0; i < count; i++) {
+            t->subtree_start[t->node_of[list[i].first] + 2]++;
+        }
+        add_up(t->subtree_start, t->nodes);
+        for (int i = 0; i < count; i++) {
+            t->subtrees[t->subtree_start[t->node_of[list[i].first] + 1]++] = list[i];
+        }
+        count_covers(t, 0, t->nodes, list);
+    }
+    free(list);
+    return t->subtrees != NULL;
+}
+
+bool avxplus_find_nodes(avxplus_topology_t *t, const uint64_t *node_ids)
+{
+    t->node_of = malloc(2 * (size_t) t->ranks * sizeof(int));
+    if (!t->node_of || !number_nodes(t, node_ids)
+        || !(t->node_start = calloc(2 * ((size_t) t->nodes + 2), sizeof(int)))) {
+        return false;
+    }
+    t->by_node = t->node_of + t->ranks;
+    t->subtree_start = t->node_start + t->nodes + 2;
+    sort_ranks(t);
+    t->by_place = calloc((size_t) t->members, sizeof *t->by_place);
+    if (t->by_place) {
+        t->by_place[t->member].rank = t->rank;
+    }
+    return t->by_place && find_subtrees(t);
+}
+
+static int compare_places(const void *left, const void *right)
+{
+    const avxplus_placed_t *a = left, *b = right;
     for (int level = 0; level < AVXPLUS_PLACE_LEVELS; level++) {
         if (a->place.label[level] != b->place.label[level]) {
             return a->place.label[level] < b->place.label[level] ? -1 : 1;
@@ -59,16 +139,17 @@ static int compare_seats(const void *left, const void *right)
     return a->rank - b->rank;
 }
 
-void avxplus_sort_seats(avxplus_topology_t *t)
+void avxplus_sort_by_place(avxplus_topology_t *t)
 {
-    qsort(t->seats, (size_t) t->members, sizeof *t->seats, compare_seats);
+    qsort(t->by_place, (size_t) t->members, sizeof *t->by_place, compare_places);
 }
 
 void avxplus_free_topology(avxplus_topology_t *t)
 {
     free(t->node_of);
-    free(t->by_node);
-    free(t->seats);
+    free(t->node_start);
+    free(t->by_place);
+    free(t->subtrees);
     *t = (avxplus_topology_t){.rank = t->rank, .ranks = t->ranks, .remote_ranks = t->remote_ranks};
 }
 
@@ -80,115 +161,6 @@ static int compare_ranks(const void *a, const void *b)
 int avxplus_member_of(const avxplus_topology_t *t, int rank)
 {
     const int *found =
-        t->nodes ? bsearch(&rank, t->member_ranks, (size_t) t->members, sizeof rank, compare_ranks)
-                 : NULL;
+        bsearch(&rank, t->member_ranks, (size_t) t->members, sizeof rank, compare_ranks);
     return found ? (int) (found - t->member_ranks) : -1;
-}
-
-static bool spans_nodes(const avxplus_topology_t *t, avxplus_group_t group)
-{
-    bool spans = group.unit == AVXPLUS_OF_NODES || !t->nodes;
-    for (int i = 1; !spans && i < group.count; i++) {
-        spans = t->node_of[group.first + i] != t->node_of[group.first];
-    }
-    return spans;
-}
-
-static int split_in_order(const avxplus_topology_t *t, avxplus_group_t group, avxplus_cut_t cut,
-                          avxplus_group_t *parts)
-{
-    bool wide = cut == AVXPLUS_WIDE || (cut == AVXPLUS_WIDE_IN_NODES && !spans_nodes(t, group));
-    bool singly = wide && group.count <= AVXPLUS_GROUP_SIZE;
-    int count = singly ? group.count : wide ? avxplus_leaves(group.count) / BUNCH : 2;
-    count = count < AVXPLUS_GROUP_SIZE ? count : AVXPLUS_GROUP_SIZE;
-    for (int i = 0, start = 0, end; i < count; i++, start = end) {
-        end = singly ? i + 1 : avxplus_part_start(group.count, count, i + 1);
-        parts[i] = (avxplus_group_t){group.unit, group.first + start, end - start};
-    }
-    return count;
-}
-
-/* Past the last level, every seat differs from its neighbour. */
-static bool starts_run(const avxplus_seat_t *seats, int index, int level)
-{
-    return index == 0 || level == AVXPLUS_PLACE_LEVELS
-           || seats[index].place.label[level] != seats[index - 1].place.label[level];
-}
-
-/* Splits at the highest level of the machine at which the seats differ. */
-static int split_seats(const avxplus_topology_t *t, avxplus_group_t group, avxplus_cut_t cut,
-                       avxplus_group_t *parts)
-{
-    const avxplus_seat_t *seats = t->seats + group.first;
-    int level = -1, runs = 0;
-    while (runs < 2 && level < AVXPLUS_PLACE_LEVELS) {
-        level++;
-        runs = 0;
-        for (int i = 0; i < group.count; i++) {
-            runs += starts_run(seats, i, level);
-        }
-    }
-    int count = cut == AVXPLUS_IN_HALVES     ? 2
-                : runs <= AVXPLUS_GROUP_SIZE ? runs
-                                             : (runs + BUNCH - 1) / BUNCH;
-    count = count < AVXPLUS_GROUP_SIZE ? count : AVXPLUS_GROUP_SIZE;
-    for (int i = 0, run = 0, part = -1; i < group.count; i++) {
-        if (starts_run(seats, i, level) && run++ * count / runs > part) {
-            parts[++part] = (avxplus_group_t){AVXPLUS_OF_SEATS, group.first + i, 0};
-        }
-        parts[part].count++;
-    }
-    return count;
-}
-
-int avxplus_split(const avxplus_topology_t *t, avxplus_group_t group, avxplus_cut_t cut,
-                  avxplus_group_t parts[AVXPLUS_GROUP_SIZE])
-{
-    if (group.unit == AVXPLUS_OF_NODES && group.count == 1) {
-        group = (avxplus_group_t){AVXPLUS_OF_SEATS, 0, t->members};
-    }
-    return (group.unit == AVXPLUS_OF_SEATS ? split_seats : split_in_order)(t, group, cut, parts);
-}
-
-int avxplus_ranks_in(const avxplus_topology_t *t, avxplus_group_t group)
-{
-    return group.unit == AVXPLUS_OF_NODES
-               ? t->node_start[group.first + group.count] - t->node_start[group.first]
-               : group.count;
-}
-
-int avxplus_rank_at(const avxplus_topology_t *t, avxplus_group_t group, int index)
-{
-    return group.unit == AVXPLUS_OF_NODES   ? t->by_node[t->node_start[group.first] + index]
-           : group.unit == AVXPLUS_OF_SEATS ? t->seats[group.first + index].rank
-                                            : group.first + index;
-}
-
-bool avxplus_contains(const avxplus_topology_t *t, avxplus_group_t group, int rank)
-{
-    if (group.unit != AVXPLUS_OF_SEATS) {
-        int unit = group.unit == AVXPLUS_OF_NODES ? t->node_of[rank] : rank;
-        return unit >= group.first && unit < group.first + group.count;
-    }
-    bool found = false;
-    for (int i = 0; !found && i < group.count; i++) {
-        found = t->seats[group.first + i].rank == rank;
-    }
-    return found;
-}
-
-/* Spreads the lanes evenly over the choices. The remainder keeps them from all landing on one
- * socket when ranks are dealt round-robin. */
-static int spread(int lane, int lanes, int choices)
-{
-    return (int) ((long) lane * choices / lanes) + (choices > lanes ? lane % (choices / lanes) : 0);
-}
-
-int avxplus_pick(const avxplus_topology_t *t, avxplus_group_t group, int lane, int lanes)
-{
-    if (group.unit == AVXPLUS_OF_NODES) {
-        group.first += group.count < lanes ? lane % group.count : spread(lane, lanes, group.count);
-        group.count = 1;
-    }
-    return avxplus_rank_at(t, group, spread(lane, lanes, avxplus_ranks_in(t, group)));
 }

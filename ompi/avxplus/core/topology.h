@@ -1,10 +1,10 @@
-/* Where a communicator's ranks are, and the groups that they form. */
+/* Where a communicator's ranks are. */
 #ifndef AVXPLUS_CORE_TOPOLOGY_H
 #define AVXPLUS_CORE_TOPOLOGY_H
 
 #include <stdbool.h>
-#include <stdint.h>
 
+#include "ompi/avxplus/core/job.h"
 #include "ompi/avxplus/core/tree.h"
 
 /* Labels for the socket, NUMA node and L3 cache that a rank is bound to. Only equality matters. */
@@ -16,51 +16,50 @@ typedef struct {
 typedef struct {
     avxplus_place_t place;
     int rank;
-} avxplus_seat_t;
+} avxplus_placed_t;
 
 /* The ranks on this rank's node are its members, and are numbered in rank order. */
 typedef struct {
     int rank, ranks;
     int remote_ranks; /* 0 but for an intercommunicator */
-    int nodes;        /* 0 if they are not known; then the rest is unset */
-    int *node_of;
-    int *by_node, *node_start; /* the ranks, node after node */
-    int member, members;
+    int nodes;
+    int *node_of, *by_node, *node_start; /* by_node has the ranks, node after node */
+    int member, members, most_members;
     const int *member_ranks;
-    avxplus_seat_t *seats; /* the members, with neighbours side by side; set by the first link */
+    avxplus_placed_t *by_place; /* the members, with neighbours side by side; set by the link */
+    bool in_blocks;             /* each node's ranks are consecutive */
+    uint32_t digest;            /* of node_of */
+
+    /* The largest subtrees of the ranks' tree that lie within one node, node after node. */
+    avxplus_subtree_t *subtrees;
+    int *subtree_start;
+    /* The most that one node has, and that any subtree of nodes has once its own are joined. */
+    int most_in_a_node, most_in_nodes;
 } avxplus_topology_t;
 
-/* Takes over `node_ids`, which has a small number for each rank. False if out of memory. */
-bool avxplus_find_nodes(avxplus_topology_t *topology, int *node_ids);
-void avxplus_sort_seats(avxplus_topology_t *topology);
+/* After the first three fields are set. `node_ids` has a number for each rank's node; without it,
+ * each rank counts as a node. False if out of memory; the topology must be freed either way. */
+bool avxplus_find_nodes(avxplus_topology_t *topology, const uint64_t *node_ids);
+void avxplus_sort_by_place(avxplus_topology_t *topology);
 void avxplus_free_topology(avxplus_topology_t *topology);
 
 /* -1 for a rank on another node. */
 int avxplus_member_of(const avxplus_topology_t *topology, int rank);
 
-/* A run of ranks, of nodes, or of seats on this node. */
-typedef struct {
-    enum { AVXPLUS_OF_RANKS, AVXPLUS_OF_NODES, AVXPLUS_OF_SEATS } unit;
-    int first, count;
-} avxplus_group_t;
+/* Lists the largest subtrees that lie within a run of nodes, and returns their number. The list
+ * needs room for those of the single nodes. */
+int avxplus_cover(const avxplus_topology_t *topology, int first, int nodes,
+                  avxplus_subtree_t *list);
 
-/* How finely to split groups. It moves work between ranks, and never changes the order in which a
- * group of ranks or of nodes is combined. */
-typedef enum {
-    AVXPLUS_IN_HALVES,
-    AVXPLUS_WIDE_IN_NODES, /* in halves while a group spans nodes */
-    AVXPLUS_WIDE
-} avxplus_cut_t;
+static inline int avxplus_ranks_on(const avxplus_topology_t *topology, int first, int nodes)
+{
+    return topology->node_start[first + nodes] - topology->node_start[first];
+}
 
-/* Splits a group of several ranks, one of which is this one. Returns the number of parts. */
-int avxplus_split(const avxplus_topology_t *topology, avxplus_group_t group, avxplus_cut_t cut,
-                  avxplus_group_t parts[AVXPLUS_GROUP_SIZE]);
-
-int avxplus_ranks_in(const avxplus_topology_t *topology, avxplus_group_t group);
-int avxplus_rank_at(const avxplus_topology_t *topology, avxplus_group_t group, int index);
-bool avxplus_contains(const avxplus_topology_t *topology, avxplus_group_t group, int rank);
-
-/* The rank that works for a group on one of several lanes. Every node picks the same. */
-int avxplus_pick(const avxplus_topology_t *topology, avxplus_group_t group, int lane, int lanes);
+/* Whether the ranks can all read each other's shared memory, and are few enough to. */
+static inline bool avxplus_is_flat(const avxplus_topology_t *topology)
+{
+    return topology->nodes == 1 && topology->ranks <= AVXPLUS_GROUP_SIZE && !topology->remote_ranks;
+}
 
 #endif

@@ -1,12 +1,13 @@
 #include "ompi/avxplus/host/account.h"
 
+#include "ompi/avxplus/host/roster.h"
 #include "ompi/mca/coll/base/coll_tags.h"
 #include "ompi/mca/pml/pml.h"
 #include "ompi/request/request.h"
 
 #define REPORTS_KEY "avxplus.reports"
 
-static _Thread_local double clock_since;
+static _Thread_local double clock_since, last_look, waited;
 static ompi_request_fns_t hosts;
 
 bool avxplus_start_clock(void)
@@ -25,13 +26,33 @@ double avxplus_lap(void)
     return clock_since - since;
 }
 
-static const char *name_of(avxplus_kind_t kind, avxplus_mode_t mode)
+/* A call inside another is a component's, such as coll/han's on one node. */
+avxplus_visit_t avxplus_begin_visit(const avxplus_module_t *module, const ompi_datatype_t *type,
+                                    const void *caller)
+{
+    const avxplus_service_t *service = module->service;
+    bool internal = service->is_internal && service->is_internal(type);
+    bool outermost = avxplus_start_clock();
+    waited = 0;
+    return (avxplus_visit_t){internal || !outermost, outermost};
+}
+
+void avxplus_note_wait(bool is_first_look)
+{
+    if (clock_since != 0) {
+        double now = avxplus_seconds();
+        waited += is_first_look ? 0 : now - last_look;
+        last_look = now;
+    }
+}
+
+static const char *name_of(avxplus_kind_t kind, avxplus_form_t form)
 {
 #define NAMES(first, lower, rest)                                        \
     {                                                                    \
         "MPI_" first rest, "MPI_I" lower rest, "MPI_" first rest "_init" \
     }
-    static const char *const names[][AVXPLUS_MODE_COUNT] = {
+    static const char *const names[][AVXPLUS_FORM_COUNT] = {
         [AVXPLUS_ALLREDUCE] = NAMES("A", "a", "llreduce"),
         [AVXPLUS_REDUCE] = NAMES("R", "r", "educe"),
         [AVXPLUS_REDUCE_SCATTER] = NAMES("R", "r", "educe_scatter"),
@@ -39,31 +60,60 @@ static const char *name_of(avxplus_kind_t kind, avxplus_mode_t mode)
         [AVXPLUS_SCAN] = NAMES("S", "s", "can"),
         [AVXPLUS_EXSCAN] = NAMES("E", "e", "xscan")};
 #undef NAMES
-    return names[kind][mode];
+    return names[kind][form];
+}
+
+/* One of our own ops is told of twice. `reducer` may be NULL for a predefined op. */
+static void tell(const avxplus_module_t *module, const avxplus_mpi_reducer_t *reducer,
+                 avxplus_event_t *event)
+{
+    event->comm = module->comm;
+    event->nodes = module->engine.topology.nodes;
+    event->seconds = event->internal ? 0 : event->seconds + avxplus_lap();
+    if (reducer && reducer->is_mpix) {
+        avxplus_event_t own = *event;
+        own.path = AVXPLUS_PATH_MPIX;
+        own.reason = AVXPLUS_OURS;
+        module->service->observer(&own);
+    }
+    event->op = reducer && reducer->core.average ? MPI_SUM : event->op;
+    module->service->observer(event);
+}
+
+void avxplus_account_for_flat(const avxplus_module_t *module, const avxplus_call_t *call,
+                              size_t count, bool internal)
+{
+    tell(module, call->op == module->answers.last.op ? &module->answers.last : NULL,
+         &(avxplus_event_t){.path = AVXPLUS_PATH_FUSED,
+                            .op = call->op,
+                            .type = call->type,
+                            .count = count,
+                            .call = name_of(call->kind, call->form),
+                            .internal = internal,
+                            .algorithm = AVXPLUS_FLAT_NAME,
+                            .waited = waited});
 }
 
 void avxplus_account_for_work(const avxplus_work_t *work)
 {
-    const avxplus_module_t *module = work->module;
-    avxplus_reason_t obstacle = module->settings.obstacle;
-    avxplus_event_t event = {.path = AVXPLUS_PATH_MPIX,
-                             .op = work->reducer.op,
-                             .type = work->reducer.type,
-                             .count = work->task.job.count,
-                             .comm = module->comm,
-                             .call = name_of(work->task.job.kind, work->mode),
-                             .seconds = work->internal ? 0 : work->seconds + avxplus_lap(),
-                             .internal = work->internal,
-                             .nodes = module->topology.nodes,
-                             .levels = work->task.levels,
-                             .direct = work->task.direct};
-    if (work->reducer.is_mpix) {
-        module->service->observer(&event);
-    }
-    event.path = work->task.shared ? AVXPLUS_PATH_FUSED : AVXPLUS_PATH_ORDERED;
-    event.reason = work->task.shared || obstacle ? obstacle : AVXPLUS_NO_SHARED_MEMORY;
-    event.op = work->reducer.core.average ? MPI_SUM : event.op;
-    module->service->observer(&event);
+    const avxplus_comm_t *engine = &work->module->engine;
+    const avxplus_task_t *task = &work->task;
+    avxplus_reason_t unshared =
+        engine->topology.members == 1 ? AVXPLUS_ONE_RANK_A_NODE : AVXPLUS_NO_SHARED_MEMORY;
+    tell(work->module, &work->reducer,
+         &(avxplus_event_t){.path = task->shared ? AVXPLUS_PATH_FUSED : AVXPLUS_PATH_ORDERED,
+                            .op = work->reducer.op,
+                            .type = work->reducer.type,
+                            .count = task->job.count,
+                            .call = name_of(task->job.kind, work->form),
+                            .seconds = work->seconds,
+                            .reason = task->shared || engine->settings.obstacle
+                                          ? engine->settings.obstacle
+                                          : unshared,
+                            .internal = work->internal,
+                            .algorithm = avxplus_algorithm_of(task),
+                            .waited = work->form == AVXPLUS_BLOCKING ? waited : 0,
+                            .direct = task->direct});
 }
 
 void avxplus_account_for_host(const avxplus_module_t *module, const avxplus_call_t *call,
@@ -74,7 +124,7 @@ void avxplus_account_for_host(const avxplus_module_t *module, const avxplus_call
                                                  .type = call->type,
                                                  .count = avxplus_total_count(call),
                                                  .comm = call->comm,
-                                                 .call = name_of(call->kind, call->mode),
+                                                 .call = name_of(call->kind, call->form),
                                                  .seconds = internal ? 0 : avxplus_lap(),
                                                  .reason = reason,
                                                  .internal = internal});
@@ -125,7 +175,7 @@ void avxplus_open_accounts(void)
 {
     const avxplus_service_t *service = avxplus_find_service();
     if (service && service->reports && !hosts.req_wait) {
-        avxplus_publish(REPORTS_KEY);
+        avxplus_publish(REPORTS_KEY, "yes");
         hosts = ompi_request_functions;
         ompi_request_functions.req_wait = wait_one;
         ompi_request_functions.req_wait_any = wait_any;
@@ -152,7 +202,10 @@ enum { TAG = MCA_COLL_BASE_TAG_GATHER };
 
 static bool reports(int rank)
 {
-    return avxplus_has_published(avxplus_name_of(MPI_COMM_WORLD, rank), REPORTS_KEY);
+    char *text = avxplus_ask(avxplus_name_of(MPI_COMM_WORLD, rank), REPORTS_KEY);
+    bool found = text != NULL;
+    free(text);
+    return found;
 }
 
 static void send_to_first(const void *data, size_t bytes)

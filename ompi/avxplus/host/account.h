@@ -15,7 +15,19 @@ bool avxplus_start_clock(void);
 void avxplus_stop_clock(void);
 double avxplus_lap(void);
 
+/* When a call reaches us, from `caller`. If it is timed, the clock must be stopped after it. */
+typedef struct {
+    bool internal, is_timed;
+} avxplus_visit_t;
+avxplus_visit_t avxplus_begin_visit(const avxplus_module_t *module, const ompi_datatype_t *type,
+                                    const void *caller);
+
+/* At each look of a blocking call that has been waiting for a late rank. */
+void avxplus_note_wait(bool is_first_look);
+
 /* When a call has ended. */
+void avxplus_account_for_flat(const avxplus_module_t *module, const avxplus_call_t *call,
+                              size_t count, bool internal);
 void avxplus_account_for_work(const avxplus_work_t *work);
 void avxplus_account_for_host(const avxplus_module_t *module, const avxplus_call_t *call,
                               avxplus_reason_t reason, bool internal);

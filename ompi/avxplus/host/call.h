@@ -1,11 +1,11 @@
-/* One description for the eighteen forms of a collective reduction. */
+/* One description for the eighteen calls: six kinds of reduction, in three forms. */
 #ifndef AVXPLUS_CALL_H
 #define AVXPLUS_CALL_H
 
 #define AVXPLUS_COLL
 #include "ompi/avxplus/common/host.h"
 
-#include "ompi/avxplus/core/job.h"
+#include "ompi/avxplus/core/engine.h"
 #include "ompi/communicator/communicator.h"
 #include "ompi/datatype/ompi_datatype.h"
 #include "ompi/mca/coll/coll.h"
@@ -13,7 +13,7 @@
 
 typedef struct {
     avxplus_kind_t kind;
-    avxplus_mode_t mode;
+    avxplus_form_t form;
     const void *sbuf;
     void *rbuf;
     avxplus_count_t count;
@@ -77,13 +77,13 @@ static inline bool avxplus_uses_device(const avxplus_call_t *call)
            || (avxplus_has_output(call) && avxplus_is_on_device(call->rbuf));
 }
 
-/* X(name in the host's table, kind, signature, mode) */
+/* X(name in the host's table, kind, signature, form) */
 #define AVXPLUS_FORMS_OF(X, name, kind, SIGNATURE) \
     X(name, kind, SIGNATURE, BLOCKING)             \
     X(i##name, kind, SIGNATURE, NONBLOCKING)       \
     X(name##_init, kind, SIGNATURE, PERSISTENT)
 
-#define AVXPLUS_ALL_FORMS(X)                                               \
+#define AVXPLUS_ALL_CALLS(X)                                               \
     AVXPLUS_FORMS_OF(X, allreduce, ALLREDUCE, PLAIN)                       \
     AVXPLUS_FORMS_OF(X, reduce, REDUCE, ROOTED)                            \
     AVXPLUS_FORMS_OF(X, reduce_scatter, REDUCE_SCATTER, COUNTED)           \
@@ -91,7 +91,7 @@ static inline bool avxplus_uses_device(const avxplus_call_t *call)
     AVXPLUS_FORMS_OF(X, scan, SCAN, PLAIN)                                 \
     AVXPLUS_FORMS_OF(X, exscan, EXSCAN, PLAIN)
 
-/* F(C type, name) for each argument of a form but the module, with a comma after each. */
+/* F(C type, name) for each argument of a call but the module, with a comma after each. */
 #define AVXPLUS_PLAIN_ARGUMENTS(F) \
     F(avxplus_count_t, count) F(ompi_datatype_t *, type) F(ompi_op_t *, op)
 #define AVXPLUS_ROOTED_ARGUMENTS(F) AVXPLUS_PLAIN_ARGUMENTS(F) F(int, root)
@@ -100,23 +100,23 @@ static inline bool avxplus_uses_device(const avxplus_call_t *call)
 #define AVXPLUS_BLOCKING_ARGUMENTS(F)
 #define AVXPLUS_NONBLOCKING_ARGUMENTS(F) F(ompi_request_t **, request)
 #define AVXPLUS_PERSISTENT_ARGUMENTS(F) F(struct ompi_info_t *, info) F(ompi_request_t **, request)
-#define AVXPLUS_ARGUMENTS(F, SIGNATURE, MODE) \
+#define AVXPLUS_ARGUMENTS(F, SIGNATURE, FORM) \
     F(const void *, sbuf)                     \
     F(void *, rbuf)                           \
-    AVXPLUS_##SIGNATURE##_ARGUMENTS(F) F(ompi_communicator_t *, comm) AVXPLUS_##MODE##_ARGUMENTS(F)
+    AVXPLUS_##SIGNATURE##_ARGUMENTS(F) F(ompi_communicator_t *, comm) AVXPLUS_##FORM##_ARGUMENTS(F)
 
 /* Makes the call through a table of the host's. */
 static inline int avxplus_make_call(const mca_coll_base_comm_coll_t *table,
                                     const avxplus_call_t *call)
 {
 #define FROM_CALL(c_type, name) call->name,
-#define TRY_FORM(name, KIND, SIGNATURE, MODE)                                   \
-    if (call->kind == AVXPLUS_##KIND && call->mode == AVXPLUS_##MODE) {         \
-        return table->coll_##name(AVXPLUS_ARGUMENTS(FROM_CALL, SIGNATURE, MODE) \
+#define TRY_CALL(name, KIND, SIGNATURE, FORM)                                   \
+    if (call->kind == AVXPLUS_##KIND && call->form == AVXPLUS_##FORM) {         \
+        return table->coll_##name(AVXPLUS_ARGUMENTS(FROM_CALL, SIGNATURE, FORM) \
                                       table->coll_##name##_module);             \
     }
-    AVXPLUS_ALL_FORMS(TRY_FORM)
-#undef TRY_FORM
+    AVXPLUS_ALL_CALLS(TRY_CALL)
+#undef TRY_CALL
 #undef FROM_CALL
     return OMPI_ERR_BAD_PARAM;
 }

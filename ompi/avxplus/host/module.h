@@ -4,9 +4,7 @@
 
 #include "ompi/avxplus/host/call.h"
 
-#include "ompi/avxplus/core/link.h"
-#include "ompi/avxplus/core/task.h"
-#include "ompi/avxplus/host/engine.h"
+#include "ompi/avxplus/host/parts.h"
 #include "ompi/avxplus/common/message.h"
 #include "ompi/avxplus/common/service.h"
 
@@ -20,35 +18,42 @@ typedef struct {
     ompi_op_t *op;
     ompi_datatype_t *type;
     bool is_mpix;
-    /* For a user's function on a type with gaps: room for two operands in the user's layout. */
-    char *layouts;
-    ptrdiff_t first_layout, second_layout;
+    struct avxplus_layout *layout; /* for a user's function on a type with gaps */
 } avxplus_mpi_reducer_t;
+
+/* One call that the engine serves, from the decision to its end. */
+typedef struct {
+    struct avxplus_port *module;
+    avxplus_form_t form;
+    avxplus_mpi_reducer_t reducer;
+    avxplus_task_t task; /* its reducer and channel are left to whoever runs it */
+    bool fills_identity;
+    bool internal;  /* as in avxplus_event_t */
+    double seconds; /* that it took to start */
+} avxplus_work_t;
+
+/* The chooser's answers for blocking calls: up to so many bytes, they go flat. */
+typedef struct {
+    uint32_t kernel_bytes[AVXPLUS_KIND_COUNT]; /* for predefined ops, on types without padding */
+    /* For the last other op, which is retained, on its predefined type. */
+    uint32_t last_bytes;
+    avxplus_kind_t last_kind;
+    avxplus_mpi_reducer_t last;
+} avxplus_answers_t;
 
 /* To the core, the module is the communicator's port. */
 typedef struct avxplus_port {
     mca_coll_base_module_t super;
     ompi_communicator_t *comm;
     avxplus_service_t *service; /* NULL when the op component is off */
-    unsigned parts;
     avxplus_property_t deterministic, identity;
-    /* By kind: a blocking call of up to so many bytes is sure to go flat, with nothing to check. */
-    uint32_t flat_bytes[AVXPLUS_KIND_COUNT];
-    /* That of the last such call with an op that is not predefined. The op is retained. */
-    avxplus_mpi_reducer_t last_reducer;
+    bool is_at_work;        /* still set after a user's function has not returned */
     atomic_bool hands_down; /* every call that asks for nothing of ours */
+    avxplus_answers_t answers;
 
-    /* Set by the first call that may be ours. */
-    atomic_bool prepared;
-    avxplus_topology_t topology;
-    avxplus_channel_t *channels[AVXPLUS_LINK_CHANNELS]; /* by mode */
-    avxplus_settings_t settings;
-    int link_tag;
-
-    /* While the host selects. */
-    struct avxplus_port *next_offered;
-    int offers, priorities[3], fused_priority, fused_turn;
-    mca_coll_base_module_t *under_fused; /* who had the reductions at coll/fused's turn */
+    /* Set by the first call, and by the first that may be ours. */
+    atomic_bool consulted, opened;
+    avxplus_comm_t engine;
 
     /* rivals.c's */
     struct avxplus_port *next_watched;
@@ -56,44 +61,57 @@ typedef struct avxplus_port {
 
     /* Not retained: the communicator keeps all its modules until it is destroyed. */
     mca_coll_base_comm_coll_t below;
+    avxplus_work_t work; /* the blocking call */
 } avxplus_module_t;
 
 /* module.c */
 avxplus_module_t *avxplus_module_on(const ompi_communicator_t *comm);
 mca_coll_base_module_t *avxplus_find_module(const ompi_communicator_t *comm, const char *component);
-int avxplus_prepare(avxplus_module_t *module);
-bool avxplus_part_is_open(avxplus_part_t part);
+mca_coll_base_module_t *avxplus_make_module(void);
+/* Stops the job if the call needs us, and some rank cannot follow. */
+int avxplus_prepare(avxplus_module_t *module, bool needs_us);
+
+/* parts.c */
+bool avxplus_part_is_on(avxplus_part_t part);
+bool avxplus_is_deterministic_by_default(void);
 
 /* entry.c: after `below` is set. */
 void avxplus_install_entries(avxplus_module_t *module);
+void avxplus_forget_answers(avxplus_module_t *module);
 
 /* properties.c */
 int avxplus_subscribe_keys(avxplus_module_t *module);
 
 /* rivals.c. A watched module stops the job as soon as it is seen to have a rival. */
 const char *avxplus_rival_of(ompi_communicator_t *comm);
+bool avxplus_outranks_fused(const ompi_communicator_t *comm);
 void avxplus_watch(avxplus_module_t *module);
 void avxplus_unwatch(avxplus_module_t *module);
 void avxplus_stop_if_overruled(const avxplus_module_t *module);
 void avxplus_stop_watching(void);
 
-/* settings.c */
-void avxplus_read_settings(avxplus_settings_t *settings, int ranks);
-
-/* nodes.c */
-avxplus_reason_t avxplus_locate_ranks(const ompi_communicator_t *comm,
-                                      avxplus_topology_t *topology);
-avxplus_place_t avxplus_own_place(void);
-void avxplus_forget_nodes(void);
+/* settings.c. The first two give any component's integer or yes-or-no parameter, or else 0. */
+int avxplus_integer(const char *name);
+bool avxplus_is_set(const char *name);
+void avxplus_check_numbers(void);
+unsigned avxplus_pinned_kinds(void);
+void avxplus_read_settings(avxplus_settings_t *settings, ompi_communicator_t *comm);
 
 /* segment.c. The heap is NULL if this process has no shared memory. */
-void avxplus_choose_segment_path(void);
+void avxplus_prepare_segments(void);
 avxplus_heap_t *avxplus_own_heap(void);
+avxplus_place_t avxplus_own_place(void);
 bool avxplus_is_crowded(void);
 void avxplus_close_segments(void);
 
-/* shares.c: as in avxplus_engine_t. */
+/* ports.c. The second must follow every blocking call. */
+void avxplus_fill_ports(void);
+void avxplus_stop_waiting(void);
+
+/* shares.c: as in avxplus_engine_t, and as in avxplus_ports_t. */
 avxplus_share_fn avxplus_share;
+bool avxplus_is_shared(avxplus_module_t *module, const void *buffer, size_t bytes);
+const char *avxplus_reach(avxplus_module_t *module, int rank, uintptr_t address);
 
 static inline opal_process_name_t avxplus_name_of(const ompi_communicator_t *comm, int rank)
 {

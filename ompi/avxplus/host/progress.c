@@ -1,31 +1,59 @@
 #include "ompi/avxplus/host/progress.h"
 
 #include "ompi/runtime/mpiruntime.h"
-#include "opal/runtime/opal_progress.h"
 
-static _Atomic(avxplus_chore_t *) arrivals; /* newest first */
-static atomic_bool registered, busy, has_active;
-static avxplus_chore_t *active, **active_end = &active;
+/* A poll gives up on a list after so many turns in a row that were in vain. */
+enum { PATIENCE = 32 };
 
-static int work_on_active(void)
+typedef struct {
+    _Atomic(avxplus_chore_t *) arrivals; /* newest first */
+    atomic_bool busy, has_active;
+    avxplus_chore_t *active, **end, **resumption;
+} queue_t;
+
+/* A user's function may wait for a thread that is waiting for a link, so links go apart. */
+static queue_t links = {.end = &links.active}, calls = {.end = &calls.active};
+static atomic_bool registered;
+static _Thread_local bool driving;
+static _Thread_local int events; /* while driving */
+
+/* Returns where it stopped. */
+static avxplus_chore_t **work_from(queue_t *queue, avxplus_chore_t **link, int *fruitful)
 {
-    int finished = 0;
-    for (active_end = &active; *active_end;) {
-        avxplus_chore_t *chore = *active_end, *next = chore->next;
-        if (chore->work(chore, false)) {
-            *active_end = next;
-            finished++;
-        } else {
-            active_end = &chore->next;
+    for (int vain = 0; *link && vain < PATIENCE;) {
+        avxplus_chore_t *chore = *link, *next = chore->next;
+        bool is_resumption = queue->resumption == &chore->next;
+        avxplus_turn_t turn = chore->work(chore, false);
+        vain = turn == AVXPLUS_IN_VAIN ? vain + 1 : 0;
+        *fruitful += turn != AVXPLUS_IN_VAIN;
+        if (turn != AVXPLUS_OVER) {
+            link = &chore->next;
+            continue;
         }
+        *link = next;
+        queue->end = next ? queue->end : link;
+        queue->resumption = is_resumption ? link : queue->resumption;
     }
-    return finished;
+    return link;
 }
 
-static void admit_arrivals(void)
+/* Calls mostly get ready in the order of their starts. Each poll also looks at a few others, so
+ * that thousands in flight cost no more than a few, and yet none is passed over. */
+static int work_on_active(queue_t *queue)
+{
+    int fruitful = 0;
+    avxplus_chore_t **stop = work_from(queue, &queue->active, &fruitful);
+    if (*stop) {
+        bool resumes = queue->resumption && *queue->resumption;
+        queue->resumption = work_from(queue, resumes ? queue->resumption : stop, &fruitful);
+    }
+    return fruitful;
+}
+
+static void admit_arrivals(queue_t *queue)
 {
     avxplus_chore_t *oldest = NULL, *next;
-    for (avxplus_chore_t *chore = atomic_exchange(&arrivals, NULL); chore; chore = next) {
+    for (avxplus_chore_t *chore = atomic_exchange(&queue->arrivals, NULL); chore; chore = next) {
         next = chore->next;
         chore->next = oldest;
         oldest = chore;
@@ -33,90 +61,115 @@ static void admit_arrivals(void)
     for (avxplus_chore_t *chore = oldest; chore; chore = next) {
         next = chore->next;
         chore->next = NULL;
-        if (!chore->work(chore, true)) {
-            *active_end = chore;
-            active_end = &chore->next;
+        if (chore->work(chore, true) != AVXPLUS_OVER) {
+            *queue->end = chore;
+            queue->end = &chore->next;
         }
     }
 }
 
 /* Whoever is busy looks for arrivals again after it stops, so that none waits for a later call. */
-static int work(bool on_active)
+static int work(queue_t *queue, bool on_active)
 {
-    int finished = 0;
-    for (; (on_active || arrivals) && !atomic_exchange(&busy, true); on_active = false) {
-        finished += on_active ? work_on_active() : 0;
-        if (arrivals) {
-            admit_arrivals();
+    int fruitful = 0;
+    for (; (on_active || queue->arrivals) && !atomic_exchange(&queue->busy, true);
+         on_active = false) {
+        fruitful += on_active ? work_on_active(queue) : 0;
+        if (queue->arrivals) {
+            admit_arrivals(queue);
         }
-        atomic_store_explicit(&has_active, active != NULL, memory_order_relaxed);
-        busy = false;
+        atomic_store_explicit(&queue->has_active, queue->active != NULL, memory_order_relaxed);
+        queue->busy = false;
     }
-    return finished;
+    return fruitful;
 }
 
-static int progress(void)
+static bool has_active(queue_t *queue)
 {
-    return atomic_load_explicit(&has_active, memory_order_relaxed) ? work(true) : 0;
+    return atomic_load_explicit(&queue->has_active, memory_order_relaxed);
 }
 
-void avxplus_submit(avxplus_chore_t *chore)
+void avxplus_drive_busily(void)
 {
-    if (!atomic_load_explicit(&registered, memory_order_relaxed)
-        && !atomic_exchange(&registered, true)) {
-        opal_progress_register(progress);
-    }
-    chore->next = atomic_load_explicit(&arrivals, memory_order_relaxed);
-    while (!atomic_compare_exchange_weak(&arrivals, &chore->next, chore)) {
-    }
+    bool was_driving = driving;
+    driving = true;
+    opal_progress();
+    driving = was_driving;
 }
 
-void avxplus_work_on_arrivals(void) { work(false); }
-
-void avxplus_stop_progress(void)
+/* The host's transports have had their turn by now, and the next poll may be far off. So they get
+ * more turns for as long as that brings a call further. The host yields if nobody reports an event.
+ */
+static int work_on_all(void)
 {
-    if (atomic_exchange(&registered, false)) {
-        opal_progress_unregister(progress);
+    if (!has_active(&links) && !has_active(&calls)) {
+        return opal_progress_yield_when_idle && driving;
     }
-    arrivals = active = NULL;
-    active_end = &active;
-    has_active = false;
+    int fruitful = (has_active(&links) ? work(&links, true) : 0)
+                   + (has_active(&calls) ? work(&calls, true) : 0);
+    events = fruitful;
+    while (events && !driving) {
+        events = 0;
+        avxplus_drive_busily();
+    }
+    return fruitful + driving;
 }
+
+static void submit(queue_t *queue, avxplus_chore_t *chore)
+{
+    chore->next = atomic_load_explicit(&queue->arrivals, memory_order_relaxed);
+    while (!atomic_compare_exchange_weak(&queue->arrivals, &chore->next, chore)) {
+    }
+}
+
+void avxplus_submit(avxplus_chore_t *chore) { submit(&calls, chore); }
+void avxplus_work_on_arrivals(void) { work(&calls, false); }
 
 typedef struct {
     avxplus_chore_t chore;
-    avxplus_link_t link;
-    avxplus_channel_t *after;
-    opal_object_t *holder;
+    avxplus_module_t *module;
 } linking_t;
 
-static bool work_on_link(avxplus_chore_t *chore, bool first_turn)
+static avxplus_turn_t work_on_link(avxplus_chore_t *chore, bool first_turn)
 {
-    linking_t *linking = (linking_t *) chore;
-    if (linking->after && avxplus_link_state(linking->after) == AVXPLUS_LINKING) {
-        return false;
-    }
-    avxplus_status_t status = avxplus_link(&linking->link);
+    ompi_communicator_t *comm = ((linking_t *) chore)->module->comm;
+    avxplus_status_t status = avxplus_link_comm(&((linking_t *) chore)->module->engine);
     if (avxplus_waits(status)) {
-        return false;
+        return AVXPLUS_IN_VAIN;
     }
     /* No call is there to return the error, and the peers would wait for ever. */
     if (status) {
         avxplus_tell(AVXPLUS_HELP, "no link");
-        ompi_mpi_abort(linking->link.channels[0]->port->comm, MPI_ERR_INTERN);
+        ompi_mpi_abort(comm, MPI_ERR_INTERN);
     }
-    OBJ_RELEASE(linking->holder);
-    free(linking);
-    return true;
+    OBJ_RELEASE(comm);
+    free(chore);
+    return AVXPLUS_OVER;
 }
 
-bool avxplus_link_later(const avxplus_link_t *link, avxplus_channel_t *after, opal_object_t *holder)
+bool avxplus_start_progress(avxplus_module_t *module)
 {
+    if (!atomic_exchange(&registered, true)) {
+        opal_progress_register(work_on_all);
+    }
+    if (!avxplus_is_linking(&module->engine)) {
+        return true;
+    }
     linking_t *linking = malloc(sizeof *linking);
     if (linking) {
-        *linking = (linking_t){{NULL, work_on_link}, *link, after, holder};
-        OBJ_RETAIN(holder);
-        avxplus_submit(&linking->chore);
+        *linking = (linking_t){{NULL, work_on_link}, module};
+        OBJ_RETAIN(module->comm);
+        submit(&links, &linking->chore);
+        work(&links, false);
     }
     return linking != NULL;
+}
+
+void avxplus_stop_progress(void)
+{
+    if (atomic_exchange(&registered, false)) {
+        opal_progress_unregister(work_on_all);
+    }
+    links = (queue_t){.end = &links.active};
+    calls = (queue_t){.end = &calls.active};
 }

@@ -1,25 +1,37 @@
-/* Work that Open MPI's progress engine drives. One thread at a time does all of it. */
+/* Work that Open MPI's progress engine drives. */
 #ifndef AVXPLUS_PROGRESS_H
 #define AVXPLUS_PROGRESS_H
 
 #include "ompi/avxplus/host/module.h"
 
+#include "opal/runtime/opal_progress.h"
+
+typedef enum { AVXPLUS_IN_VAIN, AVXPLUS_FURTHER, AVXPLUS_OVER } avxplus_turn_t;
+
 typedef struct avxplus_chore {
     struct avxplus_chore *next;
-    /* Must not block. Returns true when the chore is over, and may free it then. Chores get their
-     * first turn in the order in which they arrive. */
-    bool (*work)(struct avxplus_chore *chore, bool first_turn);
+    /* Must not block. It may free the chore once that is over. Chores get their first turn in the
+     * order in which they arrive, and one thread at a time works on all of them. */
+    avxplus_turn_t (*work)(struct avxplus_chore *chore, bool first_turn);
 } avxplus_chore_t;
+
+/* For a communicator that the engine has just opened: links it, if its node has other ranks. */
+bool avxplus_start_progress(avxplus_module_t *module);
+void avxplus_stop_progress(void);
 
 /* Neither waits for another thread, and both may be called from inside the progress engine. */
 void avxplus_submit(avxplus_chore_t *chore);
 void avxplus_work_on_arrivals(void);
 
-/* Submits a copy of the link, to run once `after`, if any, is linked. Retains `holder` till then.
- */
-bool avxplus_link_later(const avxplus_link_t *link, avxplus_channel_t *after,
-                        opal_object_t *holder);
-
-void avxplus_stop_progress(void);
+/* One round of the host's progress that does not give the core away. */
+void avxplus_drive_busily(void);
+static inline void avxplus_drive_host(void)
+{
+    if (opal_progress_yield_when_idle) {
+        avxplus_drive_busily();
+    } else {
+        opal_progress();
+    }
+}
 
 #endif

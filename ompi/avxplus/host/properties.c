@@ -3,7 +3,6 @@
 
 #include <strings.h>
 
-#include "ompi/avxplus/common/switches.h"
 #include "ompi/runtime/mpiruntime.h"
 
 #define DETERMINISTIC_KEY "mpix_deterministic"
@@ -26,8 +25,8 @@ static avxplus_info_string_t determinism_changed(opal_infosubscriber_t *object,
 {
     avxplus_module_t *module = avxplus_module_on((ompi_communicator_t *) object);
     module->deterministic = read_property(value);
-    memset(module->flat_bytes, 0, sizeof module->flat_bytes);
-    if (module->deterministic != AVXPLUS_OFF && !(module->parts & AVXPLUS_ORDERED)) {
+    avxplus_forget_answers(module);
+    if (module->deterministic != AVXPLUS_OFF && !avxplus_part_is_on(AVXPLUS_ORDERED)) {
         avxplus_tell(AVXPLUS_HELP, "no ordered");
         ompi_mpi_abort(module->comm, MPI_ERR_OTHER);
     }
@@ -48,7 +47,7 @@ static avxplus_info_string_t identity_changed(opal_infosubscriber_t *object,
 {
     avxplus_module_t *module = avxplus_module_on((ompi_communicator_t *) object);
     module->identity = read_property(value);
-    memset(module->flat_bytes, 0, sizeof module->flat_bytes);
+    avxplus_forget_answers(module);
     if (module->identity == AVXPLUS_FAILING) {
         avxplus_tell(AVXPLUS_HELP, "bad identity", value);
     }
@@ -72,25 +71,13 @@ static bool belongs_to_han(ompi_communicator_t *comm)
                    && strstr(value, ",^han")));
 }
 
-static bool is_deterministic_by_default(ompi_communicator_t *comm)
-{
-    static _Atomic int asked_without_ordered = -1;
-    if (avxplus_part_is_open(AVXPLUS_ORDERED)) {
-        return avxplus_parameters.deterministic && !belongs_to_han(comm);
-    }
-    if (asked_without_ordered < 0) {
-        asked_without_ordered = avxplus_determinism_is_asked();
-    }
-    return asked_without_ordered;
-}
-
 int avxplus_subscribe_keys(avxplus_module_t *module)
 {
     opal_infosubscriber_t *comm = &module->comm->super;
-    int status = opal_infosubscribe_subscribe(
-        comm, DETERMINISTIC_KEY, is_deterministic_by_default(module->comm) ? "true" : "false",
-        determinism_changed);
-    return status == OPAL_SUCCESS && module->parts & AVXPLUS_MPIX
+    bool usual = avxplus_is_deterministic_by_default() && !belongs_to_han(module->comm);
+    int status = opal_infosubscribe_subscribe(comm, DETERMINISTIC_KEY, usual ? "true" : "false",
+                                              determinism_changed);
+    return status == OPAL_SUCCESS && avxplus_part_is_on(AVXPLUS_MPIX)
                ? opal_infosubscribe_subscribe(comm, IDENTITY_KEY, "false", identity_changed)
                : status;
 }

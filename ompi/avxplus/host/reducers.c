@@ -1,6 +1,7 @@
 #include "ompi/avxplus/host/reducers.h"
 
 #include "ompi/avxplus/common/extensions.h"
+#include "ompi/avxplus/host/functions.h"
 #include "ompi/errhandler/errhandler.h"
 
 /* A program that handles its errors may be probing, so only a fatal refusal is explained. */
@@ -19,75 +20,21 @@ int avxplus_fail(const char *topic, int error)
     return error;
 }
 
-static const avxplus_mpi_reducer_t *from_core(const avxplus_reducer_t *core)
-{
-    return (const avxplus_mpi_reducer_t *) core;
-}
-
-static ptrdiff_t offset_of(const ompi_datatype_t *type, size_t element)
-{
-    return (ptrdiff_t) element * (type->super.ub - type->super.lb);
-}
-
 /* The host's datatype engine leaves padding alone, and knows how to reach a GPU. */
 static void load_by_host(const avxplus_reducer_t *core, const char *buffer, size_t first,
                          size_t count, char *to)
 {
-    ompi_datatype_t *type = from_core(core)->type;
-    ompi_datatype_copy_content_same_ddt(type, count, to, (char *) buffer + offset_of(type, first));
+    ompi_datatype_t *type = avxplus_from_core(core)->type;
+    ompi_datatype_copy_content_same_ddt(type, count, to,
+                                        (char *) buffer + avxplus_offset_of(type, first));
 }
 
 static void store_by_host(const avxplus_reducer_t *core, const char *from, char *buffer,
                           size_t first, size_t count)
 {
-    ompi_datatype_t *type = from_core(core)->type;
-    ompi_datatype_copy_content_same_ddt(type, count, buffer + offset_of(type, first),
+    ompi_datatype_t *type = avxplus_from_core(core)->type;
+    ompi_datatype_copy_content_same_ddt(type, count, buffer + avxplus_offset_of(type, first),
                                         (char *) from);
-}
-
-static void pack(const avxplus_reducer_t *core, const char *buffer, size_t first, size_t count,
-                 char *to)
-{
-    const ompi_datatype_t *type = from_core(core)->type;
-    ompi_datatype_sndrcv(buffer + offset_of(type, first), (int) count, type, to,
-                         (int) (count * core->size), MPI_PACKED);
-}
-
-static void unpack(const avxplus_reducer_t *core, const char *from, char *buffer, size_t first,
-                   size_t count)
-{
-    const ompi_datatype_t *type = from_core(core)->type;
-    ompi_datatype_sndrcv(from, (int) (count * core->size), MPI_PACKED,
-                         buffer + offset_of(type, first), (int) count, type);
-}
-
-static void apply(const avxplus_reducer_t *core, void *left, void *right, size_t count)
-{
-    ompi_op_reduce(from_core(core)->op, left, right, count, from_core(core)->type);
-}
-
-static void apply_unpacked(const avxplus_reducer_t *core, void *left, void *right, size_t count)
-{
-    const avxplus_mpi_reducer_t *reducer = from_core(core);
-    char *first = reducer->layouts + reducer->first_layout;
-    char *second = reducer->layouts + reducer->second_layout;
-    unpack(core, left, first, 0, count);
-    unpack(core, right, second, 0, count);
-    apply(core, first, second, count);
-    pack(core, second, 0, count, right);
-}
-
-/* Data travels packed, since ranks may lay the same elements out differently. */
-static void use_function(avxplus_mpi_reducer_t *reducer)
-{
-    const opal_datatype_t *type = &reducer->type->super;
-    bool plain = opal_datatype_is_contiguous_memory_layout(type, 2) && type->true_lb == 0
-                 && type->ub - type->lb == (ptrdiff_t) type->size;
-    reducer->core = (avxplus_reducer_t){.size = type->size,
-                                        .partial_size = type->size,
-                                        .apply = plain ? apply : apply_unpacked,
-                                        .load = plain ? NULL : pack,
-                                        .store = plain ? NULL : unpack};
 }
 
 static void use_kernel(avxplus_mpi_reducer_t *reducer)
@@ -165,7 +112,8 @@ static int use_extension(const avxplus_module_t *module, const avxplus_call_t *c
         return avxplus_refuse("wrong type", call);
     }
     if (lane <= LANE_U64
-        && module->topology.ranks + module->topology.remote_ranks > OP_AVX_MAX_INTEGER_DIVISOR) {
+        && module->engine.topology.ranks + module->engine.topology.remote_ranks
+               > OP_AVX_MAX_INTEGER_DIVISOR) {
         return avxplus_fail("too many ranks", MPI_ERR_OP);
     }
     if (extension == AVERAGE || (extension == WIDE_SUM && steps->widen)) {
@@ -177,6 +125,7 @@ static int use_extension(const avxplus_module_t *module, const avxplus_call_t *c
                                                           : OP_AVX_MIN,
                                    lane, call->type);
     }
+    reducer->core.format = lane + 1;
     reducer->is_mpix = true;
     return OMPI_SUCCESS;
 }
@@ -187,7 +136,7 @@ int avxplus_find_reducer(const avxplus_module_t *module, const avxplus_call_t *c
     reducer->op = call->op;
     reducer->type = call->type;
     reducer->is_mpix = false;
-    reducer->layouts = NULL;
+    reducer->layout = NULL;
     if (ompi_op_is_intrinsic(call->op)) {
         use_kernel(reducer);
         return OMPI_SUCCESS;
@@ -196,34 +145,23 @@ int avxplus_find_reducer(const avxplus_module_t *module, const avxplus_call_t *c
     if (extension == EXACT_SUM && !avxplus_is_exact_type(call->type)) {
         return avxplus_refuse("wrong type", call);
     }
-    if (extension < EXACT_SUM && module->parts & AVXPLUS_MPIX) {
+    if (extension < EXACT_SUM && avxplus_part_is_on(AVXPLUS_MPIX)) {
         return use_extension(module, call, extension, values, reducer);
     }
-    use_function(reducer);
+    avxplus_use_function(reducer);
+    /* Programs rely on getting the vector whole wherever stock hands it over whole. */
+    reducer->core.uncut =
+        extension != EXACT_SUM && !(ompi_op_is_commute(call->op) && avxplus_hears_all(call->kind));
     return OMPI_SUCCESS;
 }
 
 bool avxplus_reach_device(avxplus_mpi_reducer_t *reducer)
 {
-    if (AVXPLUS_HOST_REACHES_DEVICES && !reducer->core.load) {
+    if (AVXPLUS_HOST_REACHES_DEVICES && reducer->core.load) {
+        avxplus_pack_by_host(reducer);
+    } else if (AVXPLUS_HOST_REACHES_DEVICES) {
         reducer->core.load = load_by_host;
         reducer->core.store = store_by_host;
     }
     return AVXPLUS_HOST_REACHES_DEVICES;
-}
-
-/* Each layout's origin is aligned as a line, wherever its data starts. */
-bool avxplus_equip_reducer(avxplus_mpi_reducer_t *reducer, size_t count)
-{
-    if (reducer->core.apply != apply_unpacked || !count) {
-        return true;
-    }
-    ptrdiff_t gap;
-    size_t span = (size_t) opal_datatype_span(
-        &reducer->type->super, (int64_t) avxplus_block_count(&reducer->core, count), &gap);
-    size_t skew = (size_t) gap % AVXPLUS_LINE, bytes = avxplus_round_up(span + skew, AVXPLUS_LINE);
-    reducer->layouts = aligned_alloc(AVXPLUS_LINE, 2 * bytes + AVXPLUS_LINE);
-    reducer->first_layout = (ptrdiff_t) skew - gap;
-    reducer->second_layout = reducer->first_layout + (ptrdiff_t) bytes;
-    return reducer->layouts != NULL;
 }

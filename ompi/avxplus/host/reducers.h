@@ -19,9 +19,8 @@ AVXPLUS_INLINE avxplus_reducer_t avxplus_kernel_reducer(const ompi_op_t *op, omp
 int avxplus_find_reducer(const avxplus_module_t *module, const avxplus_call_t *call, int values,
                          avxplus_mpi_reducer_t *reducer);
 
-/* These can fail on one rank alone. The first makes the reducer copy from and to a GPU. */
+/* Makes the reducer copy from and to a GPU, if the host can. */
 bool avxplus_reach_device(avxplus_mpi_reducer_t *reducer);
-bool avxplus_equip_reducer(avxplus_mpi_reducer_t *reducer, size_t count);
 
 /* These return the error, and explain it. */
 int avxplus_refuse(const char *topic, const avxplus_call_t *call);

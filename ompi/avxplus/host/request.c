@@ -11,15 +11,16 @@ typedef struct {
     ompi_coll_base_nbc_request_t super;
     avxplus_chore_t chore;
     avxplus_work_t work;
-    bool orphan;            /* its call failed, and it runs only to tell the other ranks */
-    opal_object_t *held[4]; /* handles that the user may free while we need them */
+    avxplus_status_t outcome; /* so far */
+    bool orphan;              /* its call failed, and it runs only to tell the other ranks */
+    opal_object_t *held[4];   /* handles that the user may free while we need them */
 } avxplus_request_t;
 
 enum { HELD = sizeof((avxplus_request_t *) NULL)->held / sizeof(void *) };
 
 static void destruct(avxplus_request_t *request)
 {
-    if (request->work.mode == AVXPLUS_PERSISTENT && request->work.task.channel) {
+    if (request->work.form == AVXPLUS_PERSISTENT && request->work.task.channel) {
         avxplus_close_channel(request->work.task.channel);
     }
     avxplus_drop_work(&request->work);
@@ -47,28 +48,36 @@ static int free_request(ompi_request_t **handle)
 /* MPI forbids cancelling a collective. */
 static int cancel(ompi_request_t *request, int complete) { return MPI_ERR_REQUEST; }
 
-static bool advance(avxplus_chore_t *chore, bool first_turn)
+static avxplus_turn_t advance(avxplus_chore_t *chore, bool first_turn)
 {
     avxplus_request_t *request = (void *) ((char *) chore - offsetof(avxplus_request_t, chore));
     ompi_request_t *handle = &request->super.super;
+    avxplus_task_t *task = &request->work.task;
+    unsigned moves = task->moves;
     if (first_turn) {
-        avxplus_start(&request->work.task);
-        request->work.seconds = 0;
+        avxplus_start(task);
     }
-    avxplus_status_t status = avxplus_advance(&request->work.task);
-    if (avxplus_waits(status)) {
-        if (first_turn && avxplus_is_observed(request->work.module)) {
-            request->work.seconds = avxplus_lap();
-        }
-        return false;
+    /* The caller of MPI_Start may hold a lock that its own function takes. */
+    task->defers = first_turn && !task->reducer->kernel;
+    if (first_turn || avxplus_waits(request->outcome)) {
+        request->outcome = avxplus_advance(task);
+    }
+    if (first_turn) {
+        request->work.seconds = avxplus_is_observed(request->work.module) ? avxplus_lap() : 0;
+    }
+    /* It never completes at once, so that waiting for it drives the host's progress, as on stock.
+     */
+    if (first_turn || avxplus_waits(request->outcome)) {
+        return task->moves == moves ? AVXPLUS_IN_VAIN : AVXPLUS_FURTHER;
     }
     bool orphan = request->orphan;
-    handle->req_status.MPI_ERROR = avxplus_finish_work(&request->work, status);
+    handle->req_status.MPI_ERROR = avxplus_finish_work(&request->work, request->outcome);
+    handle->req_type = request->outcome ? AVXPLUS_FAILED_REQUEST_TYPE : OMPI_REQUEST_COLL;
     ompi_request_complete(handle, true);
     if (orphan) {
         free_request(&handle);
     }
-    return true;
+    return AVXPLUS_OVER;
 }
 
 static int start(size_t count, ompi_request_t **handles)
@@ -109,20 +118,42 @@ static void hold_handles(avxplus_request_t *request)
     }
 }
 
-/* Ranks may start persistent requests in different orders, so each has a channel of its own. */
+typedef struct {
+    avxplus_chore_t chore;
+    avxplus_task_t task;
+    avxplus_request_t *request;
+} introduction_t;
+
+static avxplus_turn_t introduce(avxplus_chore_t *chore, bool first_turn)
+{
+    introduction_t *introduction = (introduction_t *) chore;
+    if (first_turn) {
+        avxplus_start_introduction(&introduction->task, introduction->request->work.task.channel);
+    }
+    if (avxplus_advance(&introduction->task)) {
+        return AVXPLUS_IN_VAIN;
+    }
+    OBJ_RELEASE(introduction->request);
+    free(introduction);
+    return AVXPLUS_OVER;
+}
+
 static bool open_own_channel(avxplus_request_t *request)
 {
-    avxplus_module_t *module = request->work.module;
-    avxplus_task_t *task = &request->work.task;
-    avxplus_channel_t *common = module->channels[AVXPLUS_NONBLOCKING];
-    task->channel = avxplus_open_channel(module, &module->topology, common->heap, false);
-    if (!task->channel || !module->topology.nodes) {
-        return task->channel != NULL;
+    avxplus_channel_t *channel = request->work.task.channel =
+        avxplus_open_own_channel(&request->work.module->engine);
+    if (!channel || avxplus_link_state(channel) != AVXPLUS_LINKING) {
+        return channel != NULL;
     }
-    bool submitted = avxplus_link_later(&(avxplus_link_t){{task->channel}, .tag = task->tag},
-                                        common, (opal_object_t *) request);
-    avxplus_work_on_arrivals();
-    return submitted;
+    introduction_t *introduction = malloc(sizeof *introduction);
+    if (introduction) {
+        introduction->chore.work = introduce;
+        introduction->request = request;
+        OBJ_RETAIN(request);
+        avxplus_submit(&introduction->chore);
+        avxplus_work_on_arrivals();
+    }
+    return introduction != NULL;
 }
 
 int avxplus_post_request(const avxplus_work_t *work, ompi_request_t **result)
@@ -132,12 +163,13 @@ int avxplus_post_request(const avxplus_work_t *work, ompi_request_t **result)
         avxplus_drop_work(work);
         return OMPI_ERR_OUT_OF_RESOURCE;
     }
-    bool persistent = work->mode == AVXPLUS_PERSISTENT;
+    bool persistent = work->form == AVXPLUS_PERSISTENT;
     request->chore.work = advance;
     request->work = *work;
     request->work.task.reducer = &request->work.reducer.core;
-    request->work.task.channel = work->module->channels[AVXPLUS_NONBLOCKING];
+    request->work.task.channel = work->module->engine.channels[AVXPLUS_NONBLOCKING];
     request->work.task.tag = ompi_coll_base_nbc_reserve_tags(work->module->comm, 1);
+    request->work.task.moves = 0;
     request->orphan = work->task.refusal && !persistent;
     hold_handles(request);
 

@@ -30,7 +30,7 @@ static bool hands_reductions_down(const char *component)
 static bool takes_reductions(const mca_coll_base_module_t *module, const ompi_communicator_t *comm)
 {
 #define OR_TAKES(name, ...) || module->coll_##name || comm->c_coll->coll_##name##_module == module
-    return false AVXPLUS_ALL_FORMS(OR_TAKES);
+    return false AVXPLUS_ALL_CALLS(OR_TAKES);
 #undef OR_TAKES
 }
 
@@ -48,6 +48,19 @@ static const char *rival_above(const avxplus_module_t *module)
         above = above || entry->ac_module == &module->super;
     }
     return rival;
+}
+
+/* Another of our components has put the module above this one. */
+bool avxplus_outranks_fused(const ompi_communicator_t *comm)
+{
+    mca_coll_base_avail_coll_t *entry;
+    OPAL_LIST_FOREACH (entry, comm->c_coll->module_list, mca_coll_base_avail_coll_t) {
+        if (entry->ac_priority > avxplus_parameters.priorities[AVXPLUS_FUSED]
+            && entry->ac_module == comm->c_coll->coll_allreduce_module) {
+            return true;
+        }
+    }
+    return false;
 }
 
 const char *avxplus_rival_of(ompi_communicator_t *comm)
@@ -85,7 +98,7 @@ static int look(void)
 
 void avxplus_watch(avxplus_module_t *module)
 {
-    if (module->topology.ranks + module->topology.remote_ranks == 1) {
+    if (module->engine.topology.ranks + module->engine.topology.remote_ranks == 1) {
         return;
     }
     avxplus_stop_if_overruled(module);

@@ -21,13 +21,12 @@ typedef struct {
     bool is_friend;
 } segment_t;
 
-bool avxplus_taking_lines_pays;
-
 static pthread_mutex_t heap_lock = PTHREAD_MUTEX_INITIALIZER;
 static avxplus_heap_t heap;
 static avxplus_shmem_t own;
 static avxplus_shmem_path_t path;
 static bool tried;
+static avxplus_place_t binding;
 
 /* Only links use these, and one link runs at a time. */
 static opal_hash_table_t *peers; /* by rank in this job */
@@ -46,7 +45,7 @@ static size_t affordable_bytes(void)
            / ((size_t) opal_process_info.num_local_peers + 1);
 }
 
-bool avxplus_reserve(avxplus_heap_t *self, size_t offset, size_t bytes)
+static bool reserve(avxplus_heap_t *self, size_t offset, size_t bytes)
 {
     static bool refused;
     refused = refused || avxplus_shmem_space().available / 2 < bytes
@@ -56,8 +55,6 @@ bool avxplus_reserve(avxplus_heap_t *self, size_t offset, size_t bytes)
     }
     return !refused;
 }
-
-void avxplus_choose_segment_path(void) { avxplus_shmem_choose_path(&path); }
 
 static bool open_heap(void)
 {
@@ -71,7 +68,7 @@ static bool open_heap(void)
     }
 #ifdef __x86_64__
     __builtin_cpu_init();
-    avxplus_taking_lines_pays = __builtin_cpu_is("amd");
+    avxplus_ports.taking_lines_pays = __builtin_cpu_is("amd");
 #endif
     sched_getaffinity(0, sizeof neighbourhood, &neighbourhood);
     *(cpu_set_t *) own.base = neighbourhood;
@@ -88,14 +85,14 @@ avxplus_heap_t *avxplus_own_heap(void)
     return heap.extents ? &heap : NULL;
 }
 
-void avxplus_lock(avxplus_heap_t *self)
+static void lock(avxplus_heap_t *self)
 {
     if (opal_using_threads()) {
         pthread_mutex_lock(&heap_lock);
     }
 }
 
-void avxplus_unlock(avxplus_heap_t *self)
+static void unlock(avxplus_heap_t *self)
 {
     if (opal_using_threads()) {
         pthread_mutex_unlock(&heap_lock);
@@ -111,13 +108,13 @@ static segment_t *segment_of(const avxplus_module_t *module, int rank)
     return segment;
 }
 
-void avxplus_name_segment(avxplus_module_t *module, avxplus_segment_name_t *name)
+static void name_segment(avxplus_module_t *module, avxplus_segment_name_t *name)
 {
     avxplus_shmem_name_t own_name = avxplus_shmem_name(&own);
     memcpy(name, &own_name, sizeof *name);
 }
 
-bool avxplus_attach(avxplus_module_t *module, int rank, const avxplus_segment_name_t *name)
+static bool attach(avxplus_module_t *module, int rank, const avxplus_segment_name_t *name)
 {
     if (segment_of(module, rank)) {
         return true;
@@ -147,7 +144,7 @@ static void count_neighbour(const cpu_set_t *cpus)
     }
 }
 
-void avxplus_befriend(avxplus_module_t *module, int rank)
+static void befriend(avxplus_module_t *module, int rank)
 {
     segment_t *segment = segment_of(module, rank);
     if (!segment->is_friend) {
@@ -159,10 +156,45 @@ void avxplus_befriend(avxplus_module_t *module, int rank)
     }
 }
 
-char *avxplus_segment_of(avxplus_module_t *module, int rank)
+static char *base_of(avxplus_module_t *module, int rank)
 {
     const segment_t *segment = segment_of(module, rank);
     return segment && segment->is_friend ? segment->shmem.base : NULL;
+}
+
+/* A locality is a list such as SK0:NM1:L34-5:L2... Ranks that are bound to the same several caches,
+ * or to none, get the same label, and so group by their numbers. */
+static avxplus_place_t place_in(const char *locality)
+{
+    static const char *const levels[AVXPLUS_PLACE_LEVELS] = {"SK", "NM", "L3"};
+    avxplus_place_t place = {{0}};
+    for (int i = 0; locality && i < AVXPLUS_PLACE_LEVELS; i++) {
+        for (const char *at = strstr(locality, levels[i]); at && *at > ' ' && *at != ':'; at++) {
+            place.label[i] = place.label[i] * 31 + (unsigned char) *at;
+        }
+    }
+    return place;
+}
+
+avxplus_place_t avxplus_own_place(void)
+{
+    const char *given = avxplus_part_is_on(AVXPLUS_FUSED) ? avxplus_parameters.locality : NULL;
+    return given && *given ? place_in(given) : binding;
+}
+
+void avxplus_prepare_segments(void)
+{
+    char *locality = avxplus_own_locality();
+    binding = place_in(locality);
+    free(locality);
+    avxplus_shmem_choose_path(&path);
+    avxplus_ports.name_segment = name_segment;
+    avxplus_ports.attach = attach;
+    avxplus_ports.befriend = befriend;
+    avxplus_ports.segment_of = base_of;
+    avxplus_ports.reserve = reserve;
+    avxplus_ports.lock = lock;
+    avxplus_ports.unlock = unlock;
 }
 
 bool avxplus_is_crowded(void) { return atomic_load_explicit(&crowded, memory_order_relaxed); }

@@ -236,8 +236,8 @@ bool avxplus_is_shared(avxplus_module_t *module, const void *buffer, size_t byte
     while (region && !covers(&region->own, (uintptr_t) buffer, bytes)) {
         region = region->next;
     }
-    for (int i = 0; region && i < module->topology.members; i++) {
-        region = share_of(region, module, module->topology.member_ranks[i]) ? region : NULL;
+    for (int i = 0; region && i < module->engine.topology.members; i++) {
+        region = share_of(region, module, module->engine.topology.member_ranks[i]) ? region : NULL;
     }
     pthread_mutex_unlock(&lock);
     return region != NULL;

@@ -1,7 +1,8 @@
-/* Checks a call, asks the core who serves it, and describes it as a task. */
+/* Checks a call, asks the chooser who serves it, and describes it as a task. */
 #include "ompi/avxplus/host/work.h"
 
 #include "ompi/avxplus/host/account.h"
+#include "ompi/avxplus/host/functions.h"
 
 /* Every rank checks, so that all of them fail and none is left waiting. */
 static int check_identity(const avxplus_module_t *module, const avxplus_call_t *call)
@@ -26,7 +27,7 @@ static bool has_our_kernel(const avxplus_module_t *module, const avxplus_call_t 
  * whatever else is wrong. */
 static bool needs_order(const avxplus_module_t *module, const avxplus_call_t *call)
 {
-    const avxplus_topology_t *topology = &module->topology;
+    const avxplus_topology_t *topology = &module->engine.topology;
     if (module->deterministic == AVXPLUS_OFF || topology->ranks + topology->remote_ranks == 1
         || (call->type == MPI_INT && ompi_op_is_intrinsic(call->op))) {
         return false;
@@ -37,8 +38,8 @@ static bool needs_order(const avxplus_module_t *module, const avxplus_call_t *ca
 /* These calls are served the same way whatever the key says, so the key puts no limits on them. */
 static bool ignores_key(const avxplus_module_t *module, const avxplus_call_t *call)
 {
-    return call->mode == AVXPLUS_BLOCKING && !avxplus_scans(call->kind)
-           && avxplus_is_flat(&module->topology, false);
+    return call->form == AVXPLUS_BLOCKING && !avxplus_scans(call->kind)
+           && avxplus_is_flat(&module->engine.topology);
 }
 
 static int check_order(const avxplus_module_t *module, const avxplus_call_t *call)
@@ -73,9 +74,7 @@ static size_t *find_starts(const avxplus_call_t *call, int ranks)
 /* What only this rank can find wrong. */
 static avxplus_status_t equip(const avxplus_call_t *call, avxplus_work_t *work, bool needs_cpu)
 {
-    avxplus_job_t *job = &work->task.job;
-    if (call->kind == AVXPLUS_REDUCE_SCATTER
-        && !(job->starts = find_starts(call, work->module->topology.ranks))) {
+    if (!avxplus_equip_reducer(&work->reducer, work->task.job.count)) {
         return AVXPLUS_NO_MEMORY;
     }
     if ((avxplus_uses_device(call) || (work->fills_identity && avxplus_is_on_device(call->rbuf)))
@@ -83,62 +82,66 @@ static avxplus_status_t equip(const avxplus_call_t *call, avxplus_work_t *work, 
         avxplus_tell(AVXPLUS_HELP, "device buffer");
         return AVXPLUS_BAD_BUFFER;
     }
-    return avxplus_equip_reducer(&work->reducer, job->count) ? AVXPLUS_DONE : AVXPLUS_NO_MEMORY;
+    return AVXPLUS_DONE;
 }
 
 int avxplus_plan_work(avxplus_module_t *module, const avxplus_call_t *call, avxplus_work_t *work,
                       avxplus_reason_t *reason)
 {
+    const avxplus_topology_t *topology = &module->engine.topology;
+    avxplus_task_t *task = &work->task;
     bool identity = call->kind == AVXPLUS_EXSCAN && module->identity != AVXPLUS_OFF;
-    bool ordered = needs_order(module, call);
-    int error = module->prepared ? OMPI_SUCCESS : avxplus_prepare(module);
-    error = error || !identity ? error : check_identity(module, call);
-    error = error || !ordered ? error : check_order(module, call);
     /* Only a host that does not check its arguments lets this through. */
-    if (!error && ompi_op_is_intrinsic(call->op) && !ompi_datatype_is_predefined(call->type)) {
+    if (ompi_op_is_intrinsic(call->op) && !ompi_datatype_is_predefined(call->type)) {
         *reason = AVXPLUS_NO_KERNELS;
         return OMPI_SUCCESS;
     }
-    error =
-        error ? error
-              : avxplus_find_reducer(module, call, avxplus_values_in_result(call), &work->reducer);
+    int error = avxplus_find_reducer(module, call, avxplus_values_in_result(call), &work->reducer);
+    avxplus_question_t question = {&task->job,
+                                   &work->reducer.core,
+                                   call->form,
+                                   .in_rank_order = !error && !work->reducer.core.kernel
+                                                    && !ompi_op_is_commute(call->op),
+                                   .deterministic = needs_order(module, call),
+                                   .only_ours = identity || work->reducer.is_mpix};
+    error = error || module->opened
+                ? error
+                : avxplus_prepare(module, question.only_ours || question.deterministic);
+    error = error || !identity ? error : check_identity(module, call);
+    error = error || !question.deterministic ? error : check_order(module, call);
     if (error) {
         return error;
     }
-    const avxplus_reducer_t *reducer = &work->reducer.core;
-    avxplus_question_t question = {.kind = call->kind,
-                                   .mode = call->mode,
-                                   .count = avxplus_total_count(call),
-                                   .size = reducer->size,
-                                   .partial_size = reducer->partial_size,
-                                   .by_user = !reducer->kernel,
-                                   .in_rank_order =
-                                       !reducer->kernel && !ompi_op_is_commute(call->op),
-                                   .deterministic = ordered,
-                                   .only_ours = identity || work->reducer.is_mpix};
-    work->task.choice = avxplus_choose(&question, &module->topology, &module->settings);
-    *reason = work->task.choice.reason;
-    if (*reason == AVXPLUS_OURS) {
-        work->module = module;
-        work->mode = call->mode;
-        work->fills_identity = identity && module->topology.rank == 0;
-        work->task.job =
-            (avxplus_job_t){call->kind,          root_for(&module->topology, call->root),
-                            avxplus_input(call), call->rbuf,
-                            question.count,      NULL};
-        work->task.refusal =
-            equip(call, work, question.only_ours || (ordered && !ignores_key(module, call)));
+    task->job = (avxplus_job_t){call->kind, root_for(topology, call->root), avxplus_input(call),
+                                call->rbuf, avxplus_total_count(call),      NULL};
+    if (call->kind == AVXPLUS_REDUCE_SCATTER
+        && !(task->job.starts = find_starts(call, topology->ranks))) {
+        return MPI_ERR_NO_MEM;
     }
+    avxplus_choose(&question, topology, &module->engine.settings, &task->choice);
+    *reason = task->choice.reason;
+    if (*reason != AVXPLUS_OURS) {
+        avxplus_drop_work(work);
+        return OMPI_SUCCESS;
+    }
+    work->module = module;
+    work->form = call->form;
+    work->fills_identity = identity && topology->rank == 0;
+    task->refusal = equip(
+        call, work, question.only_ours || (question.deterministic && !ignores_key(module, call)));
     return OMPI_SUCCESS;
 }
 
 int avxplus_error_of(avxplus_status_t status)
 {
-    static const int errors[] = {[AVXPLUS_NO_MEMORY] = MPI_ERR_NO_MEM,
-                                 [AVXPLUS_BAD_BUFFER] = MPI_ERR_BUFFER,
-                                 [AVXPLUS_MISMATCH] = MPI_ERR_TRUNCATE,
-                                 [AVXPLUS_LOST_MESSAGE] = MPI_ERR_OTHER};
-    return errors[status];
+    static const int errors[] = {
+        [AVXPLUS_ABANDONED] = MPI_ERR_OTHER,    [AVXPLUS_NO_MEMORY] = MPI_ERR_NO_MEM,
+        [AVXPLUS_BAD_BUFFER] = MPI_ERR_BUFFER,  [AVXPLUS_MISMATCH] = MPI_ERR_TRUNCATE,
+        [AVXPLUS_LOST_MESSAGE] = MPI_ERR_OTHER, [AVXPLUS_PEER_FAILED] = AVXPLUS_ERR_PROC_FAILED,
+        [AVXPLUS_REVOKED] = AVXPLUS_ERR_REVOKED};
+    /* There, a rank gives a call up because another has failed. */
+    bool is_failure = status == AVXPLUS_ABANDONED && avxplus_fault_tolerance_is_on();
+    return errors[is_failure ? AVXPLUS_PEER_FAILED : status];
 }
 
 int avxplus_finish_work(const avxplus_work_t *work, avxplus_status_t status)
@@ -156,8 +159,8 @@ int avxplus_finish_work(const avxplus_work_t *work, avxplus_status_t status)
 
 void avxplus_drop_work(const avxplus_work_t *work)
 {
-    if (work->reducer.layouts || work->task.job.starts) {
-        free(work->reducer.layouts);
+    if (work->reducer.layout || work->task.job.starts) {
+        free(work->reducer.layout);
         free((void *) work->task.job.starts);
     }
 }

@@ -1,18 +1,8 @@
-/* One call that the engine serves, from the decision to its end. */
+/* Turns a call into work for the engine, and ends it. */
 #ifndef AVXPLUS_WORK_H
 #define AVXPLUS_WORK_H
 
 #include "ompi/avxplus/host/reducers.h"
-
-typedef struct {
-    avxplus_module_t *module;
-    avxplus_mode_t mode;
-    avxplus_mpi_reducer_t reducer;
-    avxplus_task_t task; /* its reducer and channel are left to whoever runs it */
-    bool fills_identity;
-    bool internal;  /* as in avxplus_event_t */
-    double seconds; /* that it took to start */
-} avxplus_work_t;
 
 /* work.c. The first gives the reason if the call is the host's; otherwise the work must be dropped.
  * The second takes the task's outcome, and gives the call's. */

@@ -32,8 +32,7 @@ static avxplus_path_t top_path(const sighting_t *seen)
 demand_t campaign_demand(const trial_t *t, const collective_t *collective)
 {
     const format_t *format = t->pattern.type->format;
-    return (demand_t){.scans = collective->purpose != REDUCES,
-                      .mpix = t->pattern.op >= OP_AVG,
+    return (demand_t){.mpix = t->pattern.op >= OP_AVG,
                       .any_order = is_integer(format),
                       .element_bytes = format->extent};
 }

@@ -64,10 +64,10 @@ static void tell_followers(const avxplus_event_t *event)
         }
         sighting_t *seen = &follower->seen;
         seen->calls[event->path]++;
-        if (event->path == AVXPLUS_PATH_FUSED) {
+        if (event->path == AVXPLUS_PATH_FUSED || event->path == AVXPLUS_PATH_ORDERED) {
             seen->direct += event->direct;
             seen->nodes = event->nodes;
-            seen->levels = event->levels;
+            seen->algorithm = event->algorithm;
         }
     }
     pthread_mutex_unlock(&followers_lock);

@@ -23,8 +23,10 @@ unsigned probe_take_paths(void);
 /* The reductions of one communicator, whichever thread completed them. */
 typedef struct {
     long calls[AVXPLUS_PATH_COUNT];
-    long direct;       /* of the fused calls */
-    int nodes, levels; /* of the last of those */
+    long direct; /* of the fused calls */
+    /* Of the last call that the engine served. */
+    int nodes;
+    const char *algorithm;
 } sighting_t;
 
 typedef struct follower {

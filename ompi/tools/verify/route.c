@@ -5,7 +5,7 @@
 
 #include "trial.h"
 
-enum { MAX_FUSED_ELEMENT_BYTES = 64 << 10, MAX_FLAT_RANKS = 16 };
+enum { MAX_FUSED_ELEMENT_BYTES = 64 << 10, MAX_FLAT_RANKS = 16, PAIR_BYTES = 32 << 10 };
 
 fused_state_t fused_state_named(const char *word)
 {
@@ -53,13 +53,25 @@ route_t route_of(MPI_Comm comm, fused_state_t fused, bool deterministic)
 avxplus_path_t route_expected(const route_t *route, demand_t demand)
 {
     bool only_ours = demand.mpix || (route->deterministic && !demand.any_order);
-    bool fusable = route->fused != FUSED_DECLINES && !route->inter && route->nodes < route->size
-                   && (only_ours || !demand.scans || route->nodes == 1)
-                   && demand.element_bytes <= MAX_FUSED_ELEMENT_BYTES;
-    if (fusable) {
-        return route->fused == FUSED_SERVES ? AVXPLUS_PATH_FUSED : AVXPLUS_PATH_ORDERED;
+    bool is_pair = route->size == 2 && route->nodes == 1;
+    bool engine_is_on = route->fused != FUSED_DECLINES && !route->inter;
+    bool host_is_better = demand.element_bytes > MAX_FUSED_ELEMENT_BYTES
+                          || (demand.uncut && is_pair && demand.bytes > PAIR_BYTES);
+    if (!only_ours && (!engine_is_on || host_is_better)) {
+        return AVXPLUS_PATH_HOST;
     }
-    return only_ours ? AVXPLUS_PATH_ORDERED : AVXPLUS_PATH_HOST;
+    return engine_is_on && route->fused == FUSED_SERVES && route->node_ranks > 1
+               ? AVXPLUS_PATH_FUSED
+               : AVXPLUS_PATH_ORDERED;
+}
+
+/* Only the ranks of a small node all read each other, and only nodes need a network's algorithm. */
+static bool suits(const route_t *route, const char *algorithm)
+{
+    return strcmp(algorithm, "flat") == 0     ? route->nodes == 1 && route->size <= MAX_FLAT_RANKS
+           : strcmp(algorithm, "groups") == 0 ? route->nodes == 1
+                                              : route->nodes > 1 || strcmp(algorithm, "direct") == 0
+                                                    || strcmp(algorithm, "hypercube") == 0;
 }
 
 const char *route_verify(const route_t *route, demand_t demand, const sighting_t *seen)
@@ -83,11 +95,13 @@ const char *route_verify(const route_t *route, demand_t demand, const sighting_t
     if (!seen->calls[expected] && (expected != AVXPLUS_PATH_HOST || probe_has_coll("ordered"))) {
         return "no component told of it";
     }
-    if (expected == AVXPLUS_PATH_FUSED
+    bool knows_nodes =
+        expected != AVXPLUS_PATH_HOST && route->fused != FUSED_DECLINES && !route->inter;
+    if (knows_nodes
         && (seen->nodes != route->nodes
-            || (seen->levels > 1) != (route->node_ranks > MAX_FLAT_RANKS))) {
-        snprintf(text, sizeof text, "coll/fused saw %d nodes, and %d levels on this one",
-                 seen->nodes, seen->levels);
+            || (expected == AVXPLUS_PATH_FUSED && !suits(route, seen->algorithm)))) {
+        snprintf(text, sizeof text, "coll/fused saw %d nodes, and chose %s", seen->nodes,
+                 seen->algorithm);
         return text;
     }
     return NULL;

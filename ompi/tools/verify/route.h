@@ -20,9 +20,10 @@ typedef struct {
 } route_t;
 
 typedef struct {
-    bool scans, mpix;
+    bool mpix;
+    bool uncut;     /* a blocking call whose user's function must get the vector whole */
     bool any_order; /* a predefined op on integers */
-    size_t element_bytes;
+    size_t element_bytes, bytes;
 } demand_t;
 
 /* Collective, but makes no reduction, so that a communicator's first is still to come. */

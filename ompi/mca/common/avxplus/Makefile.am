@@ -2,38 +2,73 @@
 # build inside Open MPI's source tree.
 
 sources = \
-    ../../../avxplus/core/channel.c ../../../avxplus/core/channel.h \
-    ../../../avxplus/core/choose.c ../../../avxplus/core/choose.h \
-    ../../../avxplus/core/flat.h \
-    ../../../avxplus/core/heap.c ../../../avxplus/core/heap.h \
+    ../../../avxplus/core/choose.c \
+    ../../../avxplus/core/choose.h \
+    ../../../avxplus/core/comm.c \
+    ../../../avxplus/core/comm.h \
+    ../../../avxplus/core/engine.h \
     ../../../avxplus/core/job.h \
-    ../../../avxplus/core/link.c ../../../avxplus/core/link.h \
-    ../../../avxplus/core/pieces.c ../../../avxplus/core/pieces.h \
-    ../../../avxplus/core/plan.c ../../../avxplus/core/plan.h ../../../avxplus/core/plans.c \
+    ../../../avxplus/core/plans/across.c \
+    ../../../avxplus/core/plans/builder.c \
+    ../../../avxplus/core/plans/builder.h \
+    ../../../avxplus/core/plans/cache.c \
+    ../../../avxplus/core/plans/direct.c \
+    ../../../avxplus/core/plans/doubling.c \
+    ../../../avxplus/core/plans/grid.c \
+    ../../../avxplus/core/plans/groups.c \
+    ../../../avxplus/core/plans/hypercube.c \
+    ../../../avxplus/core/plans/plan.h \
+    ../../../avxplus/core/plans/stack.c \
+    ../../../avxplus/core/plans/team.c \
+    ../../../avxplus/core/plans/transpose.c \
+    ../../../avxplus/core/plans/tree.c \
     ../../../avxplus/core/ports.h \
-    ../../../avxplus/core/reducer.c ../../../avxplus/core/reducer.h \
-    ../../../avxplus/core/sliced.c \
-    ../../../avxplus/core/task.c ../../../avxplus/core/task.h \
-    ../../../avxplus/core/topology.c ../../../avxplus/core/topology.h \
+    ../../../avxplus/core/reducer.c \
+    ../../../avxplus/core/reducer.h \
+    ../../../avxplus/core/run/flat.h \
+    ../../../avxplus/core/run/pieces.c \
+    ../../../avxplus/core/run/pieces.h \
+    ../../../avxplus/core/run/sliced.c \
+    ../../../avxplus/core/run/task.c \
+    ../../../avxplus/core/run/task.h \
+    ../../../avxplus/core/run/whole.c \
+    ../../../avxplus/core/shm/channel.c \
+    ../../../avxplus/core/shm/channel.h \
+    ../../../avxplus/core/shm/heap.c \
+    ../../../avxplus/core/shm/heap.h \
+    ../../../avxplus/core/shm/link.c \
+    ../../../avxplus/core/shm/link.h \
+    ../../../avxplus/core/topology.c \
+    ../../../avxplus/core/topology.h \
     ../../../avxplus/core/tree.h \
-    ../../../avxplus/core/whole.c \
-    ../../../avxplus/host/account.c ../../../avxplus/host/account.h \
+    ../../../avxplus/host/account.c \
+    ../../../avxplus/host/account.h \
+    ../../../avxplus/host/bridge.c \
     ../../../avxplus/host/call.h \
-    ../../../avxplus/host/engine.h \
     ../../../avxplus/host/entry.c \
-    ../../../avxplus/host/module.c ../../../avxplus/host/module.h \
-    ../../../avxplus/host/nodes.c \
-    ../../../avxplus/host/progress.c ../../../avxplus/host/progress.h \
+    ../../../avxplus/host/functions.c \
+    ../../../avxplus/host/functions.h \
+    ../../../avxplus/host/module.c \
+    ../../../avxplus/host/module.h \
+    ../../../avxplus/host/parts.c \
+    ../../../avxplus/host/parts.h \
+    ../../../avxplus/host/ports.c \
+    ../../../avxplus/host/progress.c \
+    ../../../avxplus/host/progress.h \
     ../../../avxplus/host/properties.c \
-    ../../../avxplus/host/reducers.c ../../../avxplus/host/reducers.h \
+    ../../../avxplus/host/reducers.c \
+    ../../../avxplus/host/reducers.h \
     ../../../avxplus/host/request.c \
     ../../../avxplus/host/rivals.c \
+    ../../../avxplus/host/roster.c \
+    ../../../avxplus/host/roster.h \
     ../../../avxplus/host/segment.c \
     ../../../avxplus/host/settings.c \
-    ../../../avxplus/host/shares.c ../../../avxplus/host/bridge.c \
-    ../../../avxplus/host/shmem.c ../../../avxplus/host/shmem.h \
-    ../../../avxplus/host/transfers.c \
-    ../../../avxplus/host/work.c ../../../avxplus/host/work.h
+    ../../../avxplus/host/shares.c \
+    ../../../avxplus/host/shmem.c \
+    ../../../avxplus/host/shmem.h \
+    ../../../avxplus/host/work.c \
+    ../../../avxplus/host/work.h
 
 dist_ompidata_DATA = help-coll-avxplus.txt
 

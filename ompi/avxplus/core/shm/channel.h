@@ -7,8 +7,8 @@
 #ifndef AVXPLUS_CORE_CHANNEL_H
 #define AVXPLUS_CORE_CHANNEL_H
 
-#include "ompi/avxplus/core/heap.h"
-#include "ompi/avxplus/core/plan.h"
+#include "ompi/avxplus/core/shm/heap.h"
+#include "ompi/avxplus/core/topology.h"
 
 enum {
     AVXPLUS_RING_SLOTS = 4,
@@ -25,25 +25,30 @@ enum { AVXPLUS_IN_SLOT, AVXPLUS_BY_MESSAGE };
  * which disagree find out. */
 typedef struct {
     uint64_t count;
-    uint32_t size, blocks; /* of an element; a hash of a Reduce_scatter's counts */
+    uint32_t signature; /* a hash of all else that ranks must agree on */
     uint32_t payload;
-    bool sliced;
+    int32_t asks; /* the rank whose verdict the writer awaits, plus one; or 0 */
+    uint8_t marks;
     /* These cover all the ranks that the writer has heard from. */
     bool runs_ahead; /* some rank has earlier calls under way */
-    uint8_t error, room;
+    uint8_t error;
+    uint8_t room; /* the least shared memory of any, in AVXPLUS_ROOM_UNIT */
 } avxplus_header_t;
+
+enum { AVXPLUS_SLICED = 1, AVXPLUS_WANTS_RECEIPT = 2 };
 
 typedef struct {
     _Alignas(AVXPLUS_UNIT) avxplus_flag_t position;
     avxplus_header_t header;
-    char data[AVXPLUS_SLOT_BYTES];
+    union {
+        char data[AVXPLUS_SLOT_BYTES];
+        avxplus_flag_t staging; /* of a sliced call: 0 until it is known, then as a payload */
+    };
 } avxplus_slot_t;
 
 typedef struct {
-    /* The oldest unfinished position, above the progress of a sliced call at that position. */
-    _Alignas(AVXPLUS_UNIT) avxplus_flag_t clock;
-    uint32_t staging;        /* that call's, or 0 if it sends messages */
-    _Atomic uint32_t closes; /* members that will never look here again */
+    _Alignas(AVXPLUS_UNIT) avxplus_flag_t clock; /* the oldest unfinished position */
+    _Atomic uint32_t closes;                     /* members that will never look here again */
     /* Runs of slots in the heap, for a rank that is more than a ring ahead. */
     _Alignas(AVXPLUS_UNIT) avxplus_flag_t spills[AVXPLUS_SPILLS];
     avxplus_slot_t ring[AVXPLUS_RING_SLOTS];
@@ -72,37 +77,37 @@ typedef struct avxplus_channel {
     int member, members;
     struct avxplus_task *oldest, *newest;
 
-    avxplus_port_t *port;
-    const avxplus_topology_t *topology;
+    struct avxplus_comm *comm; /* until the channel is closed */
     avxplus_heap_t *heap;
     bool blocking;
-    avxplus_plan_cache_t plans;
+
+    /* whole.c's: what was sent since receipts were last asked for, and those that are due. */
+    size_t unreceipted_bytes;
+    int receipt_count;
+    avxplus_transfer_t *receipts;
 
     /* Under the heap's lock. */
     avxplus_loans_t payload_loans, spill_loans;
-    struct avxplus_channel *next_listed, **listed_at;
+    avxplus_channel_list_t *list;
+    struct avxplus_channel *previous_listed, *next_listed;
 
     avxplus_address_t peers[]; /* by member */
 } avxplus_channel_t;
 
-/* A channel starts out linking if the topology has nodes. The heap may be NULL. */
-avxplus_channel_t *avxplus_open_channel(avxplus_port_t *port, const avxplus_topology_t *topology,
-                                        avxplus_heap_t *heap, bool blocking);
+/* A channel starts out linking if the node has other members. The heap may be NULL. */
+avxplus_channel_t *avxplus_open_channel(struct avxplus_comm *comm,
+                                        const avxplus_topology_t *topology, avxplus_heap_t *heap,
+                                        bool blocking);
 
 /* No call may be under way. It does not wait for the peers. */
 void avxplus_close_channel(avxplus_channel_t *channel);
 
-/* At the end of the process, when no peer can need anything. */
+/* At the end of the process. Peers may still be reading, so it leaves the segment as it is. */
 void avxplus_close_heap(avxplus_heap_t *heap);
 
-/* These return an offset in the segment, or 0. A loan lasts until all members are done with a
- * position; staging, until it is returned. */
+/* Returns an offset in the segment, or 0. The loan lasts until all members are done with the
+ * position. */
 uint32_t avxplus_lend(avxplus_channel_t *channel, size_t bytes, uint64_t position);
-uint32_t avxplus_borrow_staging(avxplus_channel_t *channel, size_t bytes);
-void avxplus_return_staging(avxplus_channel_t *channel, uint32_t offset, size_t bytes);
-
-/* How much staging a call could expect now, in AVXPLUS_ROOM_UNIT. */
-uint8_t avxplus_room(avxplus_channel_t *channel);
 
 avxplus_slot_t *avxplus_claim_ahead(avxplus_channel_t *channel);
 avxplus_slot_t *avxplus_find_spilt(const avxplus_address_t *peer, uint64_t position);
@@ -110,6 +115,12 @@ avxplus_slot_t *avxplus_find_spilt(const avxplus_address_t *peer, uint64_t posit
 static inline avxplus_link_state_t avxplus_link_state(avxplus_channel_t *channel)
 {
     return atomic_load_explicit(&channel->state, memory_order_acquire);
+}
+
+/* Where the others find this rank's mailbox; 0 if it has none. */
+static inline uint32_t avxplus_mailbox_offset(const avxplus_channel_t *channel)
+{
+    return channel->own ? (uint32_t) ((char *) channel->own - channel->heap->base) : 0;
 }
 
 /* This rank's slot for the next position; NULL if it must wait for one. */
@@ -128,8 +139,8 @@ AVXPLUS_INLINE void avxplus_post(avxplus_slot_t *slot, const avxplus_header_t *h
     avxplus_touch(slot, sizeof slot->position, true);
     /* Copied whole, it would be read back from the stack, and wait for the stores before it. */
     slot->header =
-        (avxplus_header_t){header->count,  header->size,       header->blocks, payload,
-                           header->sliced, header->runs_ahead, header->error,  header->room};
+        (avxplus_header_t){header->count, header->signature,  payload,       header->asks,
+                           header->marks, header->runs_ahead, header->error, header->room};
     avxplus_announce(&slot->position, position);
 }
 
@@ -144,23 +155,21 @@ AVXPLUS_INLINE const avxplus_slot_t *avxplus_find_post(const avxplus_channel_t *
 
 AVXPLUS_INLINE bool avxplus_agrees(const avxplus_header_t *a, const avxplus_header_t *b)
 {
-    return a->count == b->count && a->size == b->size && a->blocks == b->blocks
-           && a->sliced == b->sliced;
+    return a->count == b->count && a->signature == b->signature
+           && !((a->marks ^ b->marks) & AVXPLUS_SLICED);
+}
+
+AVXPLUS_INLINE void avxplus_note_error(avxplus_header_t *own, avxplus_status_t error)
+{
+    own->error = error > own->error ? (uint8_t) error : own->error;
 }
 
 /* Adds a peer's header to what this rank has heard. */
 AVXPLUS_INLINE void avxplus_hear(avxplus_header_t *own, const avxplus_header_t *other)
 {
-    uint8_t error = avxplus_agrees(own, other) ? other->error : AVXPLUS_MISMATCH;
-    own->error = error > own->error ? error : own->error;
+    avxplus_note_error(own, avxplus_agrees(own, other) ? other->error : AVXPLUS_MISMATCH);
     own->room = other->room < own->room ? other->room : own->room;
     own->runs_ahead |= other->runs_ahead;
-}
-
-/* Clocks keep 32 bits of a position, and are compared by their difference. */
-static inline uint64_t avxplus_time(uint64_t position, uint32_t tick)
-{
-    return position << 32 | tick;
 }
 
 /* Who has heard from every rank at a position knows that they are done with those before it. */

@@ -1,12 +1,14 @@
 /* A channel's shared memory: who still needs it, and when it goes back to the heap. */
-#include "ompi/avxplus/core/channel.h"
+#include "ompi/avxplus/core/shm/channel.h"
 
 #include <stdlib.h>
 
 enum {
     SMALLEST_SPILL_LOG = 4,
-    /* With less than this in one piece, it is time to collect what idle channels still hold. */
-    AMPLE_BYTES = 1 << 20
+    /* A search for memory to take back looks at so many channels, and at one more for each so many
+     * bytes that it wants. */
+    LEAST_VISITS = 4,
+    BYTES_FOR_A_VISIT = 2 << 10
 };
 
 typedef struct avxplus_loan {
@@ -38,36 +40,37 @@ avxplus_slot_t *avxplus_find_spilt(const avxplus_address_t *peer, uint64_t posit
 
 static void unlist(avxplus_channel_t *channel)
 {
-    if (channel->listed_at) {
-        *channel->listed_at = channel->next_listed;
-        if (channel->next_listed) {
-            channel->next_listed->listed_at = channel->listed_at;
-        }
-        channel->listed_at = NULL;
+    avxplus_channel_list_t *list = channel->list;
+    avxplus_channel_t *previous = channel->previous_listed, *next = channel->next_listed;
+    if (list) {
+        *(previous ? &previous->next_listed : &list->first) = next;
+        *(next ? &next->previous_listed : &list->last) = previous;
+        list->count--;
     }
+    channel->list = NULL;
 }
 
-static void list(avxplus_channel_t *channel, avxplus_channel_t **head)
+static void list_last(avxplus_channel_t *channel, avxplus_channel_list_t *list)
 {
-    channel->next_listed = *head;
-    if (*head) {
-        (*head)->listed_at = &channel->next_listed;
-    }
-    channel->listed_at = head;
-    *head = channel;
+    unlist(channel);
+    channel->list = list;
+    channel->previous_listed = list->last;
+    channel->next_listed = NULL;
+    *(list->last ? &list->last->next_listed : &list->first) = channel;
+    list->last = channel;
+    list->count++;
 }
 
 /* The oldest position that some member is not done with. */
 static uint64_t read_clocks(avxplus_channel_t *channel)
 {
     uint64_t done = atomic_load_explicit(&channel->done, memory_order_acquire);
-    int32_t least = avxplus_link_state(channel) == AVXPLUS_SHARED ? INT32_MAX : 0;
-    for (int i = 0; least > 0 && i < channel->members; i++) {
+    uint64_t least = avxplus_link_state(channel) == AVXPLUS_SHARED ? UINT64_MAX : done;
+    for (int i = 0; least > done && i < channel->members; i++) {
         uint64_t clock = avxplus_read(&channel->peers[i].mailbox->clock);
-        int32_t ahead = (int32_t) ((uint32_t) (clock >> 32) - (uint32_t) done);
-        least = ahead < least ? ahead : least;
+        least = clock < least ? clock : least;
     }
-    return done + (uint64_t) (least > 0 ? least : 0);
+    return least > done ? least : done;
 }
 
 static void end_listed(avxplus_heap_t *heap, avxplus_loans_t *loans, uint64_t done)
@@ -92,29 +95,32 @@ static void destroy(avxplus_channel_t *channel)
     unlist(channel);
     if (channel->own) {
         end_loans(channel, UINT64_MAX);
-        avxplus_release(channel->heap, (uint32_t) ((char *) channel->own - channel->heap->base),
-                        sizeof *channel->own);
+        avxplus_release(channel->heap, avxplus_mailbox_offset(channel), sizeof *channel->own);
     }
     free(channel);
 }
 
-static void bury_closed(avxplus_heap_t *heap)
+/* A list is visited in turn, so that all of it is seen in the end. */
+static void bury_closed(avxplus_heap_t *heap, size_t visits)
 {
-    for (avxplus_channel_t *channel = heap->closed, *next; channel; channel = next) {
-        next = channel->next_listed;
+    for (visits = avxplus_smaller(visits, heap->closed.count); visits > 0; visits--) {
+        avxplus_channel_t *channel = heap->closed.first;
         if (atomic_load(&channel->own->closes) == (uint32_t) channel->members) {
-            destroy(channel);
+            destroy(channel); /* NOLINT(clang-analyzer-unix.Malloc): it leaves the list */
+        } else {
+            list_last(channel, &heap->closed);
         }
     }
 }
 
-static void collect(avxplus_heap_t *heap)
+static void visit_lenders(avxplus_heap_t *heap, size_t visits)
 {
-    bury_closed(heap);
-    for (avxplus_channel_t *channel = heap->lenders, *next; channel; channel = next) {
-        next = channel->next_listed;
+    for (visits = avxplus_smaller(visits, heap->lenders.count); visits > 0; visits--) {
+        avxplus_channel_t *channel = heap->lenders.first;
         end_loans(channel, read_clocks(channel));
-        if (!channel->payload_loans.first && !channel->spill_loans.first) {
+        if (channel->payload_loans.first || channel->spill_loans.first) {
+            list_last(channel, &heap->lenders);
+        } else {
             unlist(channel);
         }
     }
@@ -124,7 +130,8 @@ static uint32_t obtain(avxplus_heap_t *heap, size_t bytes, bool lasting)
 {
     uint32_t offset = avxplus_allocate(heap, bytes, lasting);
     if (!offset) {
-        collect(heap);
+        bury_closed(heap, LEAST_VISITS + bytes / BYTES_FOR_A_VISIT);
+        visit_lenders(heap, LEAST_VISITS + bytes / BYTES_FOR_A_VISIT);
         offset = avxplus_allocate(heap, bytes, lasting);
     }
     return offset;
@@ -153,8 +160,8 @@ static uint32_t lend(avxplus_channel_t *channel, size_t bytes, uint64_t position
     *loan = (loan_t){NULL, position, offset, (uint32_t) bytes, spill};
     *(loans->first ? &loans->last->next : &loans->first) = loan;
     loans->last = loan;
-    if (!channel->listed_at) {
-        list(channel, &channel->heap->lenders);
+    if (!channel->list) {
+        list_last(channel, &channel->heap->lenders);
     }
     return offset;
 }
@@ -168,9 +175,9 @@ static uint64_t refresh_done(avxplus_channel_t *channel)
 
 uint32_t avxplus_lend(avxplus_channel_t *channel, size_t bytes, uint64_t position)
 {
-    avxplus_lock(channel->heap);
+    avxplus_ports.lock(channel->heap);
     uint32_t offset = lend(channel, bytes, position, NULL);
-    avxplus_unlock(channel->heap);
+    avxplus_ports.unlock(channel->heap);
     return offset;
 }
 
@@ -179,7 +186,7 @@ static bool spill(avxplus_channel_t *channel, uint64_t done)
 {
     avxplus_flag_t *vacant = NULL;
     int live = 0;
-    avxplus_lock(channel->heap);
+    avxplus_ports.lock(channel->heap);
     end_loans(channel, done);
     for (int i = 0; i < AVXPLUS_SPILLS; i++) {
         bool used = avxplus_read(&channel->own->spills[i]);
@@ -201,7 +208,7 @@ static bool spill(avxplus_channel_t *channel, uint64_t done)
         }
         avxplus_announce(vacant, spill_word(channel->claimed, offset, slots_log));
     }
-    avxplus_unlock(channel->heap);
+    avxplus_ports.unlock(channel->heap);
     return offset != 0;
 }
 
@@ -219,57 +226,31 @@ avxplus_slot_t *avxplus_claim_ahead(avxplus_channel_t *channel)
     return &channel->spill[channel->claimed++ - channel->spill_first];
 }
 
-uint32_t avxplus_borrow_staging(avxplus_channel_t *channel, size_t bytes)
-{
-    avxplus_lock(channel->heap);
-    uint32_t offset = obtain(channel->heap, bytes, false);
-    avxplus_unlock(channel->heap);
-    return offset;
-}
-
-void avxplus_return_staging(avxplus_channel_t *channel, uint32_t offset, size_t bytes)
-{
-    avxplus_lock(channel->heap);
-    avxplus_release(channel->heap, offset, bytes);
-    avxplus_unlock(channel->heap);
-}
-
-uint8_t avxplus_room(avxplus_channel_t *channel)
-{
-    avxplus_lock(channel->heap);
-    if (avxplus_largest_free(channel->heap) < AMPLE_BYTES) {
-        collect(channel->heap);
-    }
-    size_t bytes = avxplus_largest_free(channel->heap) / 4 * 3;
-    avxplus_unlock(channel->heap);
-    return (uint8_t) avxplus_smaller(UINT8_MAX, bytes / AVXPLUS_ROOM_UNIT);
-}
-
-avxplus_channel_t *avxplus_open_channel(avxplus_port_t *port, const avxplus_topology_t *topology,
-                                        avxplus_heap_t *heap, bool blocking)
+avxplus_channel_t *avxplus_open_channel(struct avxplus_comm *comm,
+                                        const avxplus_topology_t *topology, avxplus_heap_t *heap,
+                                        bool blocking)
 {
     avxplus_channel_t *channel =
         calloc(1, sizeof *channel + (size_t) topology->members * sizeof *channel->peers);
     if (!channel) {
         return NULL;
     }
-    channel->state = topology->nodes ? AVXPLUS_LINKING : AVXPLUS_UNSHARED;
+    channel->state = topology->members > 1 ? AVXPLUS_LINKING : AVXPLUS_UNSHARED;
     channel->done = channel->next = channel->claimed = AVXPLUS_FIRST_POSITION;
     channel->member = topology->member;
     channel->members = topology->members;
-    channel->port = port;
-    channel->topology = topology;
+    channel->comm = comm;
     channel->heap = heap;
     channel->blocking = blocking;
-    if (heap && topology->nodes) {
-        avxplus_lock(heap);
-        bury_closed(heap);
+    if (heap && topology->members > 1) {
+        avxplus_ports.lock(heap);
+        bury_closed(heap, 2);
         uint32_t offset = obtain(heap, sizeof *channel->own, true);
-        avxplus_unlock(heap);
+        avxplus_ports.unlock(heap);
         channel->own = offset ? memset(heap->base + offset, 0, sizeof *channel->own) : NULL;
     }
     if (channel->own) {
-        avxplus_announce(&channel->own->clock, avxplus_time(channel->next, 0));
+        avxplus_announce(&channel->own->clock, channel->next);
     }
     return channel;
 }
@@ -277,30 +258,43 @@ avxplus_channel_t *avxplus_open_channel(avxplus_port_t *port, const avxplus_topo
 void avxplus_close_channel(avxplus_channel_t *channel)
 {
     avxplus_heap_t *heap = channel->heap;
-    avxplus_forget_plans(&channel->plans);
+    for (int i = 0; i < channel->receipt_count; i++) {
+        if (channel->receipts[i]) {
+            avxplus_ports.forget(channel->receipts[i]);
+        }
+    }
+    free(channel->receipts);
     if (!channel->own) {
         free(channel);
         return;
     }
-    avxplus_lock(heap);
+    avxplus_ports.lock(heap);
     if (avxplus_link_state(channel) == AVXPLUS_UNSHARED) {
         destroy(channel);
     } else {
-        unlist(channel);
-        list(channel, &heap->closed);
+        list_last(channel, &heap->closed);
         for (int i = 0; avxplus_link_state(channel) == AVXPLUS_SHARED && i < channel->members;
              i++) {
             atomic_fetch_add(&channel->peers[i].mailbox->closes, 1);
         }
     }
-    avxplus_unlock(heap);
+    avxplus_ports.unlock(heap);
+}
+
+static void forget_loans(avxplus_loans_t *loans)
+{
+    for (loan_t *loan; (loan = loans->first); free(loan)) {
+        loans->first = loan->next;
+    }
 }
 
 void avxplus_close_heap(avxplus_heap_t *heap)
 {
-    for (avxplus_channel_t *channel = heap->closed, *next; channel; channel = next) {
+    for (avxplus_channel_t *channel = heap->closed.first, *next; channel; channel = next) {
         next = channel->next_listed;
-        destroy(channel);
+        forget_loans(&channel->payload_loans);
+        forget_loans(&channel->spill_loans);
+        free(channel);
     }
     free(heap->extents);
     *heap = (avxplus_heap_t){0};

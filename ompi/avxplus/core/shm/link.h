@@ -3,19 +3,18 @@
 #ifndef AVXPLUS_CORE_LINK_H
 #define AVXPLUS_CORE_LINK_H
 
-#include "ompi/avxplus/core/channel.h"
+#include "ompi/avxplus/core/shm/channel.h"
 
 enum { AVXPLUS_LINK_CHANNELS = 2 };
 
 typedef struct {
-    avxplus_channel_t *channels[AVXPLUS_LINK_CHANNELS]; /* the second may be NULL */
-    int tag;
-    /* For a communicator's first link, which also learns the members' places. */
-    avxplus_topology_t *unseated;
+    avxplus_port_t *port;
+    avxplus_topology_t *topology; /* it learns the members' places */
+    avxplus_channel_t *channels[AVXPLUS_LINK_CHANNELS];
     avxplus_place_t place;
 
     /* The rest starts as zeros. */
-    enum { AVXPLUS_SWAP_CARDS, AVXPLUS_SWAP_NAMES, AVXPLUS_SWAP_VERDICTS } phase;
+    enum { AVXPLUS_SWAP_GREETINGS, AVXPLUS_SWAP_NAMES, AVXPLUS_SWAP_OUTCOMES } phase;
     char *records[3]; /* by phase: a record for each member, starting with this one */
     int known;        /* how many of them this phase has, once the transfers end */
     avxplus_transfer_t transfers[2 * AVXPLUS_GROUP_SIZE];

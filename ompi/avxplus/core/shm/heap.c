@@ -1,4 +1,4 @@
-#include "ompi/avxplus/core/heap.h"
+#include "ompi/avxplus/core/shm/heap.h"
 
 #include <stdlib.h>
 
@@ -10,7 +10,12 @@ enum { SKEW = 11 * AVXPLUS_UNIT };
 
 bool avxplus_open_heap(avxplus_heap_t *heap, char *base, uint32_t first, uint32_t end)
 {
-    *heap = (avxplus_heap_t){.base = base, .low = AVXPLUS_PAGE, .high = end, .extent_count = 1};
+    *heap = (avxplus_heap_t){.base = base,
+                             .low = AVXPLUS_PAGE,
+                             .high = end,
+                             .bytes = end,
+                             .longest = end,
+                             .extent_count = 1};
     heap->extents = malloc((end / AVXPLUS_UNIT / 2 + 1) * sizeof *heap->extents);
     if (heap->extents) {
         heap->extents[0] = (avxplus_extent_t){first, end - SKEW};
@@ -29,7 +34,7 @@ static bool reserve(avxplus_heap_t *heap, uint32_t first, uint32_t end, bool las
     } else {
         from = (uint32_t) avxplus_larger(from, (size_t) first / AVXPLUS_PAGE * AVXPLUS_PAGE);
     }
-    if (!avxplus_reserve(heap, from, to - from)) {
+    if (!avxplus_ports.reserve(heap, from, to - from)) {
         return false;
     }
     *(lasting ? &heap->low : &heap->high) = lasting ? to : from;
@@ -45,6 +50,9 @@ static void remove_extent(avxplus_heap_t *heap, int index)
 uint32_t avxplus_allocate(avxplus_heap_t *heap, size_t bytes, bool lasting)
 {
     bytes = avxplus_round_up(bytes, AVXPLUS_UNIT);
+    if (bytes > heap->longest) {
+        return 0;
+    }
     for (int i = 0; i < heap->extent_count; i++) {
         int index = lasting ? i : heap->extent_count - 1 - i;
         avxplus_extent_t *extent = &heap->extents[index];
@@ -63,6 +71,7 @@ uint32_t avxplus_allocate(avxplus_heap_t *heap, size_t bytes, bool lasting)
         }
         return first;
     }
+    heap->longest = (uint32_t) bytes - 1;
     return 0;
 }
 
@@ -70,9 +79,11 @@ void avxplus_release(avxplus_heap_t *heap, uint32_t offset, size_t bytes)
 {
     avxplus_extent_t *extents = heap->extents;
     uint32_t end = offset + (uint32_t) avxplus_round_up(bytes, AVXPLUS_UNIT);
-    int next = heap->extent_count;
-    while (next > 0 && extents[next - 1].first > offset) {
-        next--;
+    int next = 0;
+    for (int past = heap->extent_count, middle; next < past;) {
+        middle = (next + past) / 2;
+        *(extents[middle].first > offset ? &past : &next) =
+            middle + (extents[middle].first < offset);
     }
     bool joins_next = next < heap->extent_count && extents[next].first == end;
     if (next > 0 && extents[next - 1].end == offset) {
@@ -80,6 +91,7 @@ void avxplus_release(avxplus_heap_t *heap, uint32_t offset, size_t bytes)
         if (joins_next) {
             remove_extent(heap, next);
         }
+        next--;
     } else if (joins_next) {
         extents[next].first = offset;
     } else {
@@ -87,13 +99,6 @@ void avxplus_release(avxplus_heap_t *heap, uint32_t offset, size_t bytes)
                 (size_t) (heap->extent_count++ - next) * sizeof *extents);
         extents[next] = (avxplus_extent_t){offset, end};
     }
-}
-
-size_t avxplus_largest_free(const avxplus_heap_t *heap)
-{
-    size_t largest = 0;
-    for (int i = 0; i < heap->extent_count; i++) {
-        largest = avxplus_larger(largest, heap->extents[i].end - heap->extents[i].first);
-    }
-    return largest;
+    heap->longest =
+        (uint32_t) avxplus_larger(heap->longest, extents[next].end - extents[next].first);
 }

@@ -6,7 +6,9 @@
 #ifndef AVXPLUS_CORE_FLAT_H
 #define AVXPLUS_CORE_FLAT_H
 
-#include "ompi/avxplus/core/channel.h"
+#include "ompi/avxplus/core/comm.h"
+
+#define AVXPLUS_FLAT_NAME "flat"
 
 enum { AVXPLUS_LEAST_TAKEN_BYTES = 1 << 10 };
 
@@ -18,6 +20,11 @@ typedef struct {
     uint64_t position;
     size_t count;
 } avxplus_flat_t;
+
+AVXPLUS_INLINE uint32_t avxplus_signature(const avxplus_reducer_t *reducer)
+{
+    return (uint32_t) reducer->size + (reducer->format << 24);
+}
 
 /* How many ranks' values, from the first on, make this rank's result. */
 AVXPLUS_INLINE int avxplus_flat_taken(const avxplus_flat_t *f)
@@ -32,8 +39,7 @@ AVXPLUS_INLINE int avxplus_flat_taken(const avxplus_flat_t *f)
 /* The part of the vector that this rank combines. */
 AVXPLUS_INLINE avxplus_range_t avxplus_flat_window(const avxplus_flat_t *f)
 {
-    int rank = f->channel->member;
-    return avxplus_window(f->job, f->channel->members, rank, rank);
+    return avxplus_window(f->job, f->channel->members, f->channel->member);
 }
 
 /* False, with nothing posted, if there is no shared memory for the vector. A rank that nobody reads
@@ -66,7 +72,7 @@ AVXPLUS_INLINE bool avxplus_flat_post(const avxplus_flat_t *f, avxplus_slot_t *s
     return true;
 }
 
-/* What avxplus_flat_collect leaves to whole.c. */
+/* What this file leaves to whole.c. */
 AVXPLUS_INLINE bool avxplus_needs_plan(const avxplus_reducer_t *reducer, const avxplus_job_t *job)
 {
     return reducer->load
@@ -74,34 +80,13 @@ AVXPLUS_INLINE bool avxplus_needs_plan(const avxplus_reducer_t *reducer, const a
                && (!reducer->kernel || (job->starts && job->in == job->out)));
 }
 
-AVXPLUS_INLINE avxplus_status_t avxplus_flat_combine(const avxplus_flat_t *f,
-                                                     const avxplus_operand_t *operands, int taken,
-                                                     size_t count)
-{
-    const avxplus_reducer_t *reducer = f->reducer;
-    avxplus_sum_t sum = {operands, taken, f->channel->members, AVXPLUS_FINAL};
-    if (taken == 1 && !reducer->average) {
-        avxplus_store(reducer, operands[0].data, f->job->out, 0, count);
-        return AVXPLUS_DONE;
-    }
-    if (avxplus_combine_pair(reducer, &sum, f->job->out, count)) {
-        return AVXPLUS_DONE;
-    }
-    /* A copy lets the compiler keep a kernel's reducer in registers. A function's has more to it.
-     */
-    avxplus_reducer_t copy = *reducer;
-    return avxplus_combine_unprepared(reducer->kernel ? &copy : reducer, &sum, f->job->out, count);
-}
-
-/* Hears the first `heard` ranks, and combines unless one has an error. Answers that it awaits a
- * message if whole.c must take over. */
-AVXPLUS_INLINE avxplus_status_t avxplus_flat_collect(const avxplus_flat_t *f, int heard,
-                                                     bool blocks)
+/* Finds the posts of the first `heard` ranks. Answers that it awaits a message if whole.c must take
+ * over. */
+AVXPLUS_INLINE avxplus_status_t avxplus_flat_hear(const avxplus_flat_t *f, int heard, bool blocks,
+                                                  avxplus_operand_t *operands)
 {
     const avxplus_channel_t *channel = f->channel;
-    avxplus_range_t window = avxplus_flat_window(f);
-    size_t skipped = window.first * f->reducer->size;
-    avxplus_operand_t operands[AVXPLUS_GROUP_SIZE];
+    size_t skipped = avxplus_flat_window(f).first * f->reducer->size;
     bool by_message = false;
     for (int member = 0; member < heard; member++) {
         const char *data = f->job->in;
@@ -110,9 +95,9 @@ AVXPLUS_INLINE avxplus_status_t avxplus_flat_collect(const avxplus_flat_t *f, in
              member != channel->member && !(slot = avxplus_find_post(channel, member, f->position));
              looks++) {
             if (!blocks) {
-                return AVXPLUS_AWAITS_MEMORY;
+                return AVXPLUS_AWAITS_RANK;
             }
-            avxplus_idle(AVXPLUS_AWAITS_MEMORY, looks);
+            avxplus_ports.idle(AVXPLUS_AWAITS_RANK, looks);
         }
         if (slot) {
             uint32_t payload = slot->header.payload;
@@ -120,19 +105,36 @@ AVXPLUS_INLINE avxplus_status_t avxplus_flat_collect(const avxplus_flat_t *f, in
             by_message = by_message || payload == AVXPLUS_BY_MESSAGE;
             avxplus_hear(f->header, &slot->header);
         }
-        operands[member] = (avxplus_operand_t){f->count ? data + skipped : NULL, AVXPLUS_RAW};
+        operands[member] = (avxplus_operand_t){f->count ? data + skipped : NULL, AVXPLUS_RAW, 1};
     }
     if (heard == channel->members) {
         avxplus_note_done(f->channel, f->header, f->position);
     }
-    if (by_message && f->header->error < AVXPLUS_MISMATCH) {
-        return AVXPLUS_AWAITS_MESSAGE;
-    }
-    if (!heard || !f->count || !avxplus_length(window) || f->header->error) {
+    return by_message && f->header->error < AVXPLUS_MISMATCH ? AVXPLUS_AWAITS_MESSAGE
+                                                             : AVXPLUS_DONE;
+}
+
+/* Unless a rank has an error. */
+AVXPLUS_INLINE avxplus_status_t avxplus_flat_combine(const avxplus_flat_t *f, int heard,
+                                                     const avxplus_operand_t *operands)
+{
+    const avxplus_reducer_t *reducer = f->reducer;
+    const avxplus_channel_t *channel = f->channel;
+    avxplus_sum_t sum = {operands, heard, channel->members, AVXPLUS_FINAL};
+    size_t count = avxplus_length(avxplus_flat_window(f)), bytes = count * reducer->size;
+    avxplus_status_t status = AVXPLUS_DONE;
+    if (!heard || !f->count || !count || f->header->error) {
         return AVXPLUS_DONE;
     }
-    avxplus_status_t status = avxplus_flat_combine(f, operands, heard, avxplus_length(window));
-    size_t bytes = avxplus_length(window) * f->reducer->size;
+    if (heard == 1 && !reducer->average) {
+        avxplus_store(reducer, operands[0].data, f->job->out, 0, count);
+    } else if (!avxplus_combine_pair(reducer, &sum, f->job->out, count)) {
+        /* A copy lets the compiler keep a kernel's reducer in registers. A function's has more to
+         * it. */
+        avxplus_reducer_t copy = *reducer;
+        status =
+            avxplus_combine_unprepared(reducer->kernel ? &copy : reducer, &sum, f->job->out, count);
+    }
     if (bytes >= AVXPLUS_LEAST_TAKEN_BYTES
         && (channel->members == 2 || f->job->kind == AVXPLUS_REDUCE
             || avxplus_scatters(f->job->kind))) {
@@ -143,27 +145,38 @@ AVXPLUS_INLINE avxplus_status_t avxplus_flat_collect(const avxplus_flat_t *f, in
     return status;
 }
 
-/* A blocking call from start to end, for a caller that knows the vector to go whole and to need no
- * plan. If it answers that it waits, the call must be run as a task, which `posted` is for. */
-AVXPLUS_INLINE avxplus_status_t avxplus_run_flat(avxplus_channel_t *channel,
+/* Whether calls like one that has just run can be left to avxplus_run_flat. */
+static inline bool avxplus_may_run_flat(avxplus_comm_t *comm, const avxplus_reducer_t *reducer,
+                                        const avxplus_job_t *job)
+{
+    return avxplus_link_state(comm->channels[AVXPLUS_BLOCKING]) == AVXPLUS_SHARED && !job->starts
+           && !avxplus_needs_plan(reducer, job);
+}
+
+/* A blocking call from start to end, within a choice's flat_bytes. If it answers that it waits, the
+ * call must be run as a task, which `posted` is for. */
+AVXPLUS_INLINE avxplus_status_t avxplus_run_flat(avxplus_comm_t *comm,
                                                  const avxplus_reducer_t *reducer,
                                                  const avxplus_job_t *job, bool *posted)
 {
-    avxplus_header_t header = {
-        .count = job->count, .size = (uint32_t) reducer->size, .room = UINT8_MAX};
+    avxplus_channel_t *channel = comm->channels[AVXPLUS_BLOCKING];
+    avxplus_header_t header = {.count = job->count,
+                               .signature = avxplus_signature(reducer) + comm->topology.digest};
     avxplus_flat_t flat = {channel, reducer, job, &header, channel->next, job->count};
+    avxplus_operand_t operands[AVXPLUS_GROUP_SIZE];
     avxplus_slot_t *slot;
     for (unsigned looks = 0; !(slot = avxplus_claim(channel)); looks++) {
-        avxplus_idle(AVXPLUS_AWAITS_MEMORY, looks);
+        avxplus_ports.idle(AVXPLUS_AWAITS_RANK, looks);
     }
-    *posted = avxplus_flat_post(&flat, slot);
-    avxplus_status_t status = *posted ? avxplus_flat_collect(&flat, avxplus_flat_taken(&flat), true)
-                                      : AVXPLUS_AWAITS_MESSAGE;
-    if (status == AVXPLUS_AWAITS_MESSAGE) {
+    int heard = avxplus_flat_taken(&flat);
+    if (!(*posted = avxplus_flat_post(&flat, slot))
+        || avxplus_flat_hear(&flat, heard, true, operands)) {
         channel->claimed--;
-        return status;
+        return AVXPLUS_AWAITS_MESSAGE;
     }
-    avxplus_announce(&channel->own->clock, avxplus_time(++channel->next, 0));
+    channel->next++; /* before a user's function, which may never return */
+    avxplus_status_t status = avxplus_flat_combine(&flat, heard, operands);
+    avxplus_announce(&channel->own->clock, channel->next);
     return status ? status : header.error;
 }
 

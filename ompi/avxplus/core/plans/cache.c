@@ -1,0 +1,49 @@
+/* Keeps the plans last used. */
+#include "ompi/avxplus/core/plans/plan.h"
+
+#include <stdlib.h>
+
+static bool same_key(const avxplus_plan_key_t *a, const avxplus_plan_key_t *b)
+{
+    return a->algorithm == b->algorithm && a->kind == b->kind && a->root == b->root
+           && a->stripes == b->stripes && a->fixed == b->fixed && a->by_rank == b->by_rank
+           && a->pairwise == b->pairwise && a->shared == b->shared;
+}
+
+avxplus_plan_t *avxplus_get_plan(avxplus_plan_cache_t *cache, const avxplus_topology_t *topology,
+                                 const avxplus_plan_key_t *key)
+{
+    for (int i = 0; i < AVXPLUS_KEPT_PLANS && cache->plans[i]; i++) {
+        if (same_key(&cache->plans[i]->key, key)) {
+            cache->plans[i]->users++;
+            return cache->plans[i];
+        }
+    }
+    avxplus_plan_t *plan = avxplus_make_plan(topology, key);
+    if (plan) {
+        avxplus_plan_t **oldest = &cache->plans[cache->made++ % AVXPLUS_KEPT_PLANS];
+        avxplus_put_plan(*oldest);
+        *oldest = plan;
+        plan->users++;
+    }
+    return plan;
+}
+
+void avxplus_put_plan(avxplus_plan_t *plan)
+{
+    if (plan && --plan->users == 0) {
+        free(plan->values);
+        free(plan->sources);
+        free(plan->gifts);
+        free(plan->inbound_order);
+        free(plan);
+    }
+}
+
+void avxplus_forget_plans(avxplus_plan_cache_t *cache)
+{
+    for (int i = 0; i < AVXPLUS_KEPT_PLANS; i++) {
+        avxplus_put_plan(cache->plans[i]);
+    }
+    *cache = (avxplus_plan_cache_t){0};
+}

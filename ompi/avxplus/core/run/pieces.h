@@ -1,0 +1,99 @@
+/* The state of a sliced call, which pieces.c lays out and sliced.c runs. */
+#ifndef AVXPLUS_CORE_PIECES_H
+#define AVXPLUS_CORE_PIECES_H
+
+#include "ompi/avxplus/core/run/task.h"
+
+/* The most messages of one gift that are under way. */
+enum { IN_FLIGHT = 4 };
+
+/* For a handover's place, besides an offset in the giver's segment. */
+enum { IN_INPUT, IN_OUTPUT, IN_TAKERS_OUTPUT, IN_TAKERS_RING };
+
+/* A gift in shared memory. It lies in the giver's staging. */
+typedef struct {
+    /* Pieces so far, times two; odd after an error. The rest is valid once it is not 0. */
+    _Alignas(AVXPLUS_UNIT) avxplus_flag_t ready;
+    uint32_t place, piece_bytes;
+    int depth, first_slice;
+    bool has_one_reader;
+    _Alignas(AVXPLUS_LINE)
+        avxplus_flag_t read; /* by the taker, as far as the giver needs to know */
+} handover_t;
+
+/* At the start of a rank's staging. The handovers follow it, and then the rings. */
+typedef struct {
+    uintptr_t in, out;
+    bool out_is_shared;
+    uint32_t handovers[]; /* by member: the offset of its first */
+} directory_t;
+
+/* Where a value's pieces are: in a ring of the last few, or in their places in a whole vector. */
+typedef struct {
+    char *base;
+    int depth; /* of the ring; 0 for a vector */
+    int first_slice;
+    size_t piece_bytes;
+} store_t;
+
+/* The way of one gift's pieces, at either end. */
+typedef struct {
+    handover_t *handover; /* NULL if they go by message */
+    long started, ended;  /* messages */
+    avxplus_transfer_t transfers[IN_FLIGHT];
+} way_t;
+
+typedef struct {
+    store_t store;
+    long made; /* pieces */
+    way_t way; /* of an inbound */
+    bool opened, takes_lines;
+    const directory_t *directory; /* of an inbound's giver */
+    /* In the Allreduce of a pair, a result can go back in the memory that its input came in. For a
+     * step, that inbound; for an input, the step that collects the result; else AVXPLUS_NONE. */
+    int partner;
+} state_t;
+
+/* Goes through the rounds, in each of which every stage has the piece that the stage before it had
+ * in the last. Both ends of all messages start them in that order, so one tag serves. */
+typedef struct {
+    long round;
+    int index;
+} cursor_t;
+
+typedef struct {
+    size_t slice_count, piece_count; /* elements */
+    long pieces;
+    avxplus_range_t window; /* what this rank delivers */
+    size_t out_first;       /* the element of the vector that starts the output */
+    bool input_at_risk;     /* it must be copied before a result can replace it */
+    bool in_is_shared, out_is_shared;
+    uint32_t staging;
+    state_t *values;
+    way_t *gifts;
+    cursor_t receives, sends;
+    avxplus_operand_t *operands;
+    char *memory, *scratch;
+} run_t;
+
+/* Makes task->run, and tells the node where this rank's pieces will be. False if out of memory. */
+bool avxplus_lay_out(avxplus_task_t *task);
+
+/* Learns whether a peer hands its pieces over or sends them. False until it has said. */
+bool avxplus_open_inbound(avxplus_task_t *task, int index);
+/* Once the first piece is ready. */
+void avxplus_find_inbound(avxplus_task_t *task, int index);
+/* Before a step's first piece. */
+void avxplus_open_step(avxplus_task_t *task, int index);
+
+/* The elements of one piece of a slice. */
+avxplus_range_t avxplus_piece_of(const avxplus_task_t *task, int slice, long piece);
+
+/* Whether steps find a value in the user's buffer, even if it is also copied for others. */
+static inline bool is_read_in_place(const avxplus_task_t *task, const avxplus_plan_value_t *value)
+{
+    return value->origin == AVXPLUS_INPUT && !task->reducer->load
+           && !((run_t *) task->run)->input_at_risk;
+}
+
+#endif

@@ -1,0 +1,257 @@
+/* Takes a task through its phases, and keeps its channel's clock. */
+#include "ompi/avxplus/core/run/task.h"
+
+#include "ompi/avxplus/core/run/flat.h"
+
+static const avxplus_topology_t *topology_of(const avxplus_task_t *task)
+{
+    return &task->channel->comm->topology;
+}
+
+/* Whether all ranks post once, and read each other. */
+static bool is_flat(const avxplus_task_t *task)
+{
+    return avxplus_is_flat(topology_of(task)) && !task->choice.opening.pairwise;
+}
+
+/* The groups of an intercommunicator have different blocks. */
+static uint32_t signature_of(const avxplus_task_t *task)
+{
+    const avxplus_topology_t *topology = topology_of(task);
+    uint32_t hash = topology->remote_ranks ? 0 : topology->digest;
+    for (int i = 0; task->job.starts && !topology->remote_ranks && i < topology->ranks; i++) {
+        hash = hash * 0x9e3779b1 + (uint32_t) task->job.starts[i];
+    }
+    return avxplus_signature(task->reducer) + hash;
+}
+
+static void enter_channel(avxplus_task_t *task, int positions)
+{
+    avxplus_channel_t *channel = task->channel;
+    task->positions = positions;
+    task->position = channel->next;
+    channel->next += (uint64_t) positions;
+    task->header.runs_ahead = channel->oldest;
+    task->phase = AVXPLUS_STARTING;
+    task->claimed = 0;
+    task->shared = task->direct = false;
+    task->plan = task->run = NULL;
+    task->newer = NULL;
+    task->older = channel->newest;
+    *(task->older ? &task->older->newer : &channel->oldest) = channel->newest = task;
+}
+
+void avxplus_start(avxplus_task_t *task)
+{
+    const avxplus_heap_t *heap = task->channel->heap;
+    task->header =
+        (avxplus_header_t){.count = task->job.count,
+                           .signature = signature_of(task),
+                           .marks = avxplus_is_sliced(task) ? AVXPLUS_SLICED : 0,
+                           .error = (uint8_t) task->refusal,
+                           .room = (uint8_t) avxplus_smaller(
+                               UINT8_MAX, heap ? heap->bytes / AVXPLUS_ROOM_UNIT : SIZE_MAX)};
+    task->introduced = NULL;
+    enter_channel(task, is_flat(task) ? 1 : AVXPLUS_NO_SLOT);
+}
+
+static void finish(avxplus_task_t *task)
+{
+    avxplus_channel_t *channel = task->channel;
+    if (task->plan) {
+        avxplus_put_plan(task->plan);
+    }
+    task->posted = false;
+    *(task->older ? &task->older->newer : &channel->oldest) = task->newer;
+    *(task->newer ? &task->newer->older : &channel->newest) = task->older;
+    if (channel->own && !task->older) {
+        avxplus_announce(&channel->own->clock, task->newer ? task->newer->position : channel->next);
+    }
+}
+
+static avxplus_status_t follow_plan(avxplus_task_t *task, int phase)
+{
+    task->phase = phase;
+    avxplus_put_plan(task->plan);
+    task->plan =
+        avxplus_get_plan(&avxplus_kept_for(task)->plans, topology_of(task),
+                         phase == AVXPLUS_WHOLE ? &task->choice.opening : &task->choice.slicing);
+    return task->plan ? AVXPLUS_DONE : AVXPLUS_NO_MEMORY;
+}
+
+static avxplus_status_t claim_slots(avxplus_task_t *task)
+{
+    avxplus_channel_t *channel = task->channel;
+    for (; task->claimed < task->positions; task->claimed++) {
+        bool its_turn = channel->claimed == task->position + (uint64_t) task->claimed;
+        avxplus_slot_t *slot = task->slots[task->claimed] =
+            its_turn ? avxplus_claim(channel) : NULL;
+        if (!slot) {
+            return AVXPLUS_AWAITS_RANK;
+        }
+        if (task->header.marks & AVXPLUS_SLICED) {
+            avxplus_announce(&slot->staging, 0);
+        }
+    }
+    return AVXPLUS_DONE;
+}
+
+static avxplus_flat_t as_flat(avxplus_task_t *task)
+{
+    return (avxplus_flat_t){task->channel, task->reducer,  &task->job,
+                            &task->header, task->position, avxplus_carried_count(task)};
+}
+
+static bool post_flat(avxplus_task_t *task)
+{
+    avxplus_flat_t flat = as_flat(task);
+    task->posted = task->posted || avxplus_flat_post(&flat, task->slots[0]);
+    return task->posted;
+}
+
+static avxplus_status_t open_task(avxplus_task_t *task, bool shared)
+{
+    avxplus_status_t status = shared ? claim_slots(task) : AVXPLUS_DONE;
+    task->shared = shared;
+    task->posted = task->posted && shared;
+    if (!shared) {
+        avxplus_choose_messages(topology_of(task), &task->choice);
+    } else if (!status && is_flat(task) && post_flat(task)
+               && !(avxplus_carried_count(task) && avxplus_needs_plan(task->reducer, &task->job))) {
+        task->phase = AVXPLUS_FLAT;
+        return AVXPLUS_DONE;
+    }
+    return status ? status : follow_plan(task, AVXPLUS_WHOLE);
+}
+
+/* All ranks of a flat group always post, so a long call can hear from all at once. */
+static avxplus_status_t go_flat(avxplus_task_t *task)
+{
+    avxplus_flat_t flat = as_flat(task);
+    avxplus_operand_t operands[AVXPLUS_GROUP_SIZE];
+    int heard = avxplus_is_sliced(task) ? task->channel->members : avxplus_flat_taken(&flat);
+    avxplus_status_t status =
+        task->defers ? AVXPLUS_AWAITS_RANK : avxplus_flat_hear(&flat, heard, false, operands);
+    if (status == AVXPLUS_AWAITS_MESSAGE) {
+        return follow_plan(task, AVXPLUS_WHOLE);
+    }
+    return status ? status : avxplus_flat_combine(&flat, heard, operands);
+}
+
+static avxplus_status_t go_whole(avxplus_task_t *task)
+{
+    avxplus_status_t status = avxplus_whole(task);
+    if (!status && task->shared && !task->header.error
+        && (avxplus_hears_all(task->job.kind) || avxplus_is_sliced(task))) {
+        avxplus_note_done(task->channel, &task->header, task->position);
+    }
+    return status;
+}
+
+/* The peers may finish linking while this rank is away, and must not have to wait for its post. */
+static avxplus_status_t post_while_linking(avxplus_task_t *task)
+{
+    if (!task->posted && task->channel->own && is_flat(task) && claim_slots(task) == AVXPLUS_DONE) {
+        post_flat(task);
+    }
+    return AVXPLUS_AWAITS_MESSAGE;
+}
+
+static avxplus_status_t advance(avxplus_task_t *task)
+{
+    avxplus_link_state_t link = avxplus_link_state(task->channel);
+    avxplus_status_t status = AVXPLUS_DONE;
+    if (link == AVXPLUS_LINKING) {
+        return post_while_linking(task);
+    }
+    if (task->phase == AVXPLUS_STARTING) {
+        status = open_task(task, link == AVXPLUS_SHARED);
+    }
+    if (!status && task->phase == AVXPLUS_FLAT) {
+        status = go_flat(task);
+    }
+    if (!status && task->phase == AVXPLUS_WHOLE) {
+        status = go_whole(task);
+    }
+    if (!status && task->phase != AVXPLUS_SLICING && avxplus_is_sliced(task)
+        && !task->header.error) {
+        status = follow_plan(task, AVXPLUS_SLICING);
+    }
+    if (!status && task->phase == AVXPLUS_SLICING) {
+        status = task->defers ? AVXPLUS_AWAITS_PIECE : avxplus_sliced(task);
+    }
+    return status ? status : task->header.error;
+}
+
+avxplus_channel_t *avxplus_open_own_channel(avxplus_comm_t *comm)
+{
+    return avxplus_open_channel(comm, &comm->topology, comm->channels[AVXPLUS_NONBLOCKING]->heap,
+                                false);
+}
+
+void avxplus_start_introduction(avxplus_task_t *task, avxplus_channel_t *channel)
+{
+    task->channel = channel->comm->channels[AVXPLUS_NONBLOCKING];
+    task->header = (avxplus_header_t){0};
+    task->introduced = channel;
+    enter_channel(task, 1);
+}
+
+/* Each member posts where its mailbox is. All of them get shared memory, or none does. */
+static avxplus_status_t introduce(avxplus_task_t *task)
+{
+    avxplus_channel_t *common = task->channel, *own = task->introduced;
+    avxplus_link_state_t state = avxplus_link_state(common);
+    if (state == AVXPLUS_LINKING || (state == AVXPLUS_SHARED && claim_slots(task))) {
+        return AVXPLUS_AWAITS_RANK;
+    }
+    if (state == AVXPLUS_SHARED && !task->shared) {
+        task->shared = true;
+        avxplus_post(task->slots[0], &task->header, avxplus_mailbox_offset(own), task->position);
+    }
+    for (int member = 0; task->shared && member < common->members; member++) {
+        const avxplus_slot_t *slot = avxplus_find_post(common, member, task->position);
+        if (!slot) {
+            return AVXPLUS_AWAITS_RANK;
+        }
+        char *segment = common->peers[member].segment;
+        own->peers[member] =
+            (avxplus_address_t){segment, (void *) (segment + slot->header.payload)};
+        state = slot->header.payload ? state : AVXPLUS_UNSHARED;
+    }
+    atomic_store_explicit(&own->state, state, memory_order_release);
+    return AVXPLUS_DONE;
+}
+
+avxplus_status_t avxplus_advance(avxplus_task_t *task)
+{
+    avxplus_status_t status = task->introduced ? introduce(task) : advance(task);
+    if (!avxplus_waits(status)) {
+        finish(task);
+    }
+    return status;
+}
+
+avxplus_status_t avxplus_run(avxplus_task_t *task)
+{
+    avxplus_status_t status;
+    for (unsigned looks = 0; avxplus_waits(status = avxplus_advance(task)); looks++) {
+        /* Messages may need this rank's progress even while it waits for memory. */
+        avxplus_ports.idle(
+            task->shared && topology_of(task)->nodes == 1 ? status : AVXPLUS_AWAITS_MESSAGE, looks);
+    }
+    return status;
+}
+
+void avxplus_abandon(avxplus_task_t *task)
+{
+    avxplus_note_error(&task->header, AVXPLUS_ABANDONED);
+    avxplus_run(task);
+}
+
+const char *avxplus_algorithm_of(const avxplus_task_t *task)
+{
+    return avxplus_is_sliced(task)         ? task->choice.slicing.algorithm->name
+           : task->shared && is_flat(task) ? AVXPLUS_FLAT_NAME
+                                           : task->choice.opening.algorithm->name;
+}

@@ -1,0 +1,27 @@
+/* A user's function, on any type. Data travels packed, since ranks may lay the same elements out
+ * differently. The function sees them as its own rank lays them out. */
+#ifndef AVXPLUS_FUNCTIONS_H
+#define AVXPLUS_FUNCTIONS_H
+
+#include "ompi/avxplus/host/module.h"
+
+static inline const avxplus_mpi_reducer_t *avxplus_from_core(const avxplus_reducer_t *core)
+{
+    return (const avxplus_mpi_reducer_t *) core;
+}
+
+static inline ptrdiff_t avxplus_offset_of(const ompi_datatype_t *type, size_t element)
+{
+    return (ptrdiff_t) element * (type->super.ub - type->super.lb);
+}
+
+/* After the reducer's op and type are set. */
+void avxplus_use_function(avxplus_mpi_reducer_t *reducer);
+
+/* Gives a type with gaps its layout, which must be freed. False if out of memory. */
+bool avxplus_equip_reducer(avxplus_mpi_reducer_t *reducer, size_t count);
+
+/* For such a type in a buffer that only the host's datatype engine can reach. */
+void avxplus_pack_by_host(avxplus_mpi_reducer_t *reducer);
+
+#endif
