@@ -176,7 +176,7 @@ static size_t borrow_staging(avxplus_task_t *task)
     size_t least = place_values(task, 0, NULL).staged, depth = 0;
     if (!channel->blocking && run->pieces > USUAL_DEPTH) {
         size_t round = place_values(task, USUAL_DEPTH + 1, NULL).staged - least;
-        depth = round ? (size_t) channel->heap->bytes / 2 / round : 0;
+        depth = round ? (size_t) channel->heap->bytes / 3 / round : 0;
         depth = avxplus_smaller(depth, (size_t) run->pieces);
     }
     for (;; depth /= 4) {
