@@ -17,7 +17,7 @@ typedef enum {
     AVXPLUS_UNCUT_PAIR,
     AVXPLUS_HUGE_ELEMENTS,
     AVXPLUS_TUNED_AWAY,
-    /* These are never chosen: such a call stays ours, and sends messages. */
+    /* Such a call stays ours and sends messages, but for the blocking calls of two ranks. */
     AVXPLUS_ONE_RANK_A_NODE,
     AVXPLUS_NO_SHARED_MEMORY,
     AVXPLUS_REASON_COUNT

@@ -72,9 +72,11 @@ static size_t whole_limit(const avxplus_question_t *call, const avxplus_topology
 {
     bool hears_all = avxplus_hears_all(call->job->kind);
     unsigned read = hears_all ? ALL_READ_BYTES : FEW_READ_BYTES;
+    /* A rank that only gives can then leave at once, while the other combines. */
+    bool only_gives = !hears_all && call->job->kind != AVXPLUS_SCAN && call->form == AVXPLUS_BLOCKING && call->reducer->kernel;
     size_t bytes = settings->whole_bytes             ? settings->whole_bytes
                    : t->nodes > 1 || t->remote_ranks ? MESSAGE_BYTES
-                   : t->ranks <= 2                   ? PAIR_BYTES
+                   : t->ranks <= 2 ? (only_gives ? AVXPLUS_MOST_WHOLE_BYTES : PAIR_BYTES)
                    : t->ranks <= AVXPLUS_GROUP_SIZE
                        ? avxplus_smaller(PAIR_BYTES, read / (unsigned) t->ranks)
                    : hears_all ? NODE_BYTES
@@ -96,24 +98,45 @@ static const avxplus_rule_t *first_rule_from(const avxplus_question_t *call, siz
     return first;
 }
 
+/* Two ranks have only one order, so the host can serve them wherever its way is the quicker. */
+static bool is_pair(const avxplus_topology_t *t) { return t->ranks == 2 && t->nodes == 1; }
+
+static avxplus_reason_t reason_for_all(avxplus_kind_t kind, avxplus_form_t form,
+                                       const avxplus_topology_t *t,
+                                       const avxplus_settings_t *settings)
+{
+    return avxplus_declines_all(settings) || form != AVXPLUS_BLOCKING ? settings->obstacle
+           : settings->pinned_kinds >> kind & 1                       ? AVXPLUS_PINNED
+           : settings->is_unshared && is_pair(t)                      ? AVXPLUS_NO_SHARED_MEMORY
+                                                                      : AVXPLUS_OURS;
+}
+
+unsigned avxplus_declined_calls(const avxplus_topology_t *t, const avxplus_settings_t *settings)
+{
+    unsigned calls = 0;
+    for (avxplus_form_t form = 0; form < AVXPLUS_FORM_COUNT; form++) {
+        for (avxplus_kind_t kind = 0; kind < AVXPLUS_KIND_COUNT; kind++) {
+            calls |= reason_for_all(kind, form, t, settings) ? avxplus_bit_of(kind, form) : 0;
+        }
+    }
+    return calls;
+}
+
 static avxplus_reason_t reason_for(const avxplus_question_t *call, const avxplus_topology_t *t,
                                    const avxplus_settings_t *settings, size_t limit)
 {
     if (call->only_ours || (call->deterministic && t->ranks + t->remote_ranks > 1)) {
         return AVXPLUS_OURS;
     }
-    if (avxplus_declines_all(settings)) {
-        return settings->obstacle;
-    }
-    if (call->form == AVXPLUS_BLOCKING && settings->pinned_kinds >> call->job->kind & 1) {
-        return AVXPLUS_PINNED;
+    avxplus_reason_t reason = reason_for_all(call->job->kind, call->form, t, settings);
+    if (reason) {
+        return reason;
     }
     if (call->reducer->size > HUGE_ELEMENT_BYTES) {
         return AVXPLUS_HUGE_ELEMENTS;
     }
-    /* Two ranks have only one order, and the host spares the copies that our promises take. */
-    if (call->reducer->uncut && call->form == AVXPLUS_BLOCKING && t->ranks == 2 && t->nodes == 1
-        && bytes_of(call) > limit) {
+    /* The host spares the copies that a vector in one piece would take. */
+    if (call->reducer->uncut && call->form == AVXPLUS_BLOCKING && is_pair(t) && bytes_of(call) > limit) {
         return AVXPLUS_UNCUT_PAIR;
     }
     const avxplus_rule_t *rule = first_rule_from(call, bytes_of(call), settings);
@@ -161,12 +184,6 @@ static void choose_on_node(const avxplus_question_t *call, const avxplus_topolog
     }
     choice->piece_bytes =
         key->stripes <= 2 ? PAIR_PIECE_BYTES : NODE_ROUND_BYTES / (size_t) key->stripes;
-    /* Through shared memory the data is copied twice. That pays only in a long pipeline, or where
-     * the giver has a copy of its own to make anyway. */
-    if (one_way && kind != AVXPLUS_SCAN && bytes <= NODE_MESSAGE_BYTES) {
-        choice->stages_nothing = true;
-        choice->piece_bytes = NODE_MESSAGE_BYTES;
-    }
 }
 
 static avxplus_shape_t shape_of(const avxplus_question_t *call, const avxplus_topology_t *t,
@@ -289,7 +306,7 @@ static size_t flat_limit(const avxplus_question_t *call, const avxplus_topology_
     const avxplus_rule_t *rule = first_rule_from(call, 1, settings);
     /* What the op alone makes ours, another op would not. */
     if (call->form != AVXPLUS_BLOCKING || !avxplus_is_flat(t) || !choice->opening.by_rank
-        || avxplus_declines_all(settings) || settings->pinned_kinds >> call->job->kind & 1) {
+        || reason_for_all(call->job->kind, call->form, t, settings)) {
         return 0;
     }
     return rule ? avxplus_smaller(choice->room, rule->from ? rule->from - 1 : 0) : choice->room;
@@ -302,7 +319,6 @@ void avxplus_choose(const avxplus_question_t *call, const avxplus_topology_t *t,
     choice->room = whole_limit(call, t, settings);
     choice->reason = reason_for(call, t, settings, choice->room);
     choice->flat_bytes = 0;
-    choice->stages_nothing = false;
     if (choice->reason != AVXPLUS_OURS) {
         return;
     }

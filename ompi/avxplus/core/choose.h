@@ -18,6 +18,7 @@ enum { AVXPLUS_MOST_WHOLE_BYTES = 256 << 10 };
 typedef struct {
     avxplus_reason_t obstacle; /* to every call that the host can serve */
     unsigned pinned_kinds;     /* a bit for each whose blocking algorithm the user has named */
+    bool is_unshared;          /* a blocking call has found no shared memory */
     size_t whole_bytes;        /* 0 for the built-in limits */
     int rule_count;
     avxplus_rule_t *rules;
@@ -40,7 +41,6 @@ typedef struct {
     avxplus_plan_key_t opening, slicing;
     size_t room;         /* the most data that a message of the opening can have, on any rank */
     size_t piece_bytes;  /* of a slice; 0 for a vector that must stay in one piece */
-    bool stages_nothing; /* a buffer that peers cannot read where it lies is better sent */
     /* Blocking calls that differ only in their counts, up to this many bytes of partial results,
      * get this same answer, and can be left to avxplus_run_flat. */
     size_t flat_bytes;
@@ -58,6 +58,15 @@ void avxplus_choose_messages(const avxplus_topology_t *topology, avxplus_choice_
 static inline bool avxplus_declines_all(const avxplus_settings_t *settings)
 {
     return settings->obstacle != AVXPLUS_OURS;
+}
+
+/* The same for each kind and form, as bits. */
+unsigned avxplus_declined_calls(const avxplus_topology_t *topology,
+                                const avxplus_settings_t *settings);
+
+static inline unsigned avxplus_bit_of(avxplus_kind_t kind, avxplus_form_t form)
+{
+    return 1U << (form * AVXPLUS_KIND_COUNT + kind);
 }
 
 #endif

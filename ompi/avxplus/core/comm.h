@@ -8,9 +8,12 @@
 /* What one call leaves for the next. */
 typedef struct {
     avxplus_plan_cache_t plans;
-    void *memory;
-    size_t bytes;
+    size_t *memory; /* starts with its size */
 } avxplus_kept_t;
+
+/* Scratch that is aligned as a line; NULL if out of memory. */
+void *avxplus_get_memory(avxplus_kept_t *kept, size_t bytes);
+void avxplus_put_memory(avxplus_kept_t *kept, void *memory);
 
 /* One thread at a time makes the blocking calls, and one at a time works on all the others. */
 typedef struct avxplus_comm {

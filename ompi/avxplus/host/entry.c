@@ -59,7 +59,7 @@ static int run_blocking(avxplus_module_t *module)
     avxplus_task_t *task = &work->task;
     task->channel = module->engine.channels[AVXPLUS_BLOCKING];
     task->reducer = &work->reducer.core;
-    task->defers = false;
+    task->defers = task->is_patient = false;
     /* Blocking calls come in one order, so ours can share a tag with the host's. */
     task->tag = MCA_COLL_BASE_TAG_REDUCE;
     module->is_at_work = true;
@@ -68,6 +68,11 @@ static int run_blocking(avxplus_module_t *module)
     module->is_at_work = false;
     if (!error) {
         remember_answer(module);
+    }
+    avxplus_settings_t *settings = &module->engine.settings;
+    if (!task->shared && !settings->is_unshared) {
+        settings->is_unshared = true;
+        module->handed_down = avxplus_declined_calls(&module->engine.topology, settings);
     }
     avxplus_drop_work(work);
     end_blocking_call();
@@ -156,7 +161,7 @@ AVXPLUS_INLINE int enter(avxplus_module_t *module, const avxplus_call_t *call)
     avxplus_visit_t visit = {0};
     if (avxplus_is_observed(module)) {
         visit = avxplus_begin_visit(module, call->type, __builtin_return_address(0));
-    } else if (module->hands_down && ompi_op_is_intrinsic(call->op)
+    } else if (atomic_load_explicit(&module->handed_down, memory_order_relaxed) & avxplus_bit_of(call->kind, call->form) && ompi_op_is_intrinsic(call->op)
                && module->deterministic == AVXPLUS_OFF
                && (call->kind != AVXPLUS_EXSCAN || module->identity == AVXPLUS_OFF)) {
         return avxplus_make_call(&module->below, call);

@@ -141,7 +141,7 @@ static void consult(avxplus_module_t *module)
     if (verdict == AVXPLUS_RANKS_DISAGREE || settings->obstacle == AVXPLUS_OURS) {
         settings->obstacle = verdict;
     }
-    module->hands_down = avxplus_declines_all(settings);
+    module->handed_down = avxplus_declined_calls(&module->engine.topology, settings);
     module->consulted = true;
 }
 
@@ -149,9 +149,10 @@ static void consult(avxplus_module_t *module)
 static bool open_engine(avxplus_module_t *module)
 {
     avxplus_stop_if_strangers(module->comm);
-    uint64_t *nodes = module->hands_down ? NULL : avxplus_nodes_of(module->comm);
+    bool declines = avxplus_declines_all(&module->engine.settings);
+    uint64_t *nodes = declines ? NULL : avxplus_nodes_of(module->comm);
     module->opened =
-        (nodes || module->hands_down)
+        (nodes || declines)
         && avxplus_open_comm(&module->engine, nodes, avxplus_own_heap, avxplus_own_place());
     free(nodes);
     return module->opened;
@@ -164,7 +165,7 @@ int avxplus_prepare(avxplus_module_t *module, bool needs_us)
     if (!module->consulted) {
         consult(module);
     }
-    bool opens = !module->opened && (needs_us || !module->hands_down);
+    bool opens = !module->opened && (needs_us || !avxplus_declines_all(&module->engine.settings));
     bool able = !opens || open_engine(module);
     pthread_mutex_unlock(&preparing);
     return able && (!opens || avxplus_start_progress(module)) ? OMPI_SUCCESS

@@ -48,7 +48,7 @@ typedef struct avxplus_port {
     avxplus_service_t *service; /* NULL when the op component is off */
     avxplus_property_t deterministic, identity;
     bool is_at_work;        /* still set after a user's function has not returned */
-    atomic_bool hands_down; /* every call that asks for nothing of ours */
+    atomic_uint handed_down; /* as avxplus_declined_calls gives them */
     avxplus_answers_t answers;
 
     /* Set by the first call, and by the first that may be ours. */

@@ -6,6 +6,7 @@
 #include "ompi/avxplus/host/account.h"
 #include "ompi/avxplus/host/progress.h"
 #include "ompi/avxplus/host/roster.h"
+#include "ompi/avxplus/host/work.h"
 
 /* Under this, a place below coll/sync would also be below the host's own algorithms. */
 enum { LEAST_SYNC_PRIORITY = 37 };
@@ -52,7 +53,10 @@ int avxplus_open_part(avxplus_part_t part)
     if (part == AVXPLUS_FUSED) {
         avxplus_prepare_segments();
     }
-    avxplus_fill_ports();
+    if (!open_parts) {
+        avxplus_fill_ports();
+        avxplus_open_requests();
+    }
     open_parts |= 1U << part;
     return OMPI_SUCCESS;
 }
@@ -90,6 +94,7 @@ void avxplus_close_part(avxplus_part_t part)
     if (open_parts == 1U << part) {
         avxplus_close_accounts();
         avxplus_stop_progress();
+        avxplus_close_requests();
         avxplus_stop_watching();
         avxplus_close_segments();
         avxplus_forget_roster();

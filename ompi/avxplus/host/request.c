@@ -13,13 +13,38 @@ typedef struct {
     avxplus_work_t work;
     avxplus_status_t outcome; /* so far */
     bool orphan;              /* its call failed, and it runs only to tell the other ranks */
+    unsigned turns;
+    atomic_int users;
     opal_object_t *held[4];   /* handles that the user may free while we need them */
 } avxplus_request_t;
 
-enum { HELD = sizeof((avxplus_request_t *) NULL)->held / sizeof(void *) };
+enum {
+    HELD = sizeof((avxplus_request_t *) NULL)->held / sizeof(void *),
+    /* The host's queues get slow with thousands of messages. So in a crowd of calls, one that finds
+     * no shared memory gives the others some turns to give theirs back. */
+    CROWD = 256,
+    PATIENT_TURNS = 8
+};
 
-static void destruct(avxplus_request_t *request)
+static OBJ_CLASS_INSTANCE(avxplus_request_t, ompi_coll_base_nbc_request_t, NULL, NULL);
+
+static opal_free_list_t pool;
+static unsigned running; /* for the thread that works on the chores */
+
+void avxplus_open_requests(void)
 {
+    OBJ_CONSTRUCT(&pool, opal_free_list_t);
+    opal_free_list_init(&pool, sizeof(avxplus_request_t), AVXPLUS_LINE, OBJ_CLASS(avxplus_request_t),
+                        0, 0, 0, -1, 8, NULL, 0, NULL, NULL, NULL);
+}
+
+void avxplus_close_requests(void) { OBJ_DESTRUCT(&pool); }
+
+static void release(avxplus_request_t *request)
+{
+    if (request->work.form == AVXPLUS_PERSISTENT && --request->users) {
+        return;
+    }
     if (request->work.form == AVXPLUS_PERSISTENT && request->work.task.channel) {
         avxplus_close_channel(request->work.task.channel);
     }
@@ -29,9 +54,8 @@ static void destruct(avxplus_request_t *request)
             OBJ_RELEASE(request->held[i]);
         }
     }
+    opal_free_list_return(&pool, &request->super.super.super);
 }
-
-static OBJ_CLASS_INSTANCE(avxplus_request_t, ompi_coll_base_nbc_request_t, NULL, destruct);
 
 static int free_request(ompi_request_t **handle)
 {
@@ -40,7 +64,7 @@ static int free_request(ompi_request_t **handle)
         return MPI_ERR_REQUEST;
     }
     OMPI_REQUEST_FINI(request);
-    OBJ_RELEASE(request);
+    release((avxplus_request_t *) request);
     *handle = MPI_REQUEST_NULL;
     return OMPI_SUCCESS;
 }
@@ -56,7 +80,10 @@ static avxplus_turn_t advance(avxplus_chore_t *chore, bool first_turn)
     unsigned moves = task->moves;
     if (first_turn) {
         avxplus_start(task);
+        request->turns = 0;
+        running++;
     }
+    task->is_patient = running > CROWD && request->turns++ < PATIENT_TURNS;
     /* The caller of MPI_Start may hold a lock that its own function takes. */
     task->defers = first_turn && !task->reducer->kernel;
     if (first_turn || avxplus_waits(request->outcome)) {
@@ -70,6 +97,7 @@ static avxplus_turn_t advance(avxplus_chore_t *chore, bool first_turn)
     if (first_turn || avxplus_waits(request->outcome)) {
         return task->moves == moves ? AVXPLUS_IN_VAIN : AVXPLUS_FURTHER;
     }
+    running--;
     bool orphan = request->orphan;
     handle->req_status.MPI_ERROR = avxplus_finish_work(&request->work, request->outcome);
     handle->req_type = request->outcome ? AVXPLUS_FAILED_REQUEST_TYPE : OMPI_REQUEST_COLL;
@@ -133,7 +161,7 @@ static avxplus_turn_t introduce(avxplus_chore_t *chore, bool first_turn)
     if (avxplus_advance(&introduction->task)) {
         return AVXPLUS_IN_VAIN;
     }
-    OBJ_RELEASE(introduction->request);
+    release(introduction->request);
     free(introduction);
     return AVXPLUS_OVER;
 }
@@ -149,7 +177,7 @@ static bool open_own_channel(avxplus_request_t *request)
     if (introduction) {
         introduction->chore.work = introduce;
         introduction->request = request;
-        OBJ_RETAIN(request);
+        request->users++;
         avxplus_submit(&introduction->chore);
         avxplus_work_on_arrivals();
     }
@@ -158,7 +186,7 @@ static bool open_own_channel(avxplus_request_t *request)
 
 int avxplus_post_request(const avxplus_work_t *work, ompi_request_t **result)
 {
-    avxplus_request_t *request = OBJ_NEW(avxplus_request_t);
+    avxplus_request_t *request = (avxplus_request_t *) opal_free_list_get(&pool);
     if (!request) {
         avxplus_drop_work(work);
         return OMPI_ERR_OUT_OF_RESOURCE;
@@ -174,7 +202,10 @@ int avxplus_post_request(const avxplus_work_t *work, ompi_request_t **result)
     hold_handles(request);
 
     ompi_request_t *handle = &request->super.super;
+    memset(handle + 1, 0, sizeof request->super - sizeof *handle); /* what the host retained */
+    atomic_init(&request->users, 1);
     OMPI_REQUEST_INIT(handle, persistent);
+    handle->req_complete_cb = NULL;
     handle->req_complete = REQUEST_COMPLETED;
     handle->req_status = ompi_status_empty;
     handle->req_type = OMPI_REQUEST_COLL;

@@ -12,7 +12,9 @@ int avxplus_finish_work(const avxplus_work_t *work, avxplus_status_t status);
 void avxplus_drop_work(const avxplus_work_t *work);
 int avxplus_error_of(avxplus_status_t status);
 
-/* request.c. The first takes over the work. The second is false for a request that is not ours. */
+/* request.c. Posting takes over the work. A request that is not ours is never pending. */
+void avxplus_open_requests(void);
+void avxplus_close_requests(void);
 int avxplus_post_request(const avxplus_work_t *work, ompi_request_t **handle);
 bool avxplus_is_pending(const ompi_request_t *handle);
 

@@ -52,7 +52,9 @@ static bool must_be_direct(const state_t *s)
     bool scans = s->collective->purpose != REDUCES;
     bool all_are_read =
         s->route.nodes == 1 || (!scans && s->route.nodes * s->route.node_ranks == t->size);
-    return s->all_shared && all_are_read && span_of(format, t->send_count) > SURELY_LONG_BYTES
+    bool is_one_way_pair = t->size == 2 && (scans || s->collective->rooted);
+    size_t longest_whole = is_one_way_pair ? 256 << 10 : SURELY_LONG_BYTES;
+    return s->all_shared && all_are_read && span_of(format, t->send_count) > longest_whole
            && s->route.node_ranks > 1 && !has_padding(format)
            && !(scans && (t->in_place || t->rank == t->size - 1))
            && !(s->collective->rooted && t->rank == t->root);

@@ -254,18 +254,16 @@ bool avxplus_lay_out(avxplus_task_t *task)
         run->in_is_shared = !task->reducer->store && avxplus_ports.is_shared(port, job->in, bytes);
         run->out_is_shared = !task->reducer->store && job->kind == AVXPLUS_ALLREDUCE
                              && avxplus_ports.is_shared(port, job->out, bytes);
-        depth = task->choice.stages_nothing && !run->in_is_shared ? 0 : borrow_staging(task);
+        depth = borrow_staging(task);
     }
     size_t rings = place_values(task, depth, NULL).own;
-    run->memory =
-        malloc(rings + AVXPLUS_LINE
-               + avxplus_scratch_bytes(task->reducer, plan->most_count, run->piece_count));
-    if (!run->memory) {
+    size_t scratch = avxplus_scratch_bytes(task->reducer, plan->most_count, run->piece_count);
+    if (!(run->memory = avxplus_get_memory(avxplus_kept_for(task), rings + scratch))) {
         free(run);
         return false;
     }
-    run->scratch = (char *) avxplus_align_line(run->memory) + rings;
-    place_values(task, depth, avxplus_align_line(run->memory));
+    run->scratch = run->memory + rings;
+    place_values(task, depth, run->memory);
     if (run->staging) {
         write_directory(task);
     }

@@ -370,7 +370,7 @@ static void end(avxplus_task_t *task)
             free(run->values[i].store.base);
         }
     }
-    free(run->memory);
+    avxplus_put_memory(avxplus_kept_for(task), run->memory);
     free(run);
     task->run = NULL;
 }

@@ -116,10 +116,16 @@ static avxplus_status_t open_task(avxplus_task_t *task, bool shared)
     task->posted = task->posted && shared;
     if (!shared) {
         avxplus_choose_messages(topology_of(task), &task->choice);
-    } else if (!status && is_flat(task) && post_flat(task)
-               && !(avxplus_carried_count(task) && avxplus_needs_plan(task->reducer, &task->job))) {
-        task->phase = AVXPLUS_FLAT;
-        return AVXPLUS_DONE;
+    } else if (!status && is_flat(task)) {
+        if (!post_flat(task) && task->is_patient) {
+            return AVXPLUS_AWAITS_RANK;
+        }
+        task->moves += task->posted;
+        if (task->posted
+            && !(avxplus_carried_count(task) && avxplus_needs_plan(task->reducer, &task->job))) {
+            task->phase = AVXPLUS_FLAT;
+            return AVXPLUS_DONE;
+        }
     }
     return status ? status : follow_plan(task, AVXPLUS_WHOLE);
 }
@@ -186,7 +192,7 @@ static avxplus_status_t advance(avxplus_task_t *task)
 avxplus_channel_t *avxplus_open_own_channel(avxplus_comm_t *comm)
 {
     return avxplus_open_channel(comm, &comm->topology, comm->channels[AVXPLUS_NONBLOCKING]->heap,
-                                false);
+                                AVXPLUS_PERSISTENT);
 }
 
 void avxplus_start_introduction(avxplus_task_t *task, avxplus_channel_t *channel)

@@ -24,11 +24,12 @@ typedef struct avxplus_task {
     avxplus_status_t refusal;
     bool posted; /* flat.h has posted the input; false again once the task is over */
     bool defers; /* for now, the task stops short of calling a user's function */
+    bool is_patient; /* for now, it waits for shared memory where it could send a message */
 
     /* What a finished task says of its path. */
     bool shared;
     bool direct;    /* peers read a buffer of the user's where it lies */
-    unsigned moves; /* grows whenever a long call gets further */
+    unsigned moves; /* grows whenever the call gets much further */
 
     enum { AVXPLUS_STARTING, AVXPLUS_FLAT, AVXPLUS_WHOLE, AVXPLUS_SLICING } phase;
     uint64_t position;

@@ -8,8 +8,7 @@ enum {
     /* A rank that needs nothing back could send for ever. After so many bytes it asks for receipts,
      * and before it asks again it waits for them. The host keeps some bytes for each message. */
     UNRECEIPTED_BYTES = 1 << 20,
-    MESSAGE_OVERHEAD = 512,
-    MOST_KEPT_BYTES = 1 << 20
+    MESSAGE_OVERHEAD = 512
 };
 
 typedef struct {
@@ -25,7 +24,7 @@ typedef struct {
 } state_t;
 
 typedef struct {
-    size_t bytes, count;
+    size_t count;
     int next_value, next_gift, result;
     bool posted[AVXPLUS_NO_SLOT], by_message[AVXPLUS_NO_SLOT], answered;
     state_t *values, verdict;
@@ -59,30 +58,6 @@ static size_t bytes_of(const avxplus_task_t *task, int value)
            * avxplus_size_of(task->reducer, task->plan->values[value].content);
 }
 
-static run_t *find_memory(avxplus_kept_t *kept, size_t bytes)
-{
-    run_t *run = kept->bytes >= bytes ? kept->memory : malloc(bytes);
-    if (run) {
-        *run = (run_t){.bytes = run == kept->memory ? kept->bytes : bytes, .result = AVXPLUS_NONE};
-        kept->bytes = run == kept->memory ? 0 : kept->bytes;
-        kept->memory = run == kept->memory ? NULL : kept->memory;
-    }
-    return run;
-}
-
-static void leave_memory(avxplus_kept_t *kept, run_t *run)
-{
-    if (run->bytes > kept->bytes && run->bytes <= MOST_KEPT_BYTES) {
-        void *smaller = kept->memory;
-        kept->bytes = run->bytes;
-        kept->memory = run;
-        run = smaller;
-    }
-    if (run) {
-        free(run);
-    }
-}
-
 static bool begin(avxplus_task_t *task)
 {
     const avxplus_plan_t *plan = task->plan;
@@ -94,12 +69,12 @@ static bool begin(avxplus_task_t *task)
     size_t rooms = (size_t) plan->messages_in + avxplus_is_sliced(task);
     size_t copies = (values + gifts + 1) * spacing(count * task->reducer->partial_size);
     run_t *run = task->run =
-        find_memory(avxplus_kept_for(task), sizeof *run + states + operands + AVXPLUS_LINE + scratch
+        avxplus_get_memory(avxplus_kept_for(task), sizeof *run + states + operands + AVXPLUS_LINE + scratch
                                                 + rooms * spacing(task->choice.room) + copies);
     if (!run) {
         return false;
     }
-    run->count = count;
+    *run = (run_t){count, .result = AVXPLUS_NONE};
     run->values = memset(run + 1, 0, states);
     run->sends = (avxplus_transfer_t *) (run->values + values);
     run->operands = (avxplus_operand_t *) (run->sends + gifts);
@@ -391,7 +366,7 @@ avxplus_status_t avxplus_whole(avxplus_task_t *task)
     if (avxplus_is_sliced(task) && task->shared && !run->posted[0]) {
         post(task, AVXPLUS_FIRST_SLOT, 0);
     }
-    leave_memory(avxplus_kept_for(task), run);
+    avxplus_put_memory(avxplus_kept_for(task), run);
     task->run = NULL;
     return AVXPLUS_DONE;
 }

@@ -90,12 +90,17 @@ static void end_loans(avxplus_channel_t *channel, uint64_t done)
     end_listed(channel->heap, &channel->spill_loans, done);
 }
 
+static size_t mailbox_bytes(const avxplus_channel_t *channel)
+{
+    return sizeof *channel->own + channel->ring_slots * sizeof *channel->own->ring;
+}
+
 static void destroy(avxplus_channel_t *channel)
 {
     unlist(channel);
     if (channel->own) {
         end_loans(channel, UINT64_MAX);
-        avxplus_release(channel->heap, avxplus_mailbox_offset(channel), sizeof *channel->own);
+        avxplus_release(channel->heap, avxplus_mailbox_offset(channel), mailbox_bytes(channel));
     }
     free(channel);
 }
@@ -216,7 +221,7 @@ avxplus_slot_t *avxplus_claim_ahead(avxplus_channel_t *channel)
 {
     if (channel->claimed >= channel->spill_end) {
         uint64_t done = refresh_done(channel);
-        if (channel->claimed < done + AVXPLUS_RING_SLOTS) {
+        if (channel->claimed < done + channel->ring_slots) {
             return avxplus_claim(channel);
         }
         if (!spill(channel, done)) {
@@ -228,7 +233,7 @@ avxplus_slot_t *avxplus_claim_ahead(avxplus_channel_t *channel)
 
 avxplus_channel_t *avxplus_open_channel(struct avxplus_comm *comm,
                                         const avxplus_topology_t *topology, avxplus_heap_t *heap,
-                                        bool blocking)
+                                        avxplus_form_t form)
 {
     avxplus_channel_t *channel =
         calloc(1, sizeof *channel + (size_t) topology->members * sizeof *channel->peers);
@@ -241,13 +246,16 @@ avxplus_channel_t *avxplus_open_channel(struct avxplus_comm *comm,
     channel->members = topology->members;
     channel->comm = comm;
     channel->heap = heap;
-    channel->blocking = blocking;
+    channel->blocking = form == AVXPLUS_BLOCKING;
+    /* Programs keep thousands of persistent calls, and in a flat group each run takes one slot. */
+    bool is_small = form == AVXPLUS_PERSISTENT && avxplus_is_flat(topology);
+    channel->ring_slots = is_small ? AVXPLUS_RING_SLOTS / 2 : AVXPLUS_RING_SLOTS;
     if (heap && topology->members > 1) {
         avxplus_ports.lock(heap);
         bury_closed(heap, 2);
-        uint32_t offset = obtain(heap, sizeof *channel->own, true);
+        uint32_t offset = obtain(heap, mailbox_bytes(channel), true);
         avxplus_ports.unlock(heap);
-        channel->own = offset ? memset(heap->base + offset, 0, sizeof *channel->own) : NULL;
+        channel->own = offset ? memset(heap->base + offset, 0, mailbox_bytes(channel)) : NULL;
     }
     if (channel->own) {
         avxplus_announce(&channel->own->clock, channel->next);

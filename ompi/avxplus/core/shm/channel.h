@@ -51,7 +51,7 @@ typedef struct {
     _Atomic uint32_t closes;                     /* members that will never look here again */
     /* Runs of slots in the heap, for a rank that is more than a ring ahead. */
     _Alignas(AVXPLUS_UNIT) avxplus_flag_t spills[AVXPLUS_SPILLS];
-    avxplus_slot_t ring[AVXPLUS_RING_SLOTS];
+    avxplus_slot_t ring[];
 } avxplus_mailbox_t;
 
 typedef struct {
@@ -75,6 +75,7 @@ typedef struct avxplus_channel {
     uint64_t spill_first, spill_end;
     avxplus_slot_t *spill;
     int member, members;
+    unsigned ring_slots; /* a power of two */
     struct avxplus_task *oldest, *newest;
 
     struct avxplus_comm *comm; /* until the channel is closed */
@@ -97,7 +98,7 @@ typedef struct avxplus_channel {
 /* A channel starts out linking if the node has other members. The heap may be NULL. */
 avxplus_channel_t *avxplus_open_channel(struct avxplus_comm *comm,
                                         const avxplus_topology_t *topology, avxplus_heap_t *heap,
-                                        bool blocking);
+                                        avxplus_form_t form);
 
 /* No call may be under way. It does not wait for the peers. */
 void avxplus_close_channel(avxplus_channel_t *channel);
@@ -127,10 +128,10 @@ static inline uint32_t avxplus_mailbox_offset(const avxplus_channel_t *channel)
 static inline avxplus_slot_t *avxplus_claim(avxplus_channel_t *channel)
 {
     uint64_t done = atomic_load_explicit(&channel->done, memory_order_relaxed);
-    if (channel->claimed >= done + AVXPLUS_RING_SLOTS || channel->claimed < channel->spill_end) {
+    if (channel->claimed >= done + channel->ring_slots || channel->claimed < channel->spill_end) {
         return avxplus_claim_ahead(channel);
     }
-    return &channel->own->ring[channel->claimed++ % AVXPLUS_RING_SLOTS];
+    return &channel->own->ring[channel->claimed++ & (channel->ring_slots - 1)];
 }
 
 AVXPLUS_INLINE void avxplus_post(avxplus_slot_t *slot, const avxplus_header_t *header,
@@ -149,7 +150,7 @@ AVXPLUS_INLINE const avxplus_slot_t *avxplus_find_post(const avxplus_channel_t *
                                                        uint64_t position)
 {
     const avxplus_address_t *peer = &channel->peers[member];
-    avxplus_slot_t *slot = &peer->mailbox->ring[position % AVXPLUS_RING_SLOTS];
+    avxplus_slot_t *slot = &peer->mailbox->ring[position & (channel->ring_slots - 1)];
     return avxplus_read(&slot->position) == position ? slot : avxplus_find_spilt(peer, position);
 }
 

@@ -8,6 +8,9 @@
  * the sake of avxplus_copy. */
 enum { SKEW = 11 * AVXPLUS_UNIT };
 
+/* One part in so many is for passing pieces alone. */
+enum { PASSING_SHARE = 8 };
+
 bool avxplus_open_heap(avxplus_heap_t *heap, char *base, uint32_t first, uint32_t end)
 {
     *heap = (avxplus_heap_t){.base = base,
@@ -61,7 +64,8 @@ uint32_t avxplus_allocate(avxplus_heap_t *heap, size_t bytes, bool lasting)
         }
         uint32_t first = lasting ? extent->first : extent->end - (uint32_t) bytes;
         uint32_t end = first + (uint32_t) bytes;
-        if (!reserve(heap, first, end, lasting)) {
+        if ((lasting && end > heap->bytes - heap->bytes / PASSING_SHARE)
+            || !reserve(heap, first, end, lasting)) {
             return 0;
         }
         *extent = lasting ? (avxplus_extent_t){end, extent->end}
