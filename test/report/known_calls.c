@@ -7,10 +7,11 @@
 #include <unistd.h>
 
 #include "ompi/mpiext/reduce/mpix_reduce.h"
+#include "ompi/tools/avxplus/forms.h"
 
 #define PATH_VARIABLE "OMPI_MCA_opal_mca_base_component_path"
 
-enum { LATE_MICROSECONDS = 300000 };
+enum { LATE_MICROSECONDS = 120000 };
 
 static double in[1000], out[1000];
 static int rank;
@@ -61,6 +62,35 @@ static void keep_others_waiting(void)
     MPI_Waitall(1, &request, MPI_STATUSES_IGNORE);
 }
 
+/* Rank 0 is late again, and the others poll. The second call is the host's. */
+static void poll_for_ours_and_the_hosts(void)
+{
+    MPI_Request request;
+    for (int call = 0; call < 2; call++) {
+        usleep(rank ? 0 : LATE_MICROSECONDS);
+        if (call == 0) {
+            MPI_Ireduce_scatter_block(in, out, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD, &request);
+        } else {
+            MPI_Iscan(in, out, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD, &request);
+        }
+        for (int done = false; !done;) {
+            MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+        }
+    }
+}
+
+static void start_the_hosts_twice(void)
+{
+    MPI_Request request;
+    PERSISTENT_FORM(Scan)(in, out, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD, MPI_INFO_NULL, &request);
+    for (int start = 0; start < 2; start++) {
+        usleep(rank || start ? 0 : LATE_MICROSECONDS);
+        MPI_Start(&request);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+    }
+    MPI_Request_free(&request);
+}
+
 static int reduce_at_the_end(MPI_Comm comm, int key, void *value, void *extra)
 {
     return MPI_Reduce(in, out, 3, MPI_DOUBLE, MPI_SUM, 0, MPI_COMM_WORLD);
@@ -84,7 +114,7 @@ static int reduce_in_two_jobs(char **argv)
     }
     MPI_Comm_disconnect(&other);
     MPI_Allreduce(in, out, 1, MPI_DOUBLE, is_parent ? MPI_MAX : MPI_MIN, MPI_COMM_WORLD);
-    usleep(is_parent ? LATE_MICROSECONDS : 0);
+    usleep(is_parent ? 3 * LATE_MICROSECONDS : 0);
     return MPI_Finalize();
 }
 
@@ -108,5 +138,7 @@ int main(int argc, char **argv)
     MPI_Allreduce(in, out, 4, MPI_DOUBLE, MPI_PROD, MPI_COMM_SELF);
     reduce_a_named_type();
     keep_others_waiting();
+    poll_for_ours_and_the_hosts();
+    start_the_hosts_twice();
     return MPI_Finalize();
 }

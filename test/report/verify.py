@@ -1,10 +1,10 @@
-"""Checks the CSV or JSON report of known_calls.c on 3 ranks, with its Scan tuned to the host."""
+"""Checks the CSV or JSON report of known_calls.c on 3 ranks, with its scans tuned to the host."""
 import csv
 import json
 import sys
 
 RANKS = 3
-LATE = 0.3
+LATE = 0.12
 NAME = '=1,"café"\\ÿ'
 TUNED = ("tuned to the host", "coll_fused_host_calls")
 
@@ -18,6 +18,9 @@ EXPECTED = {
     ("USER OP", NAME, "<= 64 B", "MPI_Allreduce", "fused", "", ""): (1, 16),
     ("MPI_MAX", "MPI_DOUBLE", "<= 64 B", "MPI_Reduce_scatter_block", "fused", "", ""): (1, 24),
     ("MPI_MAX", "MPI_DOUBLE", "<= 64 B", "MPI_Iallreduce", "fused", "", ""): (1, 16),
+    ("MPI_MAX", "MPI_DOUBLE", "<= 64 B", "MPI_Ireduce_scatter_block", "fused", "", ""): (1, 24),
+    ("MPI_MAX", "MPI_DOUBLE", "<= 64 B", "MPI_Iscan", "host", *TUNED): (1, 8),
+    ("MPI_MAX", "MPI_DOUBLE", "<= 64 B", "MPI_Scan_init", "host", *TUNED): (2, 8),
     ("MPI_SUM", "MPI_DOUBLE", "<= 64 B", "MPI_Reduce", "fused", "", ""): (1, 24),
 }
 
@@ -40,7 +43,7 @@ def read_json(path):
     assert total["calls"] == RANKS * sum(calls for calls, _ in EXPECTED.values())
     assert total["bytes"] == RANKS * sum(calls * size for calls, size in EXPECTED.values())
     assert abs(total["seconds"] - sum(row["seconds"] for row in counted)) < 1e-4
-    assert report["run_seconds"] >= 1.9 * LATE
+    assert report["run_seconds"] >= 4 * LATE
     assert 0 < total["share"] <= 1
     assert abs(total["share"] - total["seconds"] / report["run_seconds"]) < 1e-4
     return report["rows"]
@@ -58,8 +61,12 @@ def main(path):
     kernels = {(row["op"], row["type"]) for row in rows if row["path"] == "kernel"}
     assert {pair for pair in kernels if pair[1] != "MPI_DOUBLE"} == {("MPI_MIN", "MPI_INT")}
     # Two of the three ranks wait. A busy machine can shorten that, by holding them up elsewhere.
-    for call in ("MPI_Reduce_scatter_block", "MPI_Iallreduce"):
+    for call in ("MPI_Reduce_scatter_block", "MPI_Iallreduce", "MPI_Ireduce_scatter_block",
+                 "MPI_Iscan", "MPI_Scan_init"):
         assert sum(float(row["seconds"]) for row in rows if row["call"] == call) > LATE / 10, call
+    late, = (row for row in rows if row["call"] == "MPI_Reduce_scatter_block")
+    assert float(late["seconds"]) / 2 < float(late["waiting"]) <= float(late["seconds"]), late
+    assert all(float(row["waiting"]) == 0 for row in rows if row["path"] == "host")
     print("the report is right")
 
 

@@ -17,7 +17,7 @@
 #include "opal/mca/base/base.h"
 
 /* Kept in the component's reserved bytes. Change the number when the structure below changes. */
-#define AVXPLUS_SERVICE_TAG "avxplus service 4"
+#define AVXPLUS_SERVICE_TAG "avxplus service 5"
 
 /* Who did the work of a call. */
 typedef enum {
@@ -44,17 +44,39 @@ typedef struct {
     size_t count;
     const struct ompi_communicator_t *comm; /* NULL for a kernel */
     const char *call;                       /* MPI's name for a collective */
-    double seconds;                         /* that the program spent in it, and waiting for it */
     avxplus_reason_t reason;                /* why it did not go through shared memory */
     bool internal;                          /* a collective that the program did not ask for */
+    struct ompi_request_t *request;         /* the host's, for a call that it has yet to finish */
     /* The rest is for calls that the engine served. */
     const char *algorithm;
-    double waited; /* of `seconds`, those spent waiting for late ranks; 0 where that is not known */
+    bool has_returned; /* it is non-blocking or persistent, and starting it took `seconds` */
+    double seconds;
     int nodes;
     bool direct; /* peers read this rank's input or output where it lies */
 } avxplus_event_t;
 
 typedef void avxplus_observer_fn(const avxplus_event_t *event);
+
+typedef struct {
+    bool internal, is_timed;
+} avxplus_visit_t;
+
+typedef bool avxplus_is_pending_fn(const struct ompi_request_t *request);
+
+/* The report's clock. A thread's runs while the program is in a reduction, starts one or waits for
+ * one. The report reads it when it is told of the call. */
+typedef struct {
+    /* Starts it for a collective call. `site` tells the places that make one apart. */
+    avxplus_visit_t (*begin_visit)(const ompi_datatype_t *type, uintptr_t site);
+    bool (*start)(void); /* false if it runs already */
+    void (*stop)(void);
+    double (*lap)(void); /* the seconds since the start or the last lap; 0 if it does not run */
+    /* At each look of a blocking call that has been waiting for a late rank. */
+    void (*note_wait)(bool is_first_look);
+    /* Makes it run in every test or wait for the engine's requests and the host's; NULL ends that.
+     */
+    void (*time_completions)(avxplus_is_pending_fn *is_pending);
+} avxplus_clock_t;
 
 typedef void avxplus_adder_fn(void *to, const void *rows, size_t bytes, double seconds);
 
@@ -82,9 +104,8 @@ typedef struct {
                           const ompi_op_t *op);
     /* Told of every reduction, unless it is NULL. */
     avxplus_observer_fn *observer;
-    /* Set while the report is on. The function is for the start of a collective. */
-    bool reports;
-    bool (*is_internal)(const ompi_datatype_t *type);
+    /* NULL while the report is off. */
+    const avxplus_clock_t *clock;
     /* NULL while no coll component of ours runs. */
     const avxplus_engine_t *engine;
     /* The local pass of the exact sums, as `kernels` and `usable` are for the rest. */

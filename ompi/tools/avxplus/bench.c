@@ -109,6 +109,10 @@ int bench_main(int argc, char **argv)
         usage_error("bench", "--exact has its own cases and data; leave out %s",
                     o.cases ? "--case" : "--random");
     }
+    bool reports = o.cases && filter_accepts(o.cases, "report");
+    if (reports && strchr(o.cases, ',')) {
+        usage_error("bench", "the case \"report\" would slow the others; run it alone");
+    }
     o.sizes_given = sizes != NULL;
     if (sizes && !parse_sizes(sizes, o.sizes)) {
         usage_error("bench", "--size needs a list such as 1e,64,8K,2M, each under 2G, not \"%s\"",
@@ -127,6 +131,9 @@ int bench_main(int argc, char **argv)
     o.offsets[o.offset_count - 1] = strchr(offsets, '6') ? 16 : 0;
     require_own_host();
     load_components();
+    if (reports) {
+        setenv("OMPI_MCA_op_avx_report", "rank0", 1);
+    }
 
     int ranks;
     /* Locks slow the other cases, so they are taken only when asked for. */
@@ -138,6 +145,9 @@ int bench_main(int argc, char **argv)
                 why_kernels_do_not_serve());
         MPI_Finalize();
         return 1;
+    }
+    if (reports) {
+        suspend_report();
     }
     if (o.random && ranks > 1) {
         usage_error("bench", "--random is for the kernels; run it on one rank");

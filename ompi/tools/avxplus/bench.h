@@ -25,6 +25,8 @@ typedef struct {
 table_entry_t entry_in_force(MPI_Op op, MPI_Datatype type);
 /* What the host would have there without us. */
 table_entry_t stock_entry(MPI_Op op, MPI_Datatype type);
+/* What we would have there without the report. */
+table_entry_t unobserved_entry(int op, MPI_Datatype type);
 
 /* While they are hidden, the host cannot give our coll components to a new communicator, not even
  * to one that it makes for itself, which no info key reaches. */

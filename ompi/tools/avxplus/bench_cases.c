@@ -102,6 +102,8 @@ const bench_case_t bench_cases[] = {
      .baseline = {FUSED_ALONE, PLAIN}, .ours = {OURS, PLAIN}, .scope = SHORT_ONLY},
     {"idle-layers-unfused", "MPI_Allreduce without coll/fused", "mpix",
      .baseline = {STOCK, PLAIN}, .ours = {NO_FUSED, PLAIN}, .scope = SHORT_ONLY},
+    {"report", "MPI_Allreduce with the report on, against ours with it off; it runs alone", "fused",
+     .baseline = {OURS, PLAIN}, .ours = {OURS, &reported_form}, .sizes = "8"},
     {"dup-once", "MPI_Comm_dup, one MPI_Allreduce and MPI_Comm_free", OVER_STOCK(&dup_once_form),
      .scope = FIXED, .sizes = "8,512"},
     {"dup-many", "the same with 100 reductions", OVER_STOCK(&dup_many_form), .scope = FIXED,

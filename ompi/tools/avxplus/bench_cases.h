@@ -41,6 +41,9 @@ void list_cases(void);
 
 /* What a program pays for having us there. */
 extern const form_t dup_once_form, dup_many_form, window_form, file_form, busy_form;
+/* For a job that started with the report on. After the function, only this form's calls count. */
+extern const form_t reported_form;
+void suspend_report(void);
 
 /* Many reductions at once. */
 extern const form_t polled_form, in_flight_form, churn_form, kept_form, together_form, threads_form;

@@ -72,6 +72,8 @@ static const char *enter(bench_t *b, const row_t *row, side_t side, contender_t 
     hide_coll_components(false);
     if (c->host_alone) {
         c->entry = stock_entry(mpi_op(row->op), w->type->handle);
+    } else if (row->bench_case->ours.form == &reported_form && side.form != &reported_form) {
+        c->entry = unobserved_entry(row->op, w->type->handle);
     }
     if (!obstacle) {
         timing_fill(w);
@@ -255,7 +257,7 @@ static bool is_wanted(const bench_options_t *o, const bench_case_t *bench_case)
     }
     return o->cases
                ? filter_accepts(o->cases, bench_case->name)
-               : !bench_case->requests
+               : !bench_case->requests && bench_case->ours.form != &reported_form
                      && (bench_case->scope != FIXED || !(o->ops || o->types || o->sizes_given));
 }
 

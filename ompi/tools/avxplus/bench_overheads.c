@@ -1,5 +1,5 @@
 /* Work that gains little from us, and so shows what we cost: short-lived communicators, windows
- * and files, and waiting on a core that something else wants. */
+ * and files, waiting on a core that something else wants, and the report. */
 #include "bench_cases.h"
 
 #include <limits.h>
@@ -8,6 +8,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
+
+#include "ompi/tools/verify/probe.h"
 
 enum { MANY_REDUCTIONS = 100 };
 static const double lateness = 20e-6;
@@ -137,6 +139,26 @@ static int call_late_in_turn(const workload_t *w)
     }
     return call_allreduce(w);
 }
+
+static avxplus_service_t *service;
+static avxplus_observer_fn *report;
+
+void suspend_report(void)
+{
+    service = probe_service();
+    report = service->observer;
+    service->observer = NULL;
+}
+
+static int call_reported(const workload_t *w)
+{
+    service->observer = report;
+    int error = call_allreduce(w);
+    service->observer = NULL;
+    return error;
+}
+
+const form_t reported_form = {.call = call_reported};
 
 const form_t dup_once_form = {.call = call_dup_once}, dup_many_form = {.call = call_dup_many},
              window_form = {.call = call_window, .begin = try_window},

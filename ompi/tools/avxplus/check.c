@@ -78,8 +78,7 @@ static const char *missing_coll_component(void)
 }
 
 /* Only a call tells whether the ranks agree. These need nothing of ours, so they cannot stop the
- * job. With one rank on each node there is nothing to share, and the kernels are all that we add.
- */
+ * job. */
 static avxplus_reason_t why_the_host_gets_all(void)
 {
     double term = 1, sum;
@@ -89,7 +88,7 @@ static avxplus_reason_t why_the_host_gets_all(void)
     MPI_Iallreduce(&term, &sum, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD, &request);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
     for (avxplus_reason_t reason = 0; !calls_served && reason < AVXPLUS_REASON_COUNT; reason++) {
-        if (calls_for_host[reason] && reason != AVXPLUS_ONE_RANK_A_NODE) {
+        if (calls_for_host[reason]) {
             return reason;
         }
     }

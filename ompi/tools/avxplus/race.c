@@ -52,6 +52,13 @@ table_entry_t stock_entry(MPI_Op op, MPI_Datatype type)
         {ompi_op_base_functions[index][slot], ompi_op_base_3buff_functions[index][slot]}, NULL};
 }
 
+table_entry_t unobserved_entry(int op, MPI_Datatype type)
+{
+    const avxplus_service_t *service = probe_service();
+    return (table_entry_t){service->kernels->reduce[op][service->lane_of(type)],
+                           entry_in_force(mpi_op(op), type).module};
+}
+
 void hide_coll_components(bool hide)
 {
     static opal_list_item_t *hidden[3];

@@ -48,6 +48,7 @@ sources = \
     ../../../avxplus/host/entry.c \
     ../../../avxplus/host/functions.c \
     ../../../avxplus/host/functions.h \
+    ../../../avxplus/host/gather.c \
     ../../../avxplus/host/module.c \
     ../../../avxplus/host/module.h \
     ../../../avxplus/host/parts.c \

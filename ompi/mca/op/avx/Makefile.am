@@ -13,7 +13,8 @@ exact_sources = \
     exact/scatter.h ../../../avxplus/common/exact_fields.h ../../../avxplus/common/exact_table.h
 glue_sources = \
     op_avx.h op_avx_built.h op_avx_component.c op_avx_module.c op_avx_select.c op_avx_stock.c \
-    report/caller.c report/file.c report/formats.c report/report.h report/rows.c report/tally.c
+    report/caller.c report/clock.c report/clock.h report/file.c report/formats.c report/report.h \
+    report/requests.c report/rows.c report/tally.c
 
 EXTRA_DIST = configure.m4 $(kernel_sources) $(exact_sources)
 if AVXPLUS_COMPONENTS

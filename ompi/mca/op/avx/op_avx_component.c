@@ -60,7 +60,7 @@ static int component_open(void)
 {
     op_avx_service.kernels = NULL;
     op_avx_service.exact = NULL;
-    op_avx_service.reports = false;
+    op_avx_service.clock = NULL;
     if (!avxplus_enabled || op_avx_stock_is_excluded()) {
         opal_output_verbose(1, ompi_op_base_framework.framework_output,
                             "op:avxplus: turned off by %s",

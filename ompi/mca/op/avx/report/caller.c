@@ -4,10 +4,11 @@
 
 #include <dlfcn.h>
 #include <execinfo.h>
+#include <stdatomic.h>
 
 #include "ompi/mca/op/avx/op_avx_types.h"
 
-enum { FRAMES = 32, KNOWN_FRAMES = 251 };
+enum { FRAMES = 32, KNOWN_FRAMES = 251, MOST_TRUSTED_CALLS = 4096 };
 
 typedef enum { OTHER, REDUCES, MAKES_OBJECTS, OTHER_MPI, IN_THE_HOST, IN_OUR_LIBRARY } frame_t;
 
@@ -56,7 +57,7 @@ static frame_t frame_at(const void *address)
 
 /* The innermost MPI function on the stack. ROMIO and our library call MPI as a program does, but
  * the library's reductions of other types are the exact sums, which the program asked for. */
-static frame_t running_call(const ompi_datatype_t *type)
+static __attribute__((noinline)) frame_t read_stack(const ompi_datatype_t *type)
 {
     void *frames[FRAMES];
     bool on_integers = op_avx_lane_of(type) != LANE_NONE && op_avx_lane_of(type) <= LANE_U64;
@@ -72,13 +73,37 @@ static frame_t running_call(const ompi_datatype_t *type)
     return REDUCES;
 }
 
-bool op_avx_is_internal_collective(const ompi_datatype_t *type)
+/* Reading the stack takes as long as fifty short reductions. But a call from the same site, at the
+ * same depth of the stack, almost surely has the same callers. In case it has not, the stack is
+ * read again after 1, 2, 4 and more calls. Threads may race for a slot, which only costs a reading.
+ */
+static inline frame_t running_call(const ompi_datatype_t *type, uintptr_t site)
 {
-    return running_call(type) != REDUCES;
+    static struct {
+        _Atomic uintptr_t key_and_frame;
+        _Atomic unsigned calls;
+    } known[OP_AVX_SLOTS];
+    uintptr_t key = (site * 31 + (uintptr_t) type) * 8191 + (uintptr_t) __builtin_frame_address(0);
+    __typeof__(*known) *slot = &known[op_avx_slot_for(key)];
+    uintptr_t entry = atomic_load_explicit(&slot->key_and_frame, memory_order_relaxed);
+    bool is_known = entry >> 3 == key << 3 >> 3;
+    unsigned calls = is_known ? atomic_load_explicit(&slot->calls, memory_order_relaxed) + 1 : 0;
+    if ((calls & (calls - 1)) == 0 || calls % MOST_TRUSTED_CALLS == 0) {
+        uintptr_t found = key << 3 | read_stack(type);
+        calls = found == entry ? calls : 0;
+        atomic_store_explicit(&slot->key_and_frame, entry = found, memory_order_relaxed);
+    }
+    atomic_store_explicit(&slot->calls, calls, memory_order_relaxed);
+    return (frame_t) (entry & 7);
+}
+
+bool op_avx_is_internal_collective(const ompi_datatype_t *type, uintptr_t site)
+{
+    return running_call(type, site) != REDUCES;
 }
 
 /* Any call may get on with the program's accumulates and non-blocking reductions. */
-bool op_avx_is_internal_kernel(const ompi_datatype_t *type)
+bool op_avx_is_internal_kernel(const ompi_datatype_t *type, uintptr_t site)
 {
-    return running_call(type) == MAKES_OBJECTS;
+    return running_call(type, site) == MAKES_OBJECTS;
 }

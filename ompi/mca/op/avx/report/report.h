@@ -70,9 +70,18 @@ long op_avx_find_row(op_avx_tally_t *tally, op_avx_shortcuts_t *shortcuts,
 void op_avx_add_row(op_avx_tally_t *tally, const op_avx_row_t *row);
 void op_avx_sort_rows(op_avx_tally_t *tally);
 
-/* caller.c: whether Open MPI or avxplus makes the running reduction for its own ends. */
-bool op_avx_is_internal_collective(const ompi_datatype_t *type);
-bool op_avx_is_internal_kernel(const ompi_datatype_t *type);
+/* tally.c: more for a row that has its place. */
+void op_avx_add_to_row(long place, op_avx_sums_t sums);
+
+/* requests.c. The first gives the row the time that goes into a request of the host's. It is true
+ * if that is persistent: then each start counts as a call of so many bytes. */
+bool op_avx_follow(struct ompi_request_t *request, long place, size_t bytes);
+void op_avx_time_completions(avxplus_is_pending_fn *is_pending);
+
+/* caller.c: whether Open MPI or avxplus makes the running reduction for its own ends. `site` is
+ * whatever else is known of who makes it. */
+bool op_avx_is_internal_collective(const ompi_datatype_t *type, uintptr_t site);
+bool op_avx_is_internal_kernel(const ompi_datatype_t *type, uintptr_t site);
 
 /* file.c. Both explain a failure, and then return NULL or false. */
 typedef void op_avx_format_fn(FILE *out, const op_avx_tally_t *job);

@@ -1,5 +1,5 @@
 /* Counts a rank's reductions, and at MPI_Finalize hands the sums to rank 0. */
-#include "report.h"
+#include "clock.h"
 
 #include <pthread.h>
 
@@ -18,21 +18,51 @@ static double started_at;
 static int world_rank, world_size;
 static bool counting, spawned;
 
+/* The engine's own calls of a kernel are the most frequent events, and MPI's threading level covers
+ * them. Programs do call MPI_Reduce_local from threads that they have not declared. */
+static inline bool take_lock(const op_avx_clock_t *clock)
+{
+    return (opal_using_threads() || !clock->since) && pthread_mutex_lock(&lock) == 0;
+}
+
+void op_avx_add_to_row(long place, op_avx_sums_t sums)
+{
+    bool locked = take_lock(&op_avx_clock);
+    if (counting) {
+        op_avx_add_sums(&own.rows[place].sums, sums);
+    }
+    if (locked) {
+        pthread_mutex_unlock(&lock);
+    }
+}
+
 static void record(const avxplus_event_t *event)
 {
-    size_t bytes = event->count * event->type->super.size;
+    op_avx_clock_t *clock = &op_avx_clock, copy;
+    op_avx_sums_t sums = {.calls = 1, .bytes = event->count * event->type->super.size};
     if (event->internal
-        || (event->path == AVXPLUS_PATH_KERNEL && bytes <= INTERNAL_KERNEL_BYTES
-            && op_avx_is_internal_kernel(event->type))) {
+        || (event->path == AVXPLUS_PATH_KERNEL && sums.bytes <= INTERNAL_KERNEL_BYTES
+            && op_avx_is_internal_kernel(event->type, (uintptr_t) event->op + sums.bytes))) {
         return;
     }
-    pthread_mutex_lock(&lock);
+    if (event->path == AVXPLUS_PATH_MPIX) {
+        copy = *clock; /* the same call comes again under its path, and takes the same time */
+        clock = &copy;
+    }
+    if (event->call) {
+        op_avx_charge(clock, event, &sums);
+    }
+    bool locked = take_lock(clock);
     long place = op_avx_find_row(&own, &shortcuts, event);
     if (place >= 0) {
-        op_avx_add_sums(&own.rows[place].sums,
-                        (op_avx_sums_t){1, bytes, event->seconds, event->waited});
+        if (event->request && op_avx_follow(event->request, place, sums.bytes)) {
+            sums.calls = sums.bytes = 0;
+        }
+        op_avx_add_sums(&own.rows[place].sums, sums);
     }
-    pthread_mutex_unlock(&lock);
+    if (locked) {
+        pthread_mutex_unlock(&lock);
+    }
 }
 
 static void add_rank(void *job, const void *rows, size_t bytes, double seconds)
@@ -122,19 +152,18 @@ void op_avx_report_configure(const char *who, const char *file)
     }
     printers = all ? ALL : wanted == AVXPLUS_YES ? RANK0 : NOBODY;
     file_name = *file ? strdup(file) : NULL;
-    op_avx_service.reports = printers || file_name;
+    op_avx_service.clock = printers || file_name ? op_avx_make_clock() : NULL;
 }
 
 void op_avx_report_start(void)
 {
     file_format = file_name ? op_avx_format_for(file_name) : NULL;
-    counting = op_avx_service.reports;
+    counting = op_avx_service.clock != NULL;
     if (counting) {
         const char *rank = getenv("PMIX_RANK");
         world_rank = rank ? (int) strtol(rank, NULL, 10) : 0;
         started_at = avxplus_seconds();
         op_avx_service.observer = record;
-        op_avx_service.is_internal = op_avx_is_internal_collective;
     }
 }
 
@@ -144,7 +173,6 @@ void op_avx_report_stop(void)
     if (counting) {
         conclude(NULL);
     }
-    op_avx_service.is_internal = NULL;
     free(file_name);
     file_name = NULL;
 }

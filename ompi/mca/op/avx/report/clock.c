@@ -1,0 +1,62 @@
+#include "clock.h"
+
+_Thread_local op_avx_clock_t op_avx_clock;
+double op_avx_tick_seconds;
+
+/* The closest of a few readings, since the process may lose its core between the two clocks. */
+static void read_both_clocks(uint64_t *tick, double *seconds)
+{
+    uint64_t narrowest = UINT64_MAX;
+    for (int i = 0; i < 4; i++) {
+        uint64_t before = op_avx_ticks();
+        double now = avxplus_seconds();
+        uint64_t width = op_avx_ticks() - before;
+        if (width <= narrowest) {
+            narrowest = width;
+            *tick = before + width / 2;
+            *seconds = now;
+        }
+    }
+}
+
+static double measure_tick(void)
+{
+    uint64_t first_tick = 0, last_tick = 0;
+    double first = 0, last = 0;
+    read_both_clocks(&first_tick, &first);
+    nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+    read_both_clocks(&last_tick, &last);
+    return (last - first) / (double) (last_tick - first_tick);
+}
+
+/* A call inside another is a component's, such as coll/han's on one node. */
+static avxplus_visit_t begin_visit(const ompi_datatype_t *type, uintptr_t site)
+{
+    bool internal = op_avx_is_internal_collective(type, site);
+    bool outermost = op_avx_start_clock(&op_avx_clock, false);
+    return (avxplus_visit_t){internal || !outermost, outermost};
+}
+
+static bool start(void) { return op_avx_start_clock(&op_avx_clock, false); }
+
+static void stop(void) { op_avx_clock.since = 0; }
+
+static double lap(void) { return op_avx_seconds_in(op_avx_lap(&op_avx_clock)); }
+
+static void note_wait(bool is_first_look)
+{
+    op_avx_clock_t *clock = &op_avx_clock;
+    if (clock->since) {
+        uint64_t now = op_avx_ticks();
+        clock->waited += is_first_look || now < clock->last_look ? 0 : now - clock->last_look;
+        clock->last_look = now;
+    }
+}
+
+const avxplus_clock_t *op_avx_make_clock(void)
+{
+    static const avxplus_clock_t clock = {begin_visit, start,     stop,
+                                          lap,         note_wait, op_avx_time_completions};
+    op_avx_tick_seconds = measure_tick();
+    return &clock;
+}
