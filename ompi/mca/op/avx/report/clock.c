@@ -32,23 +32,28 @@ static double measure_tick(void)
 /* A call inside another is a component's, such as coll/han's on one node. */
 static avxplus_visit_t begin_visit(const ompi_datatype_t *type, uintptr_t site)
 {
+    op_avx_clock_t *clock = &op_avx_clock;
     bool internal = op_avx_is_internal_collective(type, site);
-    bool outermost = op_avx_start_clock(&op_avx_clock, false);
+    bool outermost = op_avx_start_clock(clock, internal ? IN_INTERNAL_CALL : IN_CALL);
     return (avxplus_visit_t){internal || !outermost, outermost};
 }
 
-static bool start(void) { return op_avx_start_clock(&op_avx_clock, false); }
+static bool start(void) { return op_avx_start_clock(&op_avx_clock, IN_CALL); }
 
 static void stop(void) { op_avx_clock.since = 0; }
 
 static double lap(void) { return op_avx_seconds_in(op_avx_lap(&op_avx_clock)); }
 
+/* A wait of a few looks is the time that data takes between cores, and no rank was late. */
 static void note_wait(bool is_first_look)
 {
+    enum { LOOKS_TO_A_READING = 8 };
     op_avx_clock_t *clock = &op_avx_clock;
-    if (clock->since) {
+    clock->looks = is_first_look ? 1 : clock->looks + 1;
+    if (clock->since && clock->looks % LOOKS_TO_A_READING == 0) {
         uint64_t now = op_avx_ticks();
-        clock->waited += is_first_look || now < clock->last_look ? 0 : now - clock->last_look;
+        bool goes_on = clock->looks > LOOKS_TO_A_READING && now > clock->last_look;
+        clock->waited += goes_on ? now - clock->last_look : 0;
         clock->last_look = now;
     }
 }

@@ -4,13 +4,17 @@
 
 #include "report.h"
 
+/* A completion is a test or a wait. */
+typedef enum { IN_CALL, IN_INTERNAL_CALL, IN_COMPLETION } op_avx_activity_t;
+
 /* In ticks. */
 typedef struct {
     uint64_t since; /* 0 while it is stopped */
     uint64_t last_look, waited;
     uint64_t polled; /* in tests and waits that ended none of the engine's calls */
     uintptr_t depth; /* of the stack, where it was started */
-    bool completes;  /* it runs for a test or a wait */
+    unsigned looks;
+    op_avx_activity_t activity;
 } op_avx_clock_t;
 
 extern _Thread_local op_avx_clock_t op_avx_clock;
@@ -36,14 +40,14 @@ static inline double op_avx_seconds_in(uint64_t ticks)
 }
 
 /* A clock that was started further down the stack was left running by an op that threw. */
-static inline bool op_avx_start_clock(op_avx_clock_t *clock, bool completes)
+static inline bool op_avx_start_clock(op_avx_clock_t *clock, op_avx_activity_t activity)
 {
     uintptr_t depth = (uintptr_t) __builtin_frame_address(0);
     if (clock->since && depth < clock->depth) {
         return false;
     }
     clock->depth = depth;
-    clock->completes = completes;
+    clock->activity = activity;
     clock->waited = 0;
     clock->since = op_avx_ticks();
     return true;
@@ -63,7 +67,7 @@ static inline void op_avx_charge(op_avx_clock_t *clock, const avxplus_event_t *e
                                  op_avx_sums_t *sums)
 {
     if (event->has_returned) {
-        uint64_t ticks = clock->polled + (clock->completes ? op_avx_lap(clock) : 0);
+        uint64_t ticks = clock->polled + (clock->activity == IN_COMPLETION ? op_avx_lap(clock) : 0);
         sums->seconds = event->seconds + op_avx_seconds_in(ticks);
         clock->polled = 0;
     } else {

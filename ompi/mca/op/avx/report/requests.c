@@ -38,7 +38,7 @@ static void add_lap(const followed_t *entry, unsigned calls)
 
 static int start_followed(size_t count, ompi_request_t **requests)
 {
-    bool timed = op_avx_start_clock(&op_avx_clock, false);
+    bool timed = op_avx_start_clock(&op_avx_clock, IN_CALL);
     int error = OMPI_SUCCESS;
     for (size_t i = 0; !error && i < count; i++) {
         const followed_t *entry = find(requests[i]);
@@ -52,7 +52,7 @@ static int start_followed(size_t count, ompi_request_t **requests)
 static int free_followed(ompi_request_t **request)
 {
     followed_t *entry = find(*request);
-    if (op_avx_clock.completes) {
+    if (op_avx_clock.activity == IN_COMPLETION) {
         add_lap(entry, 0);
     }
     pthread_mutex_lock(&lock);
@@ -121,16 +121,16 @@ static void stop_clock(ompi_request_t **first, ompi_request_t **end)
     X(test_some, (size_t n, ompi_request_t **r, int *m, int *i, MPI_Status *s), n, n, r, m, i, s)
 /* clang-format on */
 
-#define DEFINE_TIMED(name, parameters, count, ...)                     \
-    static int timed_##name parameters                                 \
-    {                                                                  \
-        ompi_request_t **first = first_reduction(count, r);            \
-        bool timed = first && op_avx_start_clock(&op_avx_clock, true); \
-        int error = hosts.req_##name(__VA_ARGS__);                     \
-        if (timed) {                                                   \
-            stop_clock(first, r + (count));                            \
-        }                                                              \
-        return error;                                                  \
+#define DEFINE_TIMED(name, parameters, count, ...)                              \
+    static int timed_##name parameters                                          \
+    {                                                                           \
+        ompi_request_t **first = first_reduction(count, r);                     \
+        bool timed = first && op_avx_start_clock(&op_avx_clock, IN_COMPLETION); \
+        int error = hosts.req_##name(__VA_ARGS__);                              \
+        if (timed) {                                                            \
+            stop_clock(first, r + (count));                                     \
+        }                                                                       \
+        return error;                                                           \
     }
 COMPLETIONS(DEFINE_TIMED)
 

@@ -36,13 +36,22 @@ void op_avx_add_to_row(long place, op_avx_sums_t sums)
     }
 }
 
+static inline bool is_internal_kernel(const op_avx_clock_t *clock, const avxplus_event_t *event,
+                                      size_t bytes)
+{
+    if (clock->since && clock->activity != IN_COMPLETION) {
+        return clock->activity == IN_INTERNAL_CALL;
+    }
+    return bytes <= INTERNAL_KERNEL_BYTES
+           && op_avx_is_internal_kernel(event->type, (uintptr_t) event->op + bytes);
+}
+
 static void record(const avxplus_event_t *event)
 {
     op_avx_clock_t *clock = &op_avx_clock, copy;
     op_avx_sums_t sums = {.calls = 1, .bytes = event->count * event->type->super.size};
     if (event->internal
-        || (event->path == AVXPLUS_PATH_KERNEL && sums.bytes <= INTERNAL_KERNEL_BYTES
-            && op_avx_is_internal_kernel(event->type, (uintptr_t) event->op + sums.bytes))) {
+        || (event->path == AVXPLUS_PATH_KERNEL && is_internal_kernel(clock, event, sums.bytes))) {
         return;
     }
     if (event->path == AVXPLUS_PATH_MPIX) {
