@@ -26,13 +26,20 @@ INLINE vf64 rounder_of(frame_t frame, int level)
     return (vf64) (frame.rounder - (uint64_t) (level + 1) * frame.step);
 }
 
+/* As in ladder_add, the last level's rounder takes on the rounded part of the level above. */
 INLINE void descend(vf64 value, const vf64 *rounders, vu64 *units, int first, int levels)
 {
+    vf64 addend = rounders[first < levels ? first : 0];
 #pragma GCC unroll 6
     for (int level = first; level < levels; level++) {
-        vf64 rounded = value + rounders[level];
+        vf64 rounded = value + addend;
         units[level] += (vu64) rounded;
-        value = minus(value, rounded - rounders[level]);
+        if (level + 2 < levels) {
+            value = minus(value, rounded - rounders[level]);
+            addend = rounders[level + 1];
+        } else if (level + 2 == levels) {
+            addend = minus(rounders[level] + rounders[level + 1], rounded);
+        }
     }
 }
 
@@ -45,7 +52,7 @@ INLINE void split_term(term_t t, const vf64 *rounders, vu64 *units, int levels, 
 }
 
 INLINE void split_along(const op_avx_grid_t *grid, const band_t *band, size_t terms, frame_t frame,
-                        vu64 *units, int levels, bool plain)
+                        vu64 *units, int levels, form_t form)
 {
     vu64 rows[EXACT_MOST_LEVELS][LANES];
     for (int field = 0; field < LANES; field++) {
@@ -58,8 +65,8 @@ INLINE void split_along(const op_avx_grid_t *grid, const band_t *band, size_t te
             own_units[level] = (vu64){0};
         }
         for (size_t i = 0; i < terms; i += LANES) {
-            split_term(term_along(grid, band, field, i, plain), rounders, own_units, levels,
-                       has_errors(grid, plain));
+            split_term(term_along(grid, band, field, i, form), rounders, own_units, levels,
+                       precision_of(form) > 53);
         }
 #pragma GCC unroll 6
         for (int level = 0; level < levels; level++) {
@@ -68,21 +75,18 @@ INLINE void split_along(const op_avx_grid_t *grid, const band_t *band, size_t te
     }
 #pragma GCC unroll 6
     for (int level = 0; level < levels; level++) {
-#pragma GCC unroll 8
-        for (int column = 0; column < LANES; column++) {
-            units[level] += column_of(rows[level], column);
-        }
+        units[level] += fold(rows[level], false);
     }
 }
 
 INLINE void split_band(const op_avx_grid_t *grid, size_t field, size_t left,
-                       const op_avx_outline_t *outlines, op_avx_levels_t levels, bool plain)
+                       const op_avx_outline_t *outlines, op_avx_levels_t levels, form_t form)
 {
-    band_t band = band_at(grid, field, left, plain);
+    band_t band = band_at(grid, field, left, form);
     frame_t frame = frame_of(load_words(outlines + field), levels.count, levels.bits);
     vf64 rounders[EXACT_MOST_LEVELS];
     vu64 units[EXACT_MOST_LEVELS];
-    bool errors = has_errors(grid, plain);
+    bool errors = precision_of(form) > 53;
 #pragma GCC unroll 6
     for (int level = 0; level < levels.count; level++) {
         rounders[level] = rounder_of(frame, level);
@@ -92,10 +96,10 @@ INLINE void split_band(const op_avx_grid_t *grid, size_t field, size_t left,
     }
     size_t i = terms_along(grid);
     if (i > 0) {
-        split_along(grid, &band, i, frame, units, levels.count, plain);
+        split_along(grid, &band, i, frame, units, levels.count, form);
     }
     for (; i < grid->terms; i++) {
-        split_term(term_across(grid, &band, i, plain), rounders, units, levels.count, errors);
+        split_term(term_across(grid, &band, i, form), rounders, units, levels.count, errors);
     }
 #pragma GCC unroll 6
     for (int level = 0; level < levels.count; level++) {
@@ -105,17 +109,41 @@ INLINE void split_band(const op_avx_grid_t *grid, size_t field, size_t left,
 }
 
 /* With the number of levels a constant, they stay in registers. */
-INLINE void split_into(int count, const op_avx_grid_t *grid, const op_avx_outline_t *outlines,
-                       op_avx_levels_t levels)
+INLINE size_t split_whole_bands(int count, const op_avx_grid_t *grid,
+                                const op_avx_outline_t *outlines, op_avx_levels_t levels,
+                                form_t form)
 {
     const op_avx_grid_t g = *grid; /* which no store can change */
     size_t field = 0;
     levels.count = count;
-    for (; is_plain(&g) && field + LANES <= g.fields; field += LANES) {
-        split_band(&g, field, LANES, outlines, levels, true);
+    for (; field + LANES <= g.fields; field += LANES) {
+        split_band(&g, field, LANES, outlines, levels, form);
     }
+    return field;
+}
+
+/* Does the whole vectors of a grid of that form, in the two least numbers of levels that its terms
+ * can need. Returns the first field that is left. */
+INLINE size_t split_if(form_t form, const op_avx_grid_t *grid, const op_avx_outline_t *outlines,
+                       op_avx_levels_t levels)
+{
+    int least = precision_of(form) / EXACT_MOST_LEVEL_BITS + 1;
+    if (has_form(grid, form) && levels.count == least) {
+        return split_whole_bands(least, grid, outlines, levels, form);
+    }
+    if (has_form(grid, form) && levels.count == least + 1) {
+        return split_whole_bands(least + 1, grid, outlines, levels, form);
+    }
+    return 0;
+}
+
+INLINE void split_from(int count, size_t field, const op_avx_grid_t *grid,
+                       const op_avx_outline_t *outlines, op_avx_levels_t levels)
+{
+    const op_avx_grid_t g = *grid;
+    levels.count = count;
     for (; field < g.fields; field += LANES) {
-        split_band(&g, field, g.fields - field, outlines, levels, false);
+        split_band(&g, field, g.fields - field, outlines, levels, form_of(&g));
     }
 }
 
@@ -237,7 +265,10 @@ INLINE void round_from(int count, const op_avx_outline_t *outlines, size_t field
 static void split_fields(const op_avx_grid_t *grid, const op_avx_outline_t *outlines,
                          op_avx_levels_t levels)
 {
-    WITH_CONSTANT_COUNT(levels.count, split_into, grid, outlines, levels)
+    size_t done = split_if(SUM_OF_DOUBLES, grid, outlines, levels)
+                  + split_if(SUM_OF_FLOATS, grid, outlines, levels)
+                  + split_if(DOT_OF_DOUBLES, grid, outlines, levels);
+    WITH_CONSTANT_COUNT(levels.count, split_from, done, grid, outlines, levels)
 }
 
 static void round_fields(const op_avx_outline_t *outlines, size_t fields, op_avx_levels_t levels,

@@ -24,13 +24,29 @@ typedef struct {
     vu64 live;
 } band_t;
 
-/* A plain grid is a sum of doubles with no mask. Its loops are compiled apart from the rest. */
-INLINE bool is_plain(const op_avx_grid_t *grid)
+/* What a grid's loops branch on. They are compiled apart for the commonest, in which it is
+ * constant. */
+typedef struct {
+    size_t x_bytes, y_bytes; /* 0 for a sum's y */
+    bool masked, negated;
+} form_t;
+
+#define SUM_OF_FLOATS ((form_t){sizeof(float), 0, false, false})
+#define SUM_OF_DOUBLES ((form_t){sizeof(double), 0, false, false})
+#define DOT_OF_DOUBLES ((form_t){sizeof(double), sizeof(double), false, false})
+
+INLINE form_t form_of(const op_avx_grid_t *grid)
 {
-    return grid->x.bytes == sizeof(double) && !grid->y.first && !grid->mask.first && !grid->negated;
+    return (form_t){grid->x.bytes, grid->y.first ? grid->y.bytes : 0, grid->mask.first != NULL,
+                    grid->negated};
 }
 
-INLINE bool is_dot(const op_avx_grid_t *grid, bool plain) { return !plain && grid->y.first; }
+INLINE bool has_form(const op_avx_grid_t *grid, form_t form)
+{
+    form_t own = form_of(grid);
+    return own.x_bytes == form.x_bytes && own.y_bytes == form.y_bytes && own.masked == form.masked
+           && own.negated == form.negated;
+}
 
 INLINE cursor_t cursor_at(const op_avx_plane_t *plane, size_t field, size_t left)
 {
@@ -40,13 +56,13 @@ INLINE cursor_t cursor_at(const op_avx_plane_t *plane, size_t field, size_t left
 #undef START
 }
 
-INLINE band_t band_at(const op_avx_grid_t *grid, size_t field, size_t left, bool plain)
+INLINE band_t band_at(const op_avx_grid_t *grid, size_t field, size_t left, form_t form)
 {
 #define IS_LIVE(lane) left > (lane) ? UINT64_MAX : 0
     band_t band = {.x = cursor_at(&grid->x, field, left), .live = {EACH_LANE(IS_LIVE)}};
 #undef IS_LIVE
-    band.y = is_dot(grid, plain) ? cursor_at(&grid->y, field, left) : band.x;
-    band.mask = !plain && grid->mask.first ? cursor_at(&grid->mask, field, left) : band.x;
+    band.y = form.y_bytes ? cursor_at(&grid->y, field, left) : band.x;
+    band.mask = form.masked ? cursor_at(&grid->mask, field, left) : band.x;
     return band;
 }
 
@@ -66,30 +82,28 @@ typedef struct {
 } term_t;
 
 /* Each lane's mask byte is `offset` past its place. */
-INLINE term_t make_term(const op_avx_grid_t *grid, vf64 x, vf64 y, cursor_t mask, ptrdiff_t offset,
-                        bool plain)
+INLINE term_t make_term(vf64 x, vf64 y, cursor_t mask, ptrdiff_t offset, form_t form)
 {
     vu64 kept = ~(vu64){0};
-    if (!plain && grid->negated) {
+    if (form.negated) {
         x = -x;
     }
-    if (!plain && grid->mask.first) {
+    if (form.masked) {
 #define IS_KEPT(lane) mask.first[lane][offset] ? UINT64_MAX : 0
         kept = (vu64){EACH_LANE(IS_KEPT)};
 #undef IS_KEPT
         x = (vf64) ((vu64) x & kept);
         y = (vf64) ((vu64) y & kept);
     }
-    return (term_t){x, y, is_dot(grid, plain) ? x * y : x, kept};
+    return (term_t){x, y, form.y_bytes ? x * y : x, kept};
 }
 
-INLINE term_t term_across(const op_avx_grid_t *grid, const band_t *band, size_t index, bool plain)
+INLINE term_t term_across(const op_avx_grid_t *grid, const band_t *band, size_t index, form_t form)
 {
     ptrdiff_t i = (ptrdiff_t) index;
-    vf64 x = gather(&band->x, i * grid->x.term_stride, plain ? sizeof(double) : grid->x.bytes);
-    vf64 y = is_dot(grid, plain) ? gather(&band->y, i * grid->y.term_stride, grid->y.bytes)
-                                 : (vf64){0} + 1;
-    return make_term(grid, x, y, band->mask, i * grid->mask.term_stride, plain);
+    vf64 x = gather(&band->x, i * grid->x.term_stride, form.x_bytes);
+    vf64 y = form.y_bytes ? gather(&band->y, i * grid->y.term_stride, form.y_bytes) : (vf64){0} + 1;
+    return make_term(x, y, band->mask, i * grid->mask.term_stride, form);
 }
 
 INLINE vf64 load_adjacent(const char *first, size_t index, size_t bytes)
@@ -99,15 +113,15 @@ INLINE vf64 load_adjacent(const char *first, size_t index, size_t bytes)
 }
 
 INLINE term_t term_along(const op_avx_grid_t *grid, const band_t *band, int field, size_t index,
-                         bool plain)
+                         form_t form)
 {
-    vf64 x = load_adjacent(band->x.first[field], index, plain ? sizeof(double) : grid->x.bytes);
-    vf64 y = is_dot(grid, plain) ? load_adjacent(band->y.first[field], index, grid->y.bytes)
-                                 : (vf64){0} + 1;
+    vf64 x = load_adjacent(band->x.first[field], index, form.x_bytes);
+    vf64 y =
+        form.y_bytes ? load_adjacent(band->y.first[field], index, form.y_bytes) : (vf64){0} + 1;
 #define START(lane) band->mask.first[field] + (lane) *grid->mask.term_stride
     cursor_t mask = {{EACH_LANE(START)}};
 #undef START
-    return make_term(grid, x, y, mask, (ptrdiff_t) index * grid->mask.term_stride, plain);
+    return make_term(x, y, mask, (ptrdiff_t) index * grid->mask.term_stride, form);
 }
 
 /* How many of each field's first terms to load along it. */
@@ -118,24 +132,31 @@ INLINE size_t terms_along(const op_avx_grid_t *grid)
     return adjacent && grid->terms >= 2 * (size_t) LANES ? grid->terms - grid->terms % LANES : 0;
 }
 
-/* One lane of each field's vector. */
-INLINE vu64 column_of(const vu64 rows[LANES], int column)
+/* Lane i gets the total of row i's lanes, or the greatest of their 16-bit parts. It spoils the
+ * rows. */
+INLINE vu64 fold(vu64 rows[LANES], bool greatest)
 {
-#define IN_ROW(lane) rows[lane][column]
-    return (vu64){EACH_LANE(IN_ROW)};
-#undef IN_ROW
+#pragma GCC unroll 3
+    for (int apart = 1; apart < LANES; apart *= 2) {
+#pragma GCC unroll 4
+        for (int row = 0; row < LANES; row += 2 * apart) {
+            vu64 a = rows[row], b = rows[row + apart];
+#define FIRST(lane) (lane) & apart ? b[(lane) ^ apart] : a[lane]
+#define SECOND(lane) (lane) & apart ? b[lane] : a[(lane) ^ apart]
+            vu64 first = {EACH_LANE(FIRST)}, second = {EACH_LANE(SECOND)};
+#undef FIRST
+#undef SECOND
+            rows[row] = greatest ? (vu64) greater16((vi16) first, (vi16) second) : first + second;
+        }
+    }
+    return rows[0];
 }
 
 /* How many bits a term can have. */
-INLINE int precision_of(const op_avx_grid_t *grid)
+INLINE int precision_of(form_t form)
 {
-    int of_x = grid->x.bytes == sizeof(float) ? 24 : 53;
-    return of_x + (!grid->y.first ? 0 : grid->y.bytes == sizeof(float) ? 24 : 53);
-}
-
-INLINE bool has_errors(const op_avx_grid_t *grid, bool plain)
-{
-    return !plain && precision_of(grid) > 53;
+    int of_x = form.x_bytes == sizeof(float) ? 24 : 53;
+    return of_x + (!form.y_bytes ? 0 : form.y_bytes == sizeof(float) ? 24 : 53);
 }
 
 INLINE vu64 load_words(const void *from) { return (vu64) load_vec(from, VEC_BYTES); }

@@ -31,10 +31,10 @@ INLINE vu64 sign_mask(vu64 bits) { return -(bits >> 63); }
  */
 static __attribute__((noinline)) vu64 outline_signs(const op_avx_grid_t *grid, size_t field)
 {
-    band_t band = band_at(grid, field, grid->fields - field, false);
+    band_t band = band_at(grid, field, grid->fields - field, form_of(grid));
     vu64 positive = {0}, negative = {0};
     for (size_t i = 0; i < grid->terms; i++) {
-        term_t t = term_across(grid, &band, i, false);
+        term_t t = term_across(grid, &band, i, form_of(grid));
         vu64 special = (vu64) (t.x * 0 + t.y * 0 != 0) & EXACT_OUTLINE_SPECIAL;
         vu64 minus_zero = (vu64) ((t.x == 0) | (t.y == 0)) & sign_mask((vu64) t.value);
         positive |=
@@ -56,47 +56,43 @@ INLINE void scan_term(scan_t *scan, term_t t, bool dot)
     }
 }
 
-INLINE scan_t scan_along(const op_avx_grid_t *grid, const band_t *band, size_t terms, bool plain)
+INLINE scan_t scan_along(const op_avx_grid_t *grid, const band_t *band, size_t terms, form_t form)
 {
     /* Only the top 16 bits of a lane count, so one vector can hold both, with the least inverted.
      */
     vu64 rows[LANES];
+#pragma GCC unroll 4
     for (int field = 0; field < LANES; field++) {
         scan_t scan = scan_start();
-#pragma GCC unroll 2
         for (size_t i = 0; i < terms; i += LANES) {
-            scan_term(&scan, term_along(grid, band, field, i, plain), is_dot(grid, plain));
+            scan_term(&scan, term_along(grid, band, field, i, form), form.y_bytes);
         }
         rows[field] = (vu64) scan.greatest >> 48 << 48 | ~(vu64) scan.least >> 48;
     }
-    vi16 both = (vi16) column_of(rows, 0);
-#pragma GCC unroll 8
-    for (int column = 1; column < LANES; column++) {
-        both = greater16(both, (vi16) column_of(rows, column));
-    }
-    return (scan_t){both, (vi16) (~(vu64) both << 48)};
+    vu64 both = fold(rows, true);
+    return (scan_t){(vi16) both, (vi16) (~both << 48)};
 }
 
-INLINE scan_t scan_band(const op_avx_grid_t *grid, const band_t *band, bool plain)
+INLINE scan_t scan_band(const op_avx_grid_t *grid, const band_t *band, form_t form)
 {
     size_t i = terms_along(grid);
-    scan_t scan = i > 0 ? scan_along(grid, band, i, plain) : scan_start();
+    scan_t scan = i > 0 ? scan_along(grid, band, i, form) : scan_start();
     for (; i < grid->terms; i++) {
-        scan_term(&scan, term_across(grid, band, i, plain), is_dot(grid, plain));
+        scan_term(&scan, term_across(grid, band, i, form), form.y_bytes);
     }
     return scan;
 }
 
 INLINE void outline_band(const op_avx_grid_t *grid, size_t field, size_t left,
-                         op_avx_outline_t *outlines, int precision, bool plain)
+                         op_avx_outline_t *outlines, form_t form)
 {
     enum { TOP_BIAS = 1022, BIAS = EXACT_OUTLINE_BIAS };
-    band_t band = band_at(grid, field, left, plain);
-    scan_t scan = scan_band(grid, &band, plain);
+    band_t band = band_at(grid, field, left, form);
+    scan_t scan = scan_band(grid, &band, form);
     vu64 greatest = (vu64) scan.greatest << 1 >> (F64_FRACTION_BITS + 1);
     vu64 least = (vu64) scan.least << 1 >> (F64_FRACTION_BITS + 1);
     vu64 top = greatest + (BIAS - TOP_BIAS);
-    vu64 depth = (uint64_t) (BIAS + TOP_BIAS + precision) - least;
+    vu64 depth = (uint64_t) (BIAS + TOP_BIAS + precision_of(form)) - least;
     top += exceeds(top, BIAS + HIGHEST_FIELD_TOP) & EXACT_OUTLINE_EXTREME;
     depth += exceeds(depth, BIAS - LOWEST_FIELD_BOTTOM) & EXACT_OUTLINE_EXTREME;
 
@@ -111,16 +107,28 @@ INLINE void outline_band(const op_avx_grid_t *grid, size_t field, size_t left,
     store_words(outlines + field, (vu64) greater16(known, (vi16) (outline & band.live)));
 }
 
-static void outline_fields(const op_avx_grid_t *grid, op_avx_outline_t *outlines)
+/* Returns the first field after the whole vectors. */
+INLINE size_t outline_whole_bands(const op_avx_grid_t *grid, op_avx_outline_t *outlines,
+                                  form_t form)
 {
     const op_avx_grid_t g = *grid; /* which no store can change */
-    int precision = precision_of(&g);
     size_t field = 0;
-    for (; is_plain(&g) && field + LANES <= g.fields; field += LANES) {
-        outline_band(&g, field, LANES, outlines, precision, true);
+    for (; field + LANES <= g.fields; field += LANES) {
+        outline_band(&g, field, LANES, outlines, form);
     }
+    return field;
+}
+
+static void outline_fields(const op_avx_grid_t *grid, op_avx_outline_t *outlines)
+{
+    const op_avx_grid_t g = *grid;
+    size_t field =
+        has_form(grid, SUM_OF_DOUBLES)   ? outline_whole_bands(grid, outlines, SUM_OF_DOUBLES)
+        : has_form(grid, SUM_OF_FLOATS)  ? outline_whole_bands(grid, outlines, SUM_OF_FLOATS)
+        : has_form(grid, DOT_OF_DOUBLES) ? outline_whole_bands(grid, outlines, DOT_OF_DOUBLES)
+                                         : 0;
     for (; field < g.fields; field += LANES) {
-        outline_band(&g, field, g.fields - field, outlines, precision, false);
+        outline_band(&g, field, g.fields - field, outlines, form_of(&g));
     }
 }
 
