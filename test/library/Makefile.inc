@@ -4,7 +4,7 @@ TESTS += \
 check_PROGRAMS += bin/exact bin/handles bin/shared
 EXTRA_DIST += \
     library/any_mpi.h library/exact_forms.F90 library/exact_forms.c library/exact_forms.py library/forms.sh \
-    library/oracle.c library/oracle.h \
+    library/alone.c library/oracle.c library/oracle.h \
     library/common.sh library/exact.F90 library/hosts.test library/late_callback.py library/python_client.py
 
 exact_cases = library/exact_cases.c library/exact_cases.h

@@ -1,0 +1,172 @@
+# Parts of .ci/full: the library without the components, by configure and by pip, and beside the
+# previous release. The conda environments and that release's build stay in build-full.
+# shellcheck shell=bash disable=SC2154
+
+# verify NAME COMMAND...: keeps what it printed in ./output.
+verify() {
+    if "${@:2}" >output 2>&1; then echo "PASS: $1"; else cat output; echo "FAIL: $1"; false; fi
+}
+
+# refuses PATTERN COMMAND...
+refuses() { ! "${@:2}" >refusal 2>&1 && grep -E "$1" refusal; }
+
+# ranks N COMMAND...: under the mpirun on the path. Open MPI reads these variables, and MPICH does not mind.
+ranks() {
+    OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_pml=ob1 OMPI_MCA_btl=^ofi,openib,uct OMPI_MCA_rmaps_base_oversubscribe=1 \
+        PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe timeout -k 5 300 mpirun -bind-to none -n "$@"
+}
+
+# pip_install PYTHON FOLDER SOURCE: into a new environment that sees that Python's packages.
+pip_install() {
+    local start=$SECONDS
+    "$1" -m venv --system-site-packages --without-pip "$2" &&
+        "$2/bin/python" -m pip install --no-build-isolation --no-index --disable-pip-version-check "$3" || return
+    echo "pip took $((SECONDS - start)) s" >>pip.times
+}
+
+# enter_conda MPI: for a subshell, which it leaves in that MPI's folder of $outside.
+enter_conda() {
+    conda=$work/alone-$1
+    [[ -x $conda/bin/mpirun ]] || quietly "$work/conda.log" micromamba create -y -p "$conda" -c conda-forge \
+        "$1" python=3.12 mpi4py numpy pip setuptools wheel gcc_linux-64 gfortran_linux-64 mpfr
+    PATH=$conda/bin:$PATH here=$PWD/test/library checkout=$PWD
+    mkdir -p "$outside/$1" && cd "$outside/$1" || exit
+}
+
+build_alone() {
+    "$checkout/configure" --disable-components --enable-werror "--prefix=$PWD/prefix" && make -j "$(nproc)" install &&
+        [[ ! -e prefix/bin && ! -e prefix/lib/openmpi ]]
+}
+
+# shellcheck disable=SC2034
+build_programs_alone() {
+    local library MPICC=mpicc MPIFORT=mpifort
+    read -r -a library < <(PKG_CONFIG_PATH=$PWD/prefix/lib/pkgconfig pkg-config --cflags --libs mpix_reduce)
+    # shellcheck source=test/library/forms.sh
+    . "$here/forms.sh"
+    build_oracle && build_c_forms && build_fortran_forms fortran_forms && build_fortran_forms f08_forms -DF08 &&
+        mpicc -D_GNU_SOURCE -pthread "-I$checkout" "$here/exact.c" "${library[@]}" -o exact &&
+        mpicc "$here/alone.c" "${library[@]}" -o alone &&
+        mpifort -DALONE "$here/exact.F90" "${library[@]}" -o fortran &&
+        mpifort -DALONE -DF08 "$here/exact.F90" "${library[@]}" -o f08
+}
+
+# digest LANGUAGE RANKS COMMAND...: every rank prints one, and nothing else.
+digest() {
+    ranks "${@:2}" >printed 2>&1
+    local status=$?
+    cat printed
+    [[ $status == 0 && $(grep -c ^digest printed) == "$2" ]] && ! grep -qv ^digest printed &&
+        cat printed >>"$outside/$1.digests"
+}
+
+test_alone() {
+    local count scenario
+    for count in 1 2 3 7; do
+        verify "$1: C on $count ranks" digest c $count ./c_forms against-mpfr
+        verify "$1: Fortran on $count ranks" digest fortran $count ./fortran_forms
+        verify "$1: mpi_f08 on $count ranks" digest fortran $count ./f08_forms
+        verify "$1: Python on $count ranks" digest python $count venv/bin/python -m mpi4py "$here/exact_forms.py" ./oracle.so
+    done
+    for scenario in arguments forms threads; do verify "$1: $scenario" ranks 3 ./exact $scenario; done
+    verify "$1: refusals" ranks 2 ./exact refusals
+    verify "$1: bytes and memory" ranks 2 ./c_forms thrift
+    verify "$1: Fortran's shapes and refusals" ranks 3 ./fortran
+    verify "$1: the same with mpi_f08" ranks 3 ./f08
+    verify "$1: Python against fractions" ranks 3 venv/bin/python -m mpi4py "$here/python_client.py" exact
+    verify "$1: ordinary memory, and an error for an identity" ranks 2 ./alone without-components
+    verify "$1: MPIX_AVG says what it needs" refuses "need the coll/mpix component" ranks 2 ./alone average
+    verify "$1: an identity says what it needs" refuses "needs the components" ranks 1 ./alone identity
+}
+
+make_sdist() {
+    git clone -q "file://$checkout" clone &&
+        (cd clone && python -c 'from setuptools import build_meta; build_meta.build_sdist("..")')
+}
+
+# The flavor is part of a digest's line, and must be the best that the components would choose.
+one_digest_each() {
+    local language
+    for language in c fortran python; do [[ $(sort -u "$outside/$language.digests" | wc -l) == 1 ]] || return; done
+    ! grep -qw avx2 /proc/cpuinfo || grep -qE 'by avx(2|512)$' "$outside/python.digests"
+}
+
+# pip builds what is committed.
+part_alone() {
+    local outside mpi
+    has_micromamba || return 0
+    need git
+    [[ -x configure ]] || ./autogen.pl >/dev/null 2>&1
+    outside=$(mktemp -d)
+    for mpi in mpich openmpi; do (
+        enter_conda $mpi
+        verify "$mpi: configure points to --disable-components" refuses "use --disable-components" "$checkout/configure"
+        verify "$mpi: the library builds alone" build_alone
+        verify "$mpi: programs build against it" build_programs_alone
+        if [[ $mpi == mpich ]]; then
+            verify "$mpi: pip installs from a git URL" pip_install python venv "git+file://$checkout"
+        else
+            verify "$mpi: an sdist can be made" make_sdist
+            verify "$mpi: pip installs the sdist" pip_install python venv ./mpix?reduce-*.tar.gz
+        fi
+        cat pip.times
+        test_alone $mpi
+    ); done
+    (
+        cd "$outside" || exit
+        verify "the same bits on both, on any number of ranks" one_digest_each
+        for mpi in mpich:openmpi openmpi:mpich; do
+            verify "a package for ${mpi%:*} does not import on ${mpi#*:}" refuses "ImportError: .* was built for another MPI" \
+                env "PYTHONPATH=$(echo "${mpi%:*}"/venv/lib/python3*/site-packages | sed 's/.* //')" \
+                "$work/alone-${mpi#*:}/bin/python" -c "import mpix_reduce"
+        done
+    )
+    rm -rf "$outside"
+}
+
+# need_release_1_0: built for this machine's Open MPI.
+need_release_1_0() {
+    released=$work/release-1.0.0
+    [[ -x $released/build/prefix/bin/avxplus ]] && return
+    mkdir -p "$released" && git archive c2c1309 | tar -x -C "$released"
+    quietly "$work/release.log" "$released/contrib/quickstart" build
+}
+
+# old_program COMPILER SOURCE [FLAG]...: compiled with that release, and run on the library in $new.
+old_program() {
+    local old=$released/build/prefix
+    "$1" "${@:3}" "$released/$2" "-I$old/include" "-L$old/lib" -lmpix_reduce -o program &&
+        LD_LIBRARY_PATH=$old/lib ranks 3 "$old/bin/avxplus" run ./program | sort >before &&
+        LD_LIBRARY_PATH=$new/lib ldd program | grep "$new/lib/libmpix_reduce" &&
+        LD_LIBRARY_PATH=$new/lib ranks 3 "$new/bin/avxplus" run ./program | sort >after &&
+        [[ -s before ]] && diff before after
+}
+
+# with_components PREFIX COMMAND...: on three ranks, and with the Python path left alone.
+with_components() { ranks 3 "$1/bin/avxplus" run env -u PYTHONPATH "${@:2}"; }
+
+part_releases() {
+    local outside released new=$PWD/build/prefix checkout=$PWD source
+    local client=(venv/bin/python -m mpi4py "$PWD/test/library/python_client.py")
+    need git gfortran python3-mpi4py python3-numpy python3-pip python3-setuptools python3-wheel python3-venv
+    contrib/quickstart build --enable-werror
+    need_release_1_0
+    outside=$(mktemp -d)
+    cd "$outside" || exit
+    for source in exact_sum.c average.c; do verify "1.0.0's $source runs" old_program mpicc examples/$source; done
+    for source in examples/{average,average_f08,conjugate_gradient}.f90 test/library/exact.F90; do
+        # Its test expects mixed kinds to be refused, which this release sums.
+        [[ $source != test/* ]] || { sed '/^  call check_refusals/d' "$released/$source" >"$released/kept.F90"; source=kept.F90; }
+        verify "1.0.0's $source runs" old_program mpifort $source
+    done
+
+    git clone -q "file://$checkout" clone
+    verify "pip installs from a checkout" pip_install /usr/bin/python3 venv ./clone
+    cat pip.times
+    rm -rf clone
+    verify "that package uses this release's components" with_components "$new" "${client[@]}" arrays numbers exact shared
+    verify "its exact sums are right under those of 1.0.0" with_components "$released/build/prefix" "${client[@]}" exact
+    verify "and MPIX_AVG says that it needs its own" refuses "of avxplus [0-9.]+, which is not loaded" \
+        with_components "$released/build/prefix" venv/bin/python "$checkout/examples/average.py"
+    rm -rf "$outside"
+}
