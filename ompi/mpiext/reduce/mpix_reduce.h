@@ -19,7 +19,9 @@ extern "C" {
 #define MPIX_SUM_EXACT (mpix_reduce_sum_exact())
 #define MPIX_EXACT (mpix_reduce_exact())
 #define MPIX_FLOAT16 (mpix_reduce_float16())
+#ifndef MPIX_BFLOAT16 /* MPICH 5 has one of its own */
 #define MPIX_BFLOAT16 (mpix_reduce_bfloat16())
+#endif
 
 /* Fills buf with count copies of the identity of op. An op that has none, or is not defined on the
  * type, raises MPI_ERR_OP on MPI_COMM_WORLD and leaves buf as it was. */
