@@ -13,7 +13,7 @@ refuses() { ! "${@:2}" >refusal 2>&1 && grep -E "$1" refusal; }
 # ranks N COMMAND...: under the mpirun on the path. Open MPI reads these variables, and MPICH does not mind.
 ranks() {
     OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_pml=ob1 OMPI_MCA_btl=^ofi,openib,uct OMPI_MCA_rmaps_base_oversubscribe=1 \
-        PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe timeout -k 5 300 mpirun -bind-to none -n "$@"
+        PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe timeout -k 5 300 mpirun --bind-to none -n "$@"
 }
 
 # pip_install PYTHON FOLDER SOURCE: into a new environment that sees that Python's packages.
@@ -117,7 +117,7 @@ part_alone() {
         verify "the same bits on both, on any number of ranks" one_digest_each
         for mpi in mpich:openmpi openmpi:mpich; do
             verify "a package for ${mpi%:*} does not import on ${mpi#*:}" refuses "ImportError: .* was built for another MPI" \
-                env "PYTHONPATH=$(echo "${mpi%:*}"/venv/lib/python3*/site-packages | sed 's/.* //')" \
+                env "PYTHONPATH=${mpi%:*}/venv/lib/python3.12/site-packages" \
                 "$work/alone-${mpi#*:}/bin/python" -c "import mpix_reduce"
         done
     )
