@@ -1,6 +1,7 @@
 """The mean temperature of each ocean layer, the same on any number of ranks.
 
-mpirun -n 4 avxplus run python3 exact_sum.py
+mpirun -n 4 python3 exact_sum.py                # after pip install
+mpirun -n 4 avxplus run python3 exact_sum.py    # after make install
 """
 import numpy as np
 from mpi4py import MPI
