@@ -12,7 +12,7 @@ refuses() { ! "${@:2}" >refusal 2>&1 && grep -E "$1" refusal; }
 
 # ranks N COMMAND...: under the mpirun on the path. Open MPI reads these variables, and MPICH does not mind.
 ranks() {
-    OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_pml=ob1 OMPI_MCA_btl=^ofi,openib,uct OMPI_MCA_rmaps_base_oversubscribe=1 \
+    OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_pml=ob1 OMPI_MCA_btl=^ofi,openib,tcp,uct OMPI_MCA_rmaps_base_oversubscribe=1 \
         PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe timeout -k 5 300 mpirun --bind-to none -n "$@"
 }
 
