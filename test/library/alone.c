@@ -1,4 +1,5 @@
-/* What a library that was built alone does with all that is not an exact sum. Usage: alone SCENARIO */
+/* What a library that was built alone does with all that is not an exact sum. Usage: alone SCENARIO
+ */
 #include <mpix_reduce.h>
 
 #include "any_mpi.h"

@@ -73,7 +73,8 @@ static size_t whole_limit(const avxplus_question_t *call, const avxplus_topology
     bool hears_all = avxplus_hears_all(call->job->kind);
     unsigned read = hears_all ? ALL_READ_BYTES : FEW_READ_BYTES;
     /* A rank that only gives can then leave at once, while the other combines. */
-    bool only_gives = !hears_all && call->job->kind != AVXPLUS_SCAN && call->form == AVXPLUS_BLOCKING && call->reducer->kernel;
+    bool only_gives = !hears_all && call->job->kind != AVXPLUS_SCAN
+                      && call->form == AVXPLUS_BLOCKING && call->reducer->kernel;
     size_t bytes = settings->whole_bytes             ? settings->whole_bytes
                    : t->nodes > 1 || t->remote_ranks ? MESSAGE_BYTES
                    : t->ranks <= 2 ? (only_gives ? AVXPLUS_MOST_WHOLE_BYTES : PAIR_BYTES)
@@ -136,7 +137,8 @@ static avxplus_reason_t reason_for(const avxplus_question_t *call, const avxplus
         return AVXPLUS_HUGE_ELEMENTS;
     }
     /* The host spares the copies that a vector in one piece would take. */
-    if (call->reducer->uncut && call->form == AVXPLUS_BLOCKING && is_pair(t) && bytes_of(call) > limit) {
+    if (call->reducer->uncut && call->form == AVXPLUS_BLOCKING && is_pair(t)
+        && bytes_of(call) > limit) {
         return AVXPLUS_UNCUT_PAIR;
     }
     const avxplus_rule_t *rule = first_rule_from(call, bytes_of(call), settings);

@@ -39,8 +39,8 @@ typedef struct {
     /* Every call follows the first plan. A long vector then follows the second, which otherwise has
      * no stripes. */
     avxplus_plan_key_t opening, slicing;
-    size_t room;         /* the most data that a message of the opening can have, on any rank */
-    size_t piece_bytes;  /* of a slice; 0 for a vector that must stay in one piece */
+    size_t room;        /* the most data that a message of the opening can have, on any rank */
+    size_t piece_bytes; /* of a slice; 0 for a vector that must stay in one piece */
     /* Blocking calls that differ only in their counts, up to this many bytes of partial results,
      * get this same answer, and can be left to avxplus_run_flat. */
     size_t flat_bytes;

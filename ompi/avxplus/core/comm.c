@@ -41,8 +41,7 @@ bool avxplus_open_comm(avxplus_comm_t *comm, const uint64_t *node_ids,
     bool able = avxplus_find_nodes(topology, node_ids), links = able && topology->members > 1;
     able = able && (!links || (comm->link = malloc(sizeof *comm->link)));
     for (avxplus_form_t form = 0; able && form < AVXPLUS_PERSISTENT; form++) {
-        comm->channels[form] =
-            avxplus_open_channel(comm, topology, links ? heap() : NULL, form);
+        comm->channels[form] = avxplus_open_channel(comm, topology, links ? heap() : NULL, form);
         able = comm->channels[form] != NULL;
     }
     if (able && links) {

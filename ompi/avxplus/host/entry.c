@@ -161,8 +161,9 @@ AVXPLUS_INLINE int enter(avxplus_module_t *module, const avxplus_call_t *call)
     avxplus_visit_t visit = {0};
     if (avxplus_is_observed(module)) {
         visit = avxplus_begin_visit(module, call->type, __builtin_return_address(0));
-    } else if (atomic_load_explicit(&module->handed_down, memory_order_relaxed) & avxplus_bit_of(call->kind, call->form) && ompi_op_is_intrinsic(call->op)
-               && module->deterministic == AVXPLUS_OFF
+    } else if (atomic_load_explicit(&module->handed_down, memory_order_relaxed)
+                   & avxplus_bit_of(call->kind, call->form)
+               && ompi_op_is_intrinsic(call->op) && module->deterministic == AVXPLUS_OFF
                && (call->kind != AVXPLUS_EXSCAN || module->identity == AVXPLUS_OFF)) {
         return avxplus_make_call(&module->below, call);
     }

@@ -47,7 +47,7 @@ typedef struct avxplus_port {
     ompi_communicator_t *comm;
     avxplus_service_t *service; /* NULL when the op component is off */
     avxplus_property_t deterministic, identity;
-    bool is_at_work;        /* still set after a user's function has not returned */
+    bool is_at_work;         /* still set after a user's function has not returned */
     atomic_uint handed_down; /* as avxplus_declined_calls gives them */
     avxplus_answers_t answers;
 

@@ -15,7 +15,7 @@ typedef struct {
     bool orphan;              /* its call failed, and it runs only to tell the other ranks */
     unsigned turns;
     atomic_int users;
-    opal_object_t *held[4];   /* handles that the user may free while we need them */
+    opal_object_t *held[4]; /* handles that the user may free while we need them */
 } avxplus_request_t;
 
 enum {
@@ -34,8 +34,8 @@ static unsigned running; /* for the thread that works on the chores */
 void avxplus_open_requests(void)
 {
     OBJ_CONSTRUCT(&pool, opal_free_list_t);
-    opal_free_list_init(&pool, sizeof(avxplus_request_t), AVXPLUS_LINE, OBJ_CLASS(avxplus_request_t),
-                        0, 0, 0, -1, 8, NULL, 0, NULL, NULL, NULL);
+    opal_free_list_init(&pool, sizeof(avxplus_request_t), AVXPLUS_LINE,
+                        OBJ_CLASS(avxplus_request_t), 0, 0, 0, -1, 8, NULL, 0, NULL, NULL, NULL);
 }
 
 void avxplus_close_requests(void) { OBJ_DESTRUCT(&pool); }

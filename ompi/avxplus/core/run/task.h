@@ -22,8 +22,8 @@ typedef struct avxplus_task {
     /* An error that only this rank knows of. It then takes part without data, to tell the others.
      */
     avxplus_status_t refusal;
-    bool posted; /* flat.h has posted the input; false again once the task is over */
-    bool defers; /* for now, the task stops short of calling a user's function */
+    bool posted;     /* flat.h has posted the input; false again once the task is over */
+    bool defers;     /* for now, the task stops short of calling a user's function */
     bool is_patient; /* for now, it waits for shared memory where it could send a message */
 
     /* What a finished task says of its path. */

@@ -68,9 +68,9 @@ static bool begin(avxplus_task_t *task)
     size_t scratch = count ? avxplus_scratch_bytes(task->reducer, plan->most_count, count) : 0;
     size_t rooms = (size_t) plan->messages_in + avxplus_is_sliced(task);
     size_t copies = (values + gifts + 1) * spacing(count * task->reducer->partial_size);
-    run_t *run = task->run =
-        avxplus_get_memory(avxplus_kept_for(task), sizeof *run + states + operands + AVXPLUS_LINE + scratch
-                                                + rooms * spacing(task->choice.room) + copies);
+    run_t *run = task->run = avxplus_get_memory(
+        avxplus_kept_for(task), sizeof *run + states + operands + AVXPLUS_LINE + scratch
+                                    + rooms * spacing(task->choice.room) + copies);
     if (!run) {
         return false;
     }
