@@ -67,14 +67,30 @@ plant_in_the_rest() {
     plant "a wrong divisor in Exscan" ompi/avxplus/host/call.h "+ (call->kind == AVXPLUS_SCAN)" "+ 1" in_job 3 "${sums[@]}"
 }
 
+make_copy_for_faults() {
+    rm -rf "$work/faults" && mkdir "$work/faults"
+    git ls-files | tar -c -T - | tar -x -C "$work/faults"
+    (cd "$work/faults" && build_in build CFLAGS=-O1 "$@")
+}
+
+plant_in_the_engine() {
+    plant_in_the_short_path
+    plant_in_the_plans
+    plant_in_the_protocol
+}
+
 part_faults() {
     checkout=$PWD
     grep -qw avx512bw /proc/cpuinfo || need_emulator
-    rm -rf "$work/faults" && mkdir "$work/faults"
-    git ls-files | tar -c -T - | tar -x -C "$work/faults"
-    (cd "$work/faults" && build_in build CFLAGS=-O1)
+    make_copy_for_faults
     plant_in_kernels
     plant_in_exact
     plant_in_the_rest
-    plant_in_the_protocol
+    plant_in_the_engine
+}
+
+# The quick part of the above.
+part_engine_faults() {
+    make_copy_for_faults --disable-avx
+    plant_in_the_engine
 }

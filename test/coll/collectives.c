@@ -48,6 +48,7 @@ static options_t parse_options(int argc, char **argv)
         {"threads", &threads, NULL},
         {"flavor", &o.flavors, NULL},
         {"fused", &fused, NULL},
+        {"algorithm", &c->algorithm, NULL},
         {"deterministic", &o.deterministic, NULL},
         {"identity", NULL, &c->identity},
         {"shared-buffers", NULL, &o.shared_buffers},

@@ -84,8 +84,10 @@ static void take_off(flight_t *flight, long step)
     flight->running = true;
     calls++;
     /* We see the making of a request that is the host's, but not its starts. */
-    avxplus_path_t path = route_expected(&venue->route, campaign_demand(t, flight->collective));
-    if (t->count > 0 && !route_is_alone(&venue->route) && (is_new || path != AVXPLUS_PATH_HOST)) {
+    demand_t demand = campaign_demand(t, flight->collective);
+    avxplus_path_t path = route_expected(&venue->route, demand);
+    if (t->count > 0 && !route_is_alone(&venue->route)
+        && !route_may_hand_over(&venue->route, demand) && (is_new || path != AVXPLUS_PATH_HOST)) {
         venue->owed[path]++;
     }
 }

@@ -165,7 +165,8 @@ static void sweep_variety(const variety_t *variety, const route_t *route, follow
         if (call.count == 0 || (draw >> 32) % (uint64_t) (1 + size / 6)) {
             continue;
         }
-        demand_t demand = {.uncut = is_uncut() && call.form == BLOCKING,
+        demand_t demand = {.uncut = is_uncut(),
+                           .blocking = call.form == BLOCKING,
                            .element_bytes = (size_t) layout.words * sizeof(uint64_t)};
         demand.bytes = call_share(&call).inputs * demand.element_bytes;
         ours = route_expected(route, demand) != AVXPLUS_PATH_HOST;

@@ -1,6 +1,6 @@
 # The engine's core without MPI.
 TESTS += sim/sim.test
-check_PROGRAMS += bin/sim bin/sim_count
+check_PROGRAMS += bin/sim bin/sim_count bin/sim_network
 
 sim_world = sim/world.h sim/ports.c sim/requests.c sim/scheduler.c \
     ../ompi/avxplus/core/choose.c \
@@ -35,6 +35,8 @@ bin_sim_SOURCES = sim/operations.c sim/operations.h sim/prove.c sim/script.c sim
 bin_sim_LDADD = libsim.la $(op_avx)/libop_avx_kernels.la -lpthread
 bin_sim_count_SOURCES = sim/caches.c sim/caches.h sim/count.c
 bin_sim_count_LDADD = libsim.la -lpthread -lm
+bin_sim_network_SOURCES = sim/network.c
+bin_sim_network_LDADD = $(bin_sim_count_LDADD)
 
 # Its script builds this, if the compiler has ThreadSanitizer.
 EXTRA_PROGRAMS += bin/sim_threads

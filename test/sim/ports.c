@@ -48,6 +48,8 @@ static avxplus_status_t start_send(avxplus_port_t *port, int rank, int tag, cons
     rank_t *to = rank_in(port, rank);
     bool eager = data && bytes <= world.eager_bytes, crosses = to->node != port->self->node;
     if (crosses && !world.threaded) {
+        port->self->far_peers += !port->self->addressees[to->number];
+        port->self->addressees[to->number] = true;
         port->self->messages_out++;
         port->self->bytes_out += (long) bytes;
     }
@@ -257,6 +259,7 @@ void open_ports(void)
         rank->arena = arenas + (size_t) i * world.arena_bytes;
         rank->friends = zeroed((size_t) world.size + SEGMENT_SPACING / AVXPLUS_PAGE);
         rank->reserved_pages = rank->friends + world.size;
+        rank->addressees = zeroed((size_t) world.size);
         rank->reserved_pages[0] = true;
         pthread_mutex_init(&rank->heap_lock, NULL);
         pthread_mutex_init(&rank->inbox_lock, NULL);

@@ -28,10 +28,11 @@ typedef struct {
 
     /* ports.c's */
     char *segment, *arena; /* the arena stands for MPIX_Alloc_shared's memory */
-    bool *reserved_pages, *friends;
+    bool *reserved_pages, *friends, *addressees;
     pthread_mutex_t heap_lock, inbox_lock;
     struct transfer *arrived, *expected;
     long messages_out, bytes_out; /* to other nodes */
+    int far_peers;                /* ranks there that it has sent to */
     int hops;                     /* between nodes, on the longest way to all that it has heard */
     size_t backlog, most_backlog; /* bytes sent to it that it has not received */
 

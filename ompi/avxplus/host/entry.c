@@ -53,6 +53,18 @@ AVXPLUS_INLINE void end_blocking_call(void)
     avxplus_drive_host();
 }
 
+/* Every rank gets here for the same call, even if a user's function left it early on some. */
+static void end_blocking_work(avxplus_module_t *module)
+{
+    avxplus_settings_t *settings = &module->engine.settings;
+    module->is_at_work = false;
+    if (!module->work.task.shared && !settings->is_unshared) {
+        settings->is_unshared = true;
+        module->handed_down = avxplus_declined_calls(&module->engine.topology, settings);
+    }
+    avxplus_drop_work(&module->work);
+}
+
 static int run_blocking(avxplus_module_t *module)
 {
     avxplus_work_t *work = &module->work;
@@ -65,16 +77,10 @@ static int run_blocking(avxplus_module_t *module)
     module->is_at_work = true;
     avxplus_start(task);
     int error = avxplus_finish_work(work, avxplus_run(task));
-    module->is_at_work = false;
     if (!error) {
         remember_answer(module);
     }
-    avxplus_settings_t *settings = &module->engine.settings;
-    if (!task->shared && !settings->is_unshared) {
-        settings->is_unshared = true;
-        module->handed_down = avxplus_declined_calls(&module->engine.topology, settings);
-    }
-    avxplus_drop_work(work);
+    end_blocking_work(module);
     end_blocking_call();
     return error;
 }
@@ -90,8 +96,7 @@ static __attribute__((noinline)) int serve(avxplus_module_t *module, const avxpl
     }
     if (OPAL_UNLIKELY(work != &own && module->is_at_work)) {
         avxplus_abandon(&work->task);
-        avxplus_drop_work(work);
-        module->is_at_work = false;
+        end_blocking_work(module);
     }
     work->task.posted = posted;
     work->internal = internal;

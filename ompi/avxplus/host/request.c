@@ -101,6 +101,8 @@ static avxplus_turn_t advance(avxplus_chore_t *chore, bool first_turn)
     bool orphan = request->orphan;
     handle->req_status.MPI_ERROR = avxplus_finish_work(&request->work, request->outcome);
     handle->req_type = request->outcome ? AVXPLUS_FAILED_REQUEST_TYPE : OMPI_REQUEST_COLL;
+    /* The host's completion releases nothing, and another thread may be waiting for the result. */
+    atomic_thread_fence(memory_order_release);
     ompi_request_complete(handle, true);
     if (orphan) {
         free_request(&handle);

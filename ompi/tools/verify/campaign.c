@@ -33,6 +33,7 @@ demand_t campaign_demand(const trial_t *t, const collective_t *collective)
 {
     const format_t *format = t->pattern.type->format;
     return (demand_t){.mpix = t->pattern.op >= OP_AVG,
+                      .blocking = t->form == BLOCKING,
                       .any_order = is_integer(format),
                       .element_bytes = format->extent};
 }
@@ -280,6 +281,7 @@ tally_t campaign_run(const campaign_t *campaign, MPI_Comm comm)
     s.trial.identity = campaign->identity;
     if (campaign->check_paths) {
         s.route = route_of(comm, campaign->fused, campaign->ordered);
+        s.route.algorithm = campaign->algorithm;
     }
     probe_follow(&s.follower, comm);
     for (int i = 0; i < reduction_count + transfer_count; i++) {

@@ -13,9 +13,10 @@ typedef struct {
     int one_in;         /* tries a sample of the combinations; 0 for all */
     bool order_matters; /* uses ill-conditioned data, and expects the documented order */
     bool identity;      /* the communicator has mpix_initialize_to_identity */
-    bool check_paths;   /* insists on the path that follows from the next two */
+    bool check_paths;   /* insists on the path that follows from the next three */
     fused_state_t fused;
-    bool ordered; /* the communicator is deterministic */
+    const char *algorithm; /* NULL for any that suits the communicator */
+    bool ordered;          /* the communicator is deterministic */
     /* From MPIX_Alloc_shared, with room for two buffers; the calls then mix it with the heap. */
     char *shared;
     size_t shared_bytes;

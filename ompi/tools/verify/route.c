@@ -50,14 +50,26 @@ route_t route_of(MPI_Comm comm, fused_state_t fused, bool deterministic)
     return route;
 }
 
+static bool is_only_ours(const route_t *route, demand_t demand)
+{
+    return demand.mpix || (route->deterministic && !demand.any_order);
+}
+
+static bool is_pair(const route_t *route) { return route->size == 2 && route->nodes == 1; }
+
+bool route_may_hand_over(const route_t *route, demand_t demand)
+{
+    return route->fused == FUSED_STARVED && is_pair(route) && demand.blocking
+           && !is_only_ours(route, demand);
+}
+
 avxplus_path_t route_expected(const route_t *route, demand_t demand)
 {
-    bool only_ours = demand.mpix || (route->deterministic && !demand.any_order);
-    bool is_pair = route->size == 2 && route->nodes == 1;
     bool engine_is_on = route->fused != FUSED_DECLINES && !route->inter;
-    bool host_is_better = demand.element_bytes > MAX_FUSED_ELEMENT_BYTES
-                          || (demand.uncut && is_pair && demand.bytes > PAIR_BYTES);
-    if (!only_ours && (!engine_is_on || host_is_better)) {
+    bool host_is_better =
+        demand.element_bytes > MAX_FUSED_ELEMENT_BYTES
+        || (demand.uncut && demand.blocking && is_pair(route) && demand.bytes > PAIR_BYTES);
+    if (!is_only_ours(route, demand) && (!engine_is_on || host_is_better)) {
         return AVXPLUS_PATH_HOST;
     }
     return engine_is_on && route->fused == FUSED_SERVES && route->node_ranks > 1
@@ -83,7 +95,9 @@ const char *route_verify(const route_t *route, demand_t demand, const sighting_t
     if (route_is_alone(route)) {
         return seen->calls[AVXPLUS_PATH_FUSED] ? "coll/fused served a lone rank" : NULL;
     }
-    avxplus_path_t expected = route_expected(route, demand);
+    avxplus_path_t expected = route_may_hand_over(route, demand) && seen->calls[AVXPLUS_PATH_HOST]
+                                  ? AVXPLUS_PATH_HOST
+                                  : route_expected(route, demand);
     for (avxplus_path_t path = AVXPLUS_PATH_FUSED; path < AVXPLUS_PATH_COUNT; path++) {
         if (path != expected && seen->calls[path]) {
             snprintf(text, sizeof text, "its path was %s, not %s", avxplus_path_name(path),
@@ -99,6 +113,7 @@ const char *route_verify(const route_t *route, demand_t demand, const sighting_t
         expected != AVXPLUS_PATH_HOST && route->fused != FUSED_DECLINES && !route->inter;
     if (knows_nodes
         && (seen->nodes != route->nodes
+            || (route->algorithm && strcmp(route->algorithm, seen->algorithm) != 0)
             || (expected == AVXPLUS_PATH_FUSED && !suits(route, seen->algorithm)))) {
         snprintf(text, sizeof text, "coll/fused saw %d nodes, and chose %s", seen->nodes,
                  seen->algorithm);

@@ -17,11 +17,12 @@ typedef struct {
     fused_state_t fused;
     bool deterministic, inter;
     int size, nodes, node_ranks;
+    const char *algorithm; /* if set, the engine's calls must take it */
 } route_t;
 
 typedef struct {
-    bool mpix;
-    bool uncut;     /* a blocking call whose user's function must get the vector whole */
+    bool mpix, blocking;
+    bool uncut;     /* a user's function must get the vector whole */
     bool any_order; /* a predefined op on integers */
     size_t element_bytes, bytes;
 } demand_t;
@@ -36,6 +37,10 @@ static inline bool route_is_alone(const route_t *route)
 }
 
 avxplus_path_t route_expected(const route_t *route, demand_t demand);
+
+/* Two ranks' first blocking call finds that they have no shared memory, and the host gets the rest.
+ */
+bool route_may_hand_over(const route_t *route, demand_t demand);
 
 /* NULL if the sighting is of calls that took just that path, or else what is wrong. */
 const char *route_verify(const route_t *route, demand_t demand, const sighting_t *seen);
