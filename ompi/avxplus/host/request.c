@@ -28,17 +28,21 @@ enum {
 
 static OBJ_CLASS_INSTANCE(avxplus_request_t, ompi_coll_base_nbc_request_t, NULL, NULL);
 
-static opal_free_list_t pool;
+/* The host's free lists would need compiler flags for a 16-byte atomic. */
+static opal_list_t spares;
+static opal_mutex_t spares_lock = OPAL_MUTEX_STATIC_INIT;
 static unsigned running; /* for the thread that works on the chores */
 
-void avxplus_open_requests(void)
-{
-    OBJ_CONSTRUCT(&pool, opal_free_list_t);
-    opal_free_list_init(&pool, sizeof(avxplus_request_t), AVXPLUS_LINE,
-                        OBJ_CLASS(avxplus_request_t), 0, 0, 0, -1, 8, NULL, 0, NULL, NULL, NULL);
-}
+void avxplus_open_requests(void) { OBJ_CONSTRUCT(&spares, opal_list_t); }
+void avxplus_close_requests(void) { OPAL_LIST_DESTRUCT(&spares); }
 
-void avxplus_close_requests(void) { OBJ_DESTRUCT(&pool); }
+static avxplus_request_t *take_spare(void)
+{
+    OPAL_THREAD_LOCK(&spares_lock);
+    avxplus_request_t *request = (avxplus_request_t *) opal_list_remove_last(&spares);
+    OPAL_THREAD_UNLOCK(&spares_lock);
+    return request ? request : OBJ_NEW(avxplus_request_t);
+}
 
 static void release(avxplus_request_t *request)
 {
@@ -54,7 +58,9 @@ static void release(avxplus_request_t *request)
             OBJ_RELEASE(request->held[i]);
         }
     }
-    opal_free_list_return(&pool, &request->super.super.super);
+    OPAL_THREAD_LOCK(&spares_lock);
+    opal_list_append(&spares, (opal_list_item_t *) request);
+    OPAL_THREAD_UNLOCK(&spares_lock);
 }
 
 static int free_request(ompi_request_t **handle)
@@ -188,7 +194,7 @@ static bool open_own_channel(avxplus_request_t *request)
 
 int avxplus_post_request(const avxplus_work_t *work, ompi_request_t **result)
 {
-    avxplus_request_t *request = (avxplus_request_t *) opal_free_list_get(&pool);
+    avxplus_request_t *request = take_spare();
     if (!request) {
         avxplus_drop_work(work);
         return OMPI_ERR_OUT_OF_RESOURCE;
