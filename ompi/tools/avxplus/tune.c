@@ -5,6 +5,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "opal/mca/base/mca_base_var.h"
 #include "settings.h"
@@ -28,7 +29,7 @@ enum {
     LEAST_ROUNDS = 3,
     CALLS_TO_TIME = 8 /* of one that is too long for more */
 };
-static const double batch_seconds = 1e-3, clear_gain = 1.1;
+static const double batch_seconds = 1e-3, clear_gain = 1.1, longest_pause = 8;
 
 typedef struct {
     tuning_t found;
@@ -323,6 +324,34 @@ static bool can_start(tuner_t *t, const char *path)
     return ready;
 }
 
+static bool has_losses(const tuning_t *found, int passes)
+{
+    bool any = false;
+    for (int call = 0; call < CALL_COUNT; call++) {
+        for (int size = 0; size < found->size_count; size++) {
+            any = any || found->losses[call][size] == passes;
+        }
+    }
+    return any;
+}
+
+/* A later pass is short, and what disturbs a machine can last for seconds. So it starts only after
+ * as long as the first took. */
+static void time_passes(tuner_t *t)
+{
+    double first = timing_now();
+    time_calls_by_size(t, 0);
+    first = timing_now() - first;
+    advance(t);
+    for (int pass = 1; pass < PASSES; pass++, advance(t)) {
+        if (has_losses(&t->found, pass)) {
+            double pause = fmin(fmin(first, longest_pause), seconds_left(t) / (2 * PASSES));
+            usleep((useconds_t) (1e6 * fmax(0, pause)));
+            time_calls_by_size(t, pass);
+        }
+    }
+}
+
 static void measure(tuner_t *t)
 {
     const size_spec_t longest[] = {t->found.sizes[t->found.size_count - 1],
@@ -335,9 +364,7 @@ static void measure(tuner_t *t)
         t->steps += filter_accepts(t->calls, form_of_call(call)->name) ? t->found.size_count : 0;
     }
     tune_threshold(t);
-    for (int pass = 0; pass < PASSES; pass++, advance(t)) {
-        time_calls_by_size(t, pass);
-    }
+    time_passes(t);
     free(t->in);
     free(t->out);
 }
