@@ -15,6 +15,7 @@ enum { LATE_MICROSECONDS = 120000 };
 
 static double in[1000], out[1000];
 static int rank;
+static useconds_t lateness;
 
 static void keep_left(void *left, void *right, int *count, MPI_Datatype *type) {}
 
@@ -55,9 +56,9 @@ static void reduce_a_named_type(void)
 static void keep_others_waiting(void)
 {
     MPI_Request request;
-    usleep(rank ? 0 : LATE_MICROSECONDS);
+    usleep(lateness);
     MPI_Reduce_scatter_block(in, out, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
-    usleep(rank ? 0 : LATE_MICROSECONDS);
+    usleep(lateness);
     MPI_Iallreduce(in, out, 2, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD, &request);
     MPI_Waitall(1, &request, MPI_STATUSES_IGNORE);
 }
@@ -67,7 +68,7 @@ static void poll_for_ours_and_the_hosts(void)
 {
     MPI_Request request;
     for (int call = 0; call < 2; call++) {
-        usleep(rank ? 0 : LATE_MICROSECONDS);
+        usleep(lateness);
         if (call == 0) {
             MPI_Ireduce_scatter_block(in, out, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD, &request);
         } else {
@@ -84,7 +85,7 @@ static void start_the_hosts_twice(void)
     MPI_Request request;
     PERSISTENT_FORM(Scan)(in, out, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD, MPI_INFO_NULL, &request);
     for (int start = 0; start < 2; start++) {
-        usleep(rank || start ? 0 : LATE_MICROSECONDS);
+        usleep(start ? 0 : lateness);
         MPI_Start(&request);
         MPI_Wait(&request, MPI_STATUS_IGNORE);
     }
@@ -118,6 +119,7 @@ static int reduce_in_two_jobs(char **argv)
     return MPI_Finalize();
 }
 
+/* The arguments are "spawn", or a file to make and, for rank 0 to be late, "late". */
 int main(int argc, char **argv)
 {
     int one = 1, total, key;
@@ -126,6 +128,7 @@ int main(int argc, char **argv)
     if (strcmp(argv[1], "spawn") == 0) {
         return reduce_in_two_jobs(argv);
     }
+    lateness = rank == 0 && argc > 2 ? LATE_MICROSECONDS : 0;
     MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, reduce_at_the_end, &key, NULL);
     MPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
     for (int i = 0; i < 5; i++) {
