@@ -78,6 +78,9 @@ skip() { echo "ok $((++tests)) - $1 # SKIP $2"; }
 # check_unless REASON NAME COMMAND...: skips if there is a reason.
 check_unless() { if [[ $1 ]]; then skip "$2" "$1"; else check "${@:2}"; fi; }
 
+# Without AVXPLUS_TEST_FULL=1, sweeps take one in `thin` of their cases, and the longest tests skip.
+if [[ ${AVXPLUS_TEST_FULL-} ]]; then thin=1 too_long=; else thin=4 too_long="AVXPLUS_TEST_FULL=1 runs it"; fi
+
 lacking() { command -v "$1" >/dev/null || echo "$1 is not installed"; }
 no_coll=$([[ $have_coll == yes ]] || echo "the coll components are not built")
 fused=$have_coll

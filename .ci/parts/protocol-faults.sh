@@ -7,7 +7,7 @@ under_thread_sanitizer() {
     make -s bin/sim_threads && setarch -R bin/sim_threads --threads 1 12 2 20
 }
 by_make_check() {
-    AVXPLUS_TEST_ONLY='^2 ranks$' make -s check TESTS=coll/collectives.test || { cat coll/collectives.log; false; }
+    AVXPLUS_TEST_FULL='' AVXPLUS_TEST_ONLY='^2 ranks$' make -s check TESTS=coll/collectives.test || { cat coll/collectives.log; false; }
 }
 
 plant_in_the_protocol() {

@@ -2,6 +2,8 @@
 
 #include "ompi/tools/verify/trial.h"
 
+#include "ompi/tools/verify/route.h"
+
 const char *const kind_names[KIND_COUNT] = {
     "Allreduce", "Reduce", "Reduce_scatter", "Reduce_scatter_block", "Scan", "Exscan"};
 
@@ -142,4 +144,11 @@ avxplus_path_t path_named(const char *name)
         path++;
     }
     return path;
+}
+
+avxplus_path_t own_path_named(const char *name)
+{
+    bool is_alone = route_of(MPI_COMM_WORLD, FUSED_SERVES, false).node_ranks == 1;
+    avxplus_path_t path = path_named(name);
+    return path == AVXPLUS_PATH_FUSED && is_alone ? AVXPLUS_PATH_ORDERED : path;
 }

@@ -61,4 +61,7 @@ bool took_only(sighting_t seen, avxplus_path_t path);
 /* AVXPLUS_PATH_COUNT if there is none of that name. */
 avxplus_path_t path_named(const char *name);
 
+/* The same for MPI_COMM_WORLD, where a rank alone on its node shares no memory. Collective. */
+avxplus_path_t own_path_named(const char *name);
+
 #endif

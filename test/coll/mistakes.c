@@ -51,7 +51,7 @@ static void expect_path(void)
     follower_t follower;
     probe_follow(&follower, MPI_COMM_WORLD);
     EXPECT(sum_once(MPI_COMM_WORLD, ALLREDUCE, 5, 1));
-    EXPECT(took_only(probe_take(&follower), path_named(argument)));
+    EXPECT(took_only(probe_take(&follower), own_path_named(argument)));
     probe_unfollow(&follower);
 }
 

@@ -6,7 +6,6 @@
 #include "call.h"
 #include "constructors.h"
 #include "ompi/tools/verify/properties.h"
-#include "ompi/tools/verify/route.h"
 #include "ompi/tools/verify/trial.h"
 #include "ompi/tools/verify/values.h"
 
@@ -115,7 +114,7 @@ static void plain_sums(void)
 static void digest(void)
 {
     uint64_t all[MAX_RANKS], own = 0;
-    int nodes = route_of(MPI_COMM_WORLD, FUSED_SERVES, false).nodes;
+    avxplus_path_t path = own_path_named(argument);
     bool off_order = false;
     follower_t follower;
     for (int i = 0; i<SHAPE_COUNT * COUNT_OF(counts); i += size> 16 ? 5 : 1) {
@@ -127,9 +126,7 @@ static void digest(void)
         MPI_Allgather(&first, 1, MPI_UINT64_T, all, 1, MPI_UINT64_T, comm);
         EXPECT(kind_of(i) != ALLREDUCE || all[0] == first);
         own = own * 31 + digest_of(all, (size_t) size * sizeof *all);
-        bool is_the_hosts = kind_of(i) >= SCAN && nodes > 1;
-        EXPECT(strcmp(argument, "any") == 0 || is_the_hosts
-               || took_only(probe_take(&follower), path_named(argument)));
+        EXPECT(strcmp(argument, "any") == 0 || took_only(probe_take(&follower), path));
         probe_unfollow(&follower);
         MPI_Comm_free(&comm);
     }
