@@ -38,21 +38,22 @@ static inline const char *avxplus_path_name(avxplus_path_t path)
 /* One call of a kernel, or one collective call. The engine tells of a non-blocking call when it
  * completes, from whichever thread completes it. */
 typedef struct {
+    /* In this order it has 80 bytes. gcc clears more with `rep stos`, which takes 15 ns. */
     avxplus_path_t path;
+    avxplus_reason_t reason; /* why it did not go through shared memory */
     const ompi_op_t *op;
     const ompi_datatype_t *type;
     size_t count;
     const struct ompi_communicator_t *comm; /* NULL for a kernel */
     const char *call;                       /* MPI's name for a collective */
-    avxplus_reason_t reason;                /* why it did not go through shared memory */
-    bool internal;                          /* a collective that the program did not ask for */
     struct ompi_request_t *request;         /* the host's, for a call that it has yet to finish */
+    bool internal;                          /* a collective that the program did not ask for */
     /* The rest is for calls that the engine served. */
-    const char *algorithm;
+    bool direct;       /* peers read this rank's input or output where it lies */
     bool has_returned; /* it is non-blocking or persistent, and starting it took `seconds` */
-    double seconds;
     int nodes;
-    bool direct; /* peers read this rank's input or output where it lies */
+    double seconds;
+    const char *algorithm;
 } avxplus_event_t;
 
 typedef void avxplus_observer_fn(const avxplus_event_t *event);
