@@ -14,11 +14,11 @@ typedef struct {
 
 INLINE frame_t frame_of(vu64 outline, int levels, int bits)
 {
-    vu64 width = biased_width(outline);
-    vu64 fits = exceeds(width, 0) & ~exceeds(width, 2 * EXACT_OUTLINE_BIAS + levels * bits);
-    vu64 top = ((outline & UINT16_MAX) - EXACT_OUTLINE_BIAS) & fits;
-    return (frame_t){fits, (top + F64_UNIT_BIAS) << F64_FRACTION_BITS | F64_HIDDEN_BIT >> 1,
-                     (uint64_t) bits << F64_FRACTION_BITS};
+    vi32 width = biased_width(outline);
+    vi32 in_range = (width > 0) & ~(width > 2 * EXACT_OUTLINE_BIAS + levels * bits);
+    vu64 fits = (vu64) SHUFFLE32((vec) in_range, 0, 0, 2, 2);
+    vu64 top = ((outline - EXACT_OUTLINE_BIAS) & fits) << F64_FRACTION_BITS;
+    return (frame_t){fits, top + (vu64) rounder_for(0), (uint64_t) bits << F64_FRACTION_BITS};
 }
 
 INLINE vf64 rounder_of(frame_t frame, int level)
@@ -55,6 +55,7 @@ INLINE void split_along(const op_avx_grid_t *grid, const band_t *band, size_t te
                         vu64 *units, int levels, form_t form)
 {
     vu64 rows[EXACT_MOST_LEVELS][LANES];
+#pragma GCC unroll 4
     for (int field = 0; field < LANES; field++) {
         frame_t own = {.rounder = (vu64){0} + frame.rounder[field], .step = frame.step};
         vf64 rounders[EXACT_MOST_LEVELS];
@@ -173,9 +174,10 @@ INLINE total_t add_up(frame_t frame, op_avx_levels_t levels, size_t field)
         /* A signed shift, which most flavors lack. */
         carried = ((word ^ F64_SIGN_BIT) >> levels.bits) - (F64_SIGN_BIT >> levels.bits);
     }
-    total_t total = {.high = in_units_of((vf64) frame.rounder, carried)};
+    vf64 top = in_units_of((vf64) frame.rounder, carried), high = top + digits[0];
+    total_t total = {.high = high, .low = digits[0] - (high - top)};
 #pragma GCC unroll 6
-    for (int level = 0; level < levels.count; level++) {
+    for (int level = 1; level < levels.count; level++) {
         vu64 rounded = (vu64) (total.low != 0);
         vf64 digit = (vf64) ((vu64) digits[level] & ~rounded), sum = total.high + digit;
         total.has_rest |= rounded & (vu64) (digits[level] != 0);
@@ -236,8 +238,12 @@ INLINE void round_from(int count, const op_avx_outline_t *outlines, size_t field
         vu64 outline = load_words(outlines + field);
         total_t total = add_up(frame_of(outline, count, levels.bits), levels, field);
         vu64 sums = (vu64) (bytes == sizeof(float) ? to_odd(total) : to_nearest(total));
-        store_results((vf64) (sums | unusual_result(outline)), fields - field,
-                      results + (ptrdiff_t) field * stride, stride, bytes);
+        if (UNLIKELY(
+                any_set(outline & (vu64) in_every_lane(0, 0, EXACT_OUTLINE_SPECIAL, UINT16_MAX)))) {
+            sums |= unusual_result(outline);
+        }
+        store_results((vf64) sums, fields - field, results + (ptrdiff_t) field * stride, stride,
+                      bytes);
     }
 }
 

@@ -132,21 +132,30 @@ INLINE size_t terms_along(const op_avx_grid_t *grid)
     return adjacent && grid->terms >= 2 * (size_t) LANES ? grid->terms - grid->terms % LANES : 0;
 }
 
+/* Joins the lanes that lie `apart`. The lower of each two gets a's, and the higher b's. */
+INLINE vu64 fold_pair(vu64 a, vu64 b, int apart, bool greatest)
+{
+    PIN_BOTH(a, b);
+#define STAYS(lane) (lane) & apart ? b[lane] : a[lane]
+#define MOVES(lane) (lane) & apart ? b[(lane) ^ apart] : a[(lane) ^ apart]
+    vu64 stays = {EACH_LANE(STAYS)}, moves = {EACH_LANE(MOVES)};
+#undef STAYS
+#undef MOVES
+    return greatest ? (vu64) greater16((vi16) stays, (vi16) moves) : stays + moves;
+}
+
 /* Lane i gets the total of row i's lanes, or the greatest of their 16-bit parts. It spoils the
  * rows. */
 INLINE vu64 fold(vu64 rows[LANES], bool greatest)
 {
 #pragma GCC unroll 3
-    for (int apart = 1; apart < LANES; apart *= 2) {
+    for (int stage = 0; stage < __builtin_ctz(LANES); stage++) {
+        int apart = 1 << stage;
 #pragma GCC unroll 4
-        for (int row = 0; row < LANES; row += 2 * apart) {
-            vu64 a = rows[row], b = rows[row + apart];
-#define FIRST(lane) (lane) & apart ? b[(lane) ^ apart] : a[lane]
-#define SECOND(lane) (lane) & apart ? b[lane] : a[(lane) ^ apart]
-            vu64 first = {EACH_LANE(FIRST)}, second = {EACH_LANE(SECOND)};
-#undef FIRST
-#undef SECOND
-            rows[row] = greatest ? (vu64) greater16((vi16) first, (vi16) second) : first + second;
+        for (int pair = 0; pair < LANES / 2; pair++) {
+            if (pair < LANES / 2 / apart) {
+                rows[pair] = fold_pair(rows[2 * pair], rows[2 * pair + 1], apart, greatest);
+            }
         }
     }
     return rows[0];

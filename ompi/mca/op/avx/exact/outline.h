@@ -12,17 +12,12 @@ enum { DEPTH_AT = 16, POSITIVE_AT = 32, NEGATIVE_AT = 48 };
 /* Between these, all of a field's rounders, parts and products' errors are normal numbers. */
 enum { HIGHEST_FIELD_TOP = 900, LOWEST_FIELD_BOTTOM = -760 };
 
-/* For lanes below 2^31. Not every flavor can compare 64 bits. */
-INLINE vu64 exceeds(vu64 small, int limit) { return -((vu64) ((vi32) small > limit) & 1); }
-
-INLINE bool any_lane(vu64 mask)
+/* An outline's members, or other numbers in their places. */
+INLINE vi16 in_every_lane(uint16_t top, uint16_t depth, uint16_t positive, uint16_t negative)
 {
-    uint64_t any = 0;
-#pragma GCC unroll 8
-    for (int lane = 0; lane < LANES; lane++) {
-        any |= mask[lane];
-    }
-    return any;
+    return (vi16) ((vu64){0}
+                   + (top | (uint64_t) depth << DEPTH_AT | (uint64_t) positive << POSITIVE_AT
+                      | (uint64_t) negative << NEGATIVE_AT));
 }
 
 INLINE vu64 sign_mask(vu64 bits) { return -(bits >> 63); }
@@ -56,10 +51,15 @@ INLINE void scan_term(scan_t *scan, term_t t, bool dot)
     }
 }
 
-INLINE scan_t scan_along(const op_avx_grid_t *grid, const band_t *band, size_t terms, form_t form)
+/* Only the top 16 bits of a scan's lanes count. This puts the greatest in an outline's `top`, and
+ * the inverted least in its `depth`, so that both merge as outlines do. */
+INLINE vu64 extremes_of(scan_t scan)
 {
-    /* Only the top 16 bits of a lane count, so one vector can hold both, with the least inverted.
-     */
+    return (vu64) scan.greatest >> 48 | ~(vu64) scan.least >> 48 << DEPTH_AT;
+}
+
+INLINE vu64 scan_along(const op_avx_grid_t *grid, const band_t *band, size_t terms, form_t form)
+{
     vu64 rows[LANES];
 #pragma GCC unroll 4
     for (int field = 0; field < LANES; field++) {
@@ -67,44 +67,52 @@ INLINE scan_t scan_along(const op_avx_grid_t *grid, const band_t *band, size_t t
         for (size_t i = 0; i < terms; i += LANES) {
             scan_term(&scan, term_along(grid, band, field, i, form), form.y_bytes);
         }
-        rows[field] = (vu64) scan.greatest >> 48 << 48 | ~(vu64) scan.least >> 48;
+        rows[field] = extremes_of(scan);
     }
-    vu64 both = fold(rows, true);
-    return (scan_t){(vi16) both, (vi16) (~both << 48)};
+    return fold(rows, true);
 }
 
-INLINE scan_t scan_band(const op_avx_grid_t *grid, const band_t *band, form_t form)
+INLINE vu64 scan_across(const op_avx_grid_t *grid, const band_t *band, size_t first, form_t form)
 {
-    size_t i = terms_along(grid);
-    scan_t scan = i > 0 ? scan_along(grid, band, i, form) : scan_start();
-    for (; i < grid->terms; i++) {
+    scan_t scan = scan_start();
+    for (size_t i = first; i < grid->terms; i++) {
         scan_term(&scan, term_across(grid, band, i, form), form.y_bytes);
     }
-    return scan;
+    return extremes_of(scan);
+}
+
+INLINE vu64 scan_band(const op_avx_grid_t *grid, const band_t *band, form_t form)
+{
+    size_t along = terms_along(grid);
+    vu64 extremes = along > 0 ? scan_along(grid, band, along, form) : (vu64){0};
+    if (along > 0 && along == grid->terms) {
+        return extremes;
+    }
+    vu64 rest = scan_across(grid, band, along, form);
+    return along > 0 ? (vu64) greater16((vi16) extremes, (vi16) rest) : rest;
 }
 
 INLINE void outline_band(const op_avx_grid_t *grid, size_t field, size_t left,
                          op_avx_outline_t *outlines, form_t form)
 {
-    enum { TOP_BIAS = 1022, BIAS = EXACT_OUTLINE_BIAS };
+    enum { EXPONENT_BITS = 11, TOP_BIAS = 1022, BIAS = EXACT_OUTLINE_BIAS, NEVER = INT16_MAX };
     band_t band = band_at(grid, field, left, form);
-    scan_t scan = scan_band(grid, &band, form);
-    vu64 greatest = (vu64) scan.greatest << 1 >> (F64_FRACTION_BITS + 1);
-    vu64 least = (vu64) scan.least << 1 >> (F64_FRACTION_BITS + 1);
-    vu64 top = greatest + (BIAS - TOP_BIAS);
-    vu64 depth = (uint64_t) (BIAS + TOP_BIAS + precision_of(form)) - least;
-    top += exceeds(top, BIAS + HIGHEST_FIELD_TOP) & EXACT_OUTLINE_EXTREME;
-    depth += exceeds(depth, BIAS - LOWEST_FIELD_BOTTOM) & EXACT_OUTLINE_EXTREME;
-
-    vu64 all_zero = ~exceeds(greatest, 0) & exceeds(least, F64_SPECIAL_FIELD - 1);
-    vu64 outline = (top | depth << DEPTH_AT) & ~all_zero;
-    if (UNLIKELY(any_lane(all_zero | exceeds(greatest, F64_SPECIAL_FIELD - 1)))) {
-        outline |= outline_signs(grid, field);
-    } else {
-        outline |= (uint64_t) EXACT_OUTLINE_FINITE << POSITIVE_AT;
+    /* The exponent's field of the greatest term, and the inverse of the least one's. */
+    vi16 exponents = (vi16) ((vu16) scan_band(grid, &band, form) << 1 >> (16 - EXPONENT_BITS));
+    int depth_bias = BIAS + TOP_BIAS + precision_of(form) - F64_SPECIAL_FIELD;
+    vi16 outline =
+        exponents + in_every_lane(BIAS - TOP_BIAS, (uint16_t) depth_bias, EXACT_OUTLINE_FINITE, 0);
+    outline += (outline
+                > in_every_lane(BIAS + HIGHEST_FIELD_TOP, BIAS - LOWEST_FIELD_BOTTOM, NEVER, NEVER))
+               & EXACT_OUTLINE_EXTREME;
+    /* A special value, or nothing but zeros. */
+    if (UNLIKELY(
+            any_set((vu64) (exponents == in_every_lane(F64_SPECIAL_FIELD, 0, NEVER, NEVER))))) {
+        vu64 has_range = (vu64) ((vu32) exponents != 0);
+        outline = (vi16) (((vu64) outline & has_range) | outline_signs(grid, field));
     }
     vi16 known = (vi16) load_words(outlines + field);
-    store_words(outlines + field, (vu64) greater16(known, (vi16) (outline & band.live)));
+    store_words(outlines + field, (vu64) greater16(known, outline & (vi16) band.live));
 }
 
 /* Returns the first field after the whole vectors. */
@@ -138,10 +146,12 @@ INLINE vu64 is_special(vu64 outline, int at)
 }
 
 /* The bits that a field spans, plus twice the bias; 0 if its sum is zero or special. */
-INLINE vu64 biased_width(vu64 outline)
+INLINE vi32 biased_width(vu64 outline)
 {
-    vu64 special = is_special(outline, POSITIVE_AT) | is_special(outline, NEGATIVE_AT);
-    return (outline + (outline >> DEPTH_AT)) & UINT16_MAX & ~special;
+    vi32 special =
+        (vi32) ((vi16) outline & in_every_lane(0, 0, EXACT_OUTLINE_SPECIAL, EXACT_OUTLINE_SPECIAL));
+    vu64 kept = (vu64) (special == 0) >> POSITIVE_AT;
+    return (vi32) ((outline + (outline >> DEPTH_AT)) & UINT16_MAX & kept);
 }
 
 static void count_wide_fields(const op_avx_outline_t *outlines, size_t fields, int bits,
@@ -149,7 +159,7 @@ static void count_wide_fields(const op_avx_outline_t *outlines, size_t fields, i
 {
     vi32 counts[EXACT_MOST_LEVELS] = {0};
     for (size_t field = 0; field < fields; field += LANES) {
-        vi32 width = (vi32) biased_width(load_words(outlines + field));
+        vi32 width = biased_width(load_words(outlines + field));
 #pragma GCC unroll 6
         for (int i = 0; i < EXACT_MOST_LEVELS; i++) {
             counts[i] -= width > 2 * EXACT_OUTLINE_BIAS + (i + 1) * bits;

@@ -12,10 +12,8 @@
 #ifdef __AVX2__
 
 #ifdef __AVX512F__
-INLINE bool any_set(vu64 v) { return _mm512_test_epi64_mask((vec) v, (vec) v) != 0; }
 #define PICK_LANES(v, a, b, c, d) ((vu64) _mm512_permutex_epi64((vec) (v), _MM_SHUFFLE(d, c, b, a)))
 #else
-INLINE bool any_set(vu64 v) { return !_mm256_testz_si256((vec) v, (vec) v); }
 #define PICK_LANES(v, a, b, c, d) \
     ((vu64) _mm256_permute4x64_epi64((vec) (v), _MM_SHUFFLE(d, c, b, a)))
 #endif
@@ -38,8 +36,6 @@ INLINE vu64 swapped_parts(vu64 v) { return PICK_LANES(v, 2, 3, 0, 1); }
 INLINE vu64 lanes_of_real_parts(void) { return PICK_LANES(repeat128(UINT64_MAX, 0), 0, 0, 1, 1); }
 
 #elif defined(OP_AVX_NEON)
-
-INLINE bool any_set(vu64 v) { return ((vu64) vpmaxq_u32((vu32) v, (vu32) v))[0] != 0; }
 
 /* The instruction reads only the lowest byte of a count, as a signed number. */
 INLINE vi64 at_most_64(vu64 places) { return (vi64) vminq_u32((vu32) places, vdupq_n_u32(64)); }

@@ -194,6 +194,19 @@ INLINE vec repeat128(uint64_t low, uint64_t high)
     return v;
 }
 
+INLINE bool any_set(vu64 v)
+{
+#ifdef __AVX512F__
+    return _mm512_test_epi64_mask((vec) v, (vec) v) != 0;
+#elif defined(__AVX2__)
+    return !_mm256_testz_si256((vec) v, (vec) v);
+#elif defined(OP_AVX_NEON)
+    return ((vu64) vpmaxq_u32((vu32) v, (vu32) v))[0] != 0;
+#else
+    return (v[0] | v[1]) != 0;
+#endif
+}
+
 INLINE vec select_bits(vec mask, vec set, vec clear) { return (set & mask) | (clear & ~mask); }
 
 #endif
