@@ -97,15 +97,18 @@ static void append_tie(exact_case_t *c, rng_t *rng)
     bool dot = op_avx_exact_is_dot(c->kind);
     append(c, PICK(rng, 1, 1, 1, 0) ? base : 0, 1);
     append(c, in_type(ldexp(PICK(rng, 1, -1), dot ? unit : unit - 1), c->kind), dot ? 0.5 : 1);
-    append(c, ldexp(PICK(rng, 1, -1, 0), between(rng, l.least, unit)),
-           dot ? ldexp(1, between(rng, l.least, 0)) : 1);
+    /* One draw a statement, since x86 and Arm evaluate a call's arguments in opposite orders. */
+    int sign = PICK(rng, 1, -1, 0);
+    double nudge = ldexp(sign, between(rng, l.least, unit));
+    append(c, nudge, dot ? ldexp(1, between(rng, l.least, 0)) : 1);
 }
 
 static void plant_special(exact_case_t *c, rng_t *rng)
 {
     const double specials[] = {INFINITY, -INFINITY, INFINITY, NAN, -NAN, __builtin_nans("5"), 0};
     double *numbers = op_avx_exact_is_dot(c->kind) && PICK(rng, 0, 1) ? c->y : c->x;
-    numbers[random_below(rng, c->count)] = specials[between(rng, 0, 6)];
+    size_t at = random_below(rng, c->count);
+    numbers[at] = specials[between(rng, 0, 6)];
 }
 
 void shuffle_case(exact_case_t *c, rng_t *rng)
