@@ -12,6 +12,7 @@ import sys
 
 LIMIT = 1.05
 ITERATIONS = 400
+LONG_LOOP = 50
 # No flavor has vectors for these.
 SCALAR = re.compile(r"LONG_DOUBLE_I32|^finish.*(LONG_DOUBLE|F128)")
 BRANCH = re.compile(r"(b|b\.\w+|cbn?z|tbn?z)\s+(?:.*, )?(?:0x)?([0-9a-f]+)\b")
@@ -61,8 +62,12 @@ def vector_loops(code):
     return [loop for loop in inner_loops(code) if any(VECTOR.search(line) for line in loop)]
 
 
+def calls(loop):
+    return any(re.match(r"blr?\s", line) for line in loop)
+
+
 def is_clean(loop):
-    return not any(re.search(r"^blr?\s|\bsp\b", line) for line in loop)
+    return not calls(loop) and not any(re.search(r"\bsp\b", line) for line in loop)
 
 
 def verdict(passed, text):
@@ -84,9 +89,21 @@ def check_kernels(functions):
 def check_exact_sums(functions):
     """The levels' loops are those that scan. The scatter keeps its pieces on the stack."""
     loops = {name: [loop for loop in vector_loops(code) if "smax" in " ".join(loop)]
-             for name, code in functions.items()}
+             for name, code in functions.items() if re.fullmatch(r"(sum|dot)_f\d+", name)}
     bad = [name for name, found in loops.items() if len(found) < 5 or not all(map(is_clean, found))]
     return verdict(len(loops) == 4 and not bad, f"so do the exact sums' levels {' '.join(bad)}")
+
+
+def check_fields(functions):
+    """A long loop, such as that over the fields, may keep pointers and constants on the stack."""
+    loops = {name: vector_loops(code) for name, code in functions.items()
+             if name.endswith("_fields")}
+    every = [loop for found in loops.values() for loop in found]
+    spilling = [loop for loop in every if not is_clean(loop)]
+    return verdict(len(loops) == 4 and all(loops.values()) and not any(map(calls, every))
+                   and all(len(loop) > LONG_LOOP for loop in spilling),
+                   f"many fields have {len(every)} vector loops without calls; {len(spilling)} "
+                   f"spill, none of {LONG_LOOP} instructions or fewer")
 
 
 def vectors_stored(loop):
@@ -137,9 +154,9 @@ def main(objects, root, addresses):
     by_address = {min(code): name for name, code in functions.items()}
     symbols = re.findall(r"(\w+) t (\w+_long)$", run("aarch64-linux-gnu-nm", kernels), re.M)
     aliases = {name: by_address[int(address, 16)] for address, name in symbols}
+    exact = dict(disassemble(f"{objects}/op_avx_exact_neon.o"))
     with open(addresses) as lines:
-        return all([check_kernels(functions),
-                    check_exact_sums(dict(disassemble(f"{objects}/op_avx_exact_neon.o"))),
+        return all([check_kernels(functions), check_exact_sums(exact), check_fields(exact),
                     compare(functions, aliases, root, lines)])
 
 
