@@ -58,6 +58,7 @@ static void set_environment(side_t side, const char *report)
     }
     if (side == WITHOUT) {
         setenv("OMPI_MCA_coll_ordered_enable", "0", 1);
+        setenv("OMPI_MCA_coll_ordered_priority", "-1", 1);
         setenv("OMPI_MCA_coll_fused_priority", "-1", 1);
         setenv("OMPI_MCA_op_avx_priority", "-1", 1);
     }
