@@ -23,8 +23,8 @@ typedef struct {
     char cause[1024]; /* why avxplus does not serve this rank; empty if it does */
 } rank_report_t;
 
-/* This rank's collective calls, and why any of them went to the host. */
-static long calls_served, calls_for_host[AVXPLUS_REASON_COUNT];
+/* This rank's collective calls that went to the host. */
+static long calls_for_host[AVXPLUS_REASON_COUNT];
 static avxplus_observer_fn *next_observer;
 
 static void count_call(const avxplus_event_t *event)
@@ -32,18 +32,9 @@ static void count_call(const avxplus_event_t *event)
     if (event->comm == MPI_COMM_WORLD && event->path == AVXPLUS_PATH_HOST) {
         calls_for_host[event->reason]++;
     }
-    calls_served += event->path == AVXPLUS_PATH_FUSED || event->path == AVXPLUS_PATH_ORDERED;
     if (next_observer) {
         next_observer(event);
     }
-}
-
-static const char *explained(avxplus_reason_t reason)
-{
-    static char text[256];
-    avxplus_explanation_t why = avxplus_explain(reason);
-    snprintf(text, sizeof text, "%s%s%s", why.cause, *why.setting ? "; see " : "", why.setting);
-    return text;
 }
 
 static const char *flavor_of_all_pairs(void)
@@ -77,31 +68,13 @@ static const char *missing_coll_component(void)
     return NULL;
 }
 
-/* Only a call tells whether the ranks agree. These need nothing of ours, so they cannot stop the
- * job. */
-static avxplus_reason_t why_the_host_gets_all(void)
-{
-    double term = 1, sum;
-    MPI_Request request;
-    MPI_Allreduce(&term, &sum, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
-    MPI_Reduce(&term, &sum, 1, MPI_DOUBLE, MPI_SUM, 0, MPI_COMM_WORLD);
-    MPI_Iallreduce(&term, &sum, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD, &request);
-    MPI_Wait(&request, MPI_STATUS_IGNORE);
-    for (avxplus_reason_t reason = 0; !calls_served && reason < AVXPLUS_REASON_COUNT; reason++) {
-        if (calls_for_host[reason]) {
-            return reason;
-        }
-    }
-    return AVXPLUS_OURS;
-}
-
 static void describe_rank(rank_report_t *own, int size)
 {
     int length;
     MPI_Get_processor_name(own->node, &length);
     snprintf(own->flavor, sizeof own->flavor, "%s", flavor_of_all_pairs());
     const char *rival = rival_in_this_job(), *missing = size > 1 ? missing_coll_component() : NULL;
-    avxplus_reason_t reason = size > 1 ? why_the_host_gets_all() : AVXPLUS_OURS;
+    avxplus_reason_t reason = size > 1 ? why_the_host_gets_all(MPI_COMM_WORLD) : AVXPLUS_OURS;
     if (!*own->flavor) {
         snprintf(own->cause, sizeof own->cause, "%s", why_kernels_do_not_serve());
     } else if (rival) {

@@ -76,6 +76,44 @@ const char *advice_on_rival(const char *rival)
     return advice;
 }
 
+const char *explained(avxplus_reason_t reason)
+{
+    static char text[256];
+    avxplus_explanation_t why = avxplus_explain(reason);
+    snprintf(text, sizeof text, "%s%s%s", why.cause, *why.setting ? "; see " : "", why.setting);
+    return text;
+}
+
+static bool has_served;
+static avxplus_reason_t reason_for_host;
+
+static void note_path(const avxplus_event_t *event)
+{
+    has_served |= event->path == AVXPLUS_PATH_FUSED || event->path == AVXPLUS_PATH_ORDERED;
+    reason_for_host = event->path == AVXPLUS_PATH_HOST ? event->reason : reason_for_host;
+}
+
+/* Only a call tells whether the ranks agree. These need nothing of ours, so they cannot stop the
+ * job. */
+avxplus_reason_t why_the_host_gets_all(MPI_Comm comm)
+{
+    avxplus_service_t *service = probe_service();
+    avxplus_observer_fn *observer = service ? service->observer : NULL;
+    double term = 1, sum;
+    MPI_Request request;
+    if (service) {
+        service->observer = note_path;
+    }
+    MPI_Allreduce(&term, &sum, 1, MPI_DOUBLE, MPI_SUM, comm);
+    MPI_Reduce(&term, &sum, 1, MPI_DOUBLE, MPI_SUM, 0, comm);
+    MPI_Iallreduce(&term, &sum, 1, MPI_DOUBLE, MPI_SUM, comm, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    if (service) {
+        service->observer = observer;
+    }
+    return has_served ? AVXPLUS_OURS : reason_for_host;
+}
+
 /* The file of an op component that has our name, but not this release's service. */
 static const char *other_release(void)
 {

@@ -58,6 +58,10 @@ const char *advice_on_rival(const char *rival);
 /* For a job in which they do not. */
 const char *why_kernels_do_not_serve(void);
 
+/* Collective. AVXPLUS_OURS unless it sees every reduction handed to the host. */
+avxplus_reason_t why_the_host_gets_all(MPI_Comm comm);
+const char *explained(avxplus_reason_t reason);
+
 /* Exits with a message if the running Open MPI is not the one that we were built for. */
 void require_own_host(void);
 

@@ -311,10 +311,17 @@ static bool can_start(tuner_t *t, const char *path)
 {
     const char *rival = rival_in_this_job();
     int ready = reset_parameters(t) && !rival;
+    MPI_Comm untuned;
+    MPI_Comm_dup(MPI_COMM_WORLD, &untuned);
+    avxplus_reason_t reason = why_the_host_gets_all(untuned);
+    MPI_Comm_free(&untuned);
+    ready = ready && reason == AVXPLUS_OURS;
     MPI_Allreduce(MPI_IN_PLACE, &ready, 1, MPI_INT, MPI_LAND, MPI_COMM_WORLD);
     if (t->rank == 0 && rival) {
         fprintf(stderr, "avxplus tune: coll/%s outranks avxplus: %s\n", rival,
                 advice_on_rival(rival));
+    } else if (t->rank == 0 && reason != AVXPLUS_OURS) {
+        fprintf(stderr, "avxplus tune: the host gets every call: %s\n", explained(reason));
     } else if (t->rank == 0 && !ready) {
         fputs("avxplus tune: coll/fused does not serve every rank; see \"avxplus check\"\n",
               stderr);
