@@ -108,6 +108,17 @@ static inline void avxplus_announce(avxplus_flag_t *flag, uint64_t value)
     atomic_store_explicit(flag, value, memory_order_release);
 }
 
+/* Starts to take a line back from its readers. Compilers emit x86's hint only with a flag, though
+ * a CPU that lacks it skips it. */
+static inline void avxplus_prepare_to_write(const void *line)
+{
+#ifdef __x86_64__
+    __asm__("prefetchw %0" : : "m"(*(const char *) line));
+#else
+    __builtin_prefetch(line, 1);
+#endif
+}
+
 /* Zen 3's string copy is several times slower if, within a page, the target lies just past the
  * source. The C library does not use it for short pieces. */
 static inline void avxplus_copy(void *to, const void *from, size_t bytes)

@@ -175,6 +175,9 @@ AVXPLUS_INLINE avxplus_status_t avxplus_run_flat(avxplus_comm_t *comm,
         return AVXPLUS_AWAITS_MESSAGE;
     }
     channel->next++; /* before a user's function, which may never return */
+    if (heard == channel->members) {
+        avxplus_prepare_to_write(&channel->own->ring[channel->next & (channel->ring_slots - 1)]);
+    }
     avxplus_status_t status = avxplus_flat_combine(&flat, heard, operands);
     avxplus_announce(&channel->own->clock, channel->next);
     return status ? status : header.error;
