@@ -179,11 +179,12 @@ AVXPLUS_INLINE int enter(avxplus_module_t *module, const avxplus_call_t *call)
     return error;
 }
 
+/* An entry is flattened, or the compiler would give up on inlining its short path. */
 #define AS_PARAMETER(c_type, name) c_type name,
 #define AS_FIELD(c_type, name) .name = name,
 #define DEFINE_ENTRY(name, KIND, SIGNATURE, FORM)                                        \
-    static int enter_##name(AVXPLUS_ARGUMENTS(AS_PARAMETER, SIGNATURE, FORM)             \
-                                mca_coll_base_module_t *module)                          \
+    static __attribute__((flatten)) int enter_##name(                                    \
+        AVXPLUS_ARGUMENTS(AS_PARAMETER, SIGNATURE, FORM) mca_coll_base_module_t *module) \
     {                                                                                    \
         const avxplus_call_t call = {AVXPLUS_ARGUMENTS(AS_FIELD, SIGNATURE, FORM).kind = \
                                          AVXPLUS_##KIND,                                 \
