@@ -141,7 +141,8 @@ static void print_for_shell(const char *word)
     fputs(quote, stdout);
 }
 
-/* Each of these ways keeps the site's and the user's other settings. */
+/* Each of these ways keeps the site's and the user's other settings. The site's file may lack
+ * its last newline. */
 void advise_on_tuning(const char *path)
 {
     char full[PATH_MAX];
@@ -150,9 +151,9 @@ void advise_on_tuning(const char *path)
     print_for_shell(path);
     printf(" ...\n  For srun:        export OMPI_MCA_mca_base_envar_file_prefix=");
     print_for_shell(path);
-    printf("\n  For every user:  cat ");
+    printf("\n  For every user:  (echo; cat ");
     print_for_shell(path);
-    printf(" >>");
+    printf(") >>");
     print_for_shell(host_facts()->site_file.text);
     putchar('\n');
 }
