@@ -5,6 +5,7 @@
 
 enum {
     SMALLEST_SPILL_LOG = 4,
+    RESTING_CYCLES = 2000,
     /* A search for memory to take back looks at so many channels, and at one more for each so many
      * bytes that it wants. */
     LEAST_VISITS = 4,
@@ -32,7 +33,13 @@ avxplus_slot_t *avxplus_find_spilt(const avxplus_address_t *peer, uint64_t posit
         if (word && index >> word % AVXPLUS_UNIT == 0) {
             uint32_t offset = (uint32_t) word / AVXPLUS_UNIT * AVXPLUS_UNIT;
             avxplus_slot_t *slot = (avxplus_slot_t *) (peer->segment + offset) + index;
-            return avxplus_read(&slot->position) == position ? slot : NULL;
+            if (avxplus_read(&slot->position) != position) {
+                return NULL;
+            }
+            /* Its writer is well ahead. */
+            __builtin_prefetch(slot + 1);
+            __builtin_prefetch(slot + 3);
+            return slot;
         }
     }
     return NULL;
@@ -180,6 +187,7 @@ static uint64_t refresh_done(avxplus_channel_t *channel)
 
 uint32_t avxplus_lend(avxplus_channel_t *channel, size_t bytes, uint64_t position)
 {
+    channel->last_loan = position;
     avxplus_ports.lock(channel->heap);
     uint32_t offset = lend(channel, bytes, position, NULL);
     avxplus_ports.unlock(channel->heap);
@@ -198,7 +206,7 @@ static bool spill(avxplus_channel_t *channel, uint64_t done)
         vacant = used ? vacant : &channel->own->spills[i];
         live += used;
     }
-    int slots_log = SMALLEST_SPILL_LOG + (channel->blocking ? 0 : 2 * live);
+    int slots_log = SMALLEST_SPILL_LOG + 2 * (channel->blocking ? 1 : live);
     size_t slots = (size_t) 1 << slots_log;
     uint32_t offset =
         vacant && !(channel->blocking && live > 1)
@@ -217,15 +225,20 @@ static bool spill(avxplus_channel_t *channel, uint64_t done)
     return offset != 0;
 }
 
+/* A blocking call gets here only in a run of calls that hear from nobody. In the ring, it would
+ * have to read its readers' clocks every few calls, and each look slows both sides. Calls that
+ * borrow memory need the clocks anyway, to get it back. */
 avxplus_slot_t *avxplus_claim_ahead(avxplus_channel_t *channel)
 {
     if (channel->claimed >= channel->spill_end) {
         uint64_t done = refresh_done(channel);
-        if (channel->claimed < done + channel->ring_slots) {
-            return avxplus_claim(channel);
-        }
-        if (!spill(channel, done)) {
-            return NULL;
+        bool fits_ring = channel->claimed < done + channel->ring_slots;
+        bool streams = channel->blocking && channel->last_loan + 1 < channel->claimed;
+        if ((fits_ring && !streams) || !spill(channel, done)) {
+            for (int i = 0; !fits_ring && channel->blocking && i < RESTING_CYCLES; i++) {
+                __asm__ volatile("");
+            }
+            return fits_ring ? avxplus_claim(channel) : NULL;
         }
     }
     return &channel->spill[channel->claimed++ - channel->spill_first];

@@ -72,6 +72,7 @@ typedef struct avxplus_channel {
     uint64_t next;          /* the position of the next call */
     uint64_t claimed;       /* the positions below this one have their slots */
     _Atomic uint64_t done;  /* all members are done with the positions below this one */
+    uint64_t last_loan;     /* the position that last borrowed memory */
     uint64_t spill_first, spill_end;
     avxplus_slot_t *spill;
     int member, members;
