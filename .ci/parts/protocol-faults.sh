@@ -48,9 +48,7 @@ plant_in_the_plans() {
         "i == 0 ? own : first + i - 1" simulated
     plant "transpose: one player is left out of the order" $plans/transpose.c \
         "qsort(b->held, (size_t) b->held_count," "qsort(b->held, (size_t) b->held_count - 1," simulated
-    plant "stack: a node's scan goes before the earlier nodes'" $plans/stack.c \
-        $'avxplus_add_source(b, earlier, 1);\n    avxplus_add_source(b, own, 1);' \
-        $'avxplus_add_source(b, own, 1);\n    avxplus_add_source(b, earlier, 1);' simulated
+    plant "stack: the second node's scan forgets the first" $plans/stack.c "earlier == AVXPLUS_NONE || own" "b->player < 2 || own" simulated
 }
 
 # Only a blocking call that has been answered before gets there.
