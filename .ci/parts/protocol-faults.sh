@@ -4,7 +4,7 @@
 
 simulated() { bin/sim 1 300 2 16 && bin/sim 1 60 17 128; }
 under_thread_sanitizer() {
-    make -s bin/sim_threads && setarch -R bin/sim_threads --threads 1 12 2 20
+    make -s bin/sim_threads && TSAN_OPTIONS=halt_on_error=1 setarch -R bin/sim_threads --threads 1 12 2 20
 }
 by_make_check() {
     AVXPLUS_TEST_FULL='' AVXPLUS_TEST_ONLY='^2 ranks$' make -s check TESTS=coll/collectives.test || { cat coll/collectives.log; false; }
