@@ -14,7 +14,8 @@ find_python() {
     local version='import mpi4py, numpy; mpi4py.rc.initialize = False
 from mpi4py import MPI; print(*MPI.get_vendor()[1], sep=".")'
     no_python=
-    for python in python3 /usr/bin/python3; do
+    # By its whole path, since mpirun puts its own folder first on the ranks' PATH.
+    for python in "$(command -v python3)" /usr/bin/python3; do
         [[ $MPICC == "$(command -v mpicc)" && $("$python" -c "$version" 2>/dev/null) == "$ompi_version" ]] && return
     done
     no_python="no Python here has numpy, and an mpi4py for this Open MPI"
