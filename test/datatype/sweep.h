@@ -36,7 +36,7 @@ sweep_options_t sweep_parse_options(int argc, char **argv);
 bool sweep(const subject_t *subject, sweep_options_t *options);
 
 /* Memory between two inaccessible pages. */
-enum { ARENA_BYTES = (1 << 20) + (1 << 16) };
+enum { ARENA_BYTES = (4 << 20) + (1 << 16) };
 char *guarded_arena(void);
 
 #endif

@@ -39,6 +39,7 @@ enum {
     UNROLL_BYTES = VEC_BYTES == 64 ? 512 : 256,
     ALIGN_BYTES = 1024,
     PREFETCH_BYTES = 1 << 20,
+    NEAR_PREFETCH_BYTES = 4 << 20,
     BEYOND_CACHE_BYTES = 8 << 20,
     NEAR_AHEAD = 256,
     FAR_AHEAD = 1024,
@@ -123,6 +124,13 @@ INLINE size_t prefetch_distance(size_t end, bool heavy)
     return (VEC_BYTES == 64 ? end < BEYOND_CACHE_BYTES : heavy) ? FAR_AHEAD : NEAR_AHEAD;
 }
 
+/* On Zen 1, the short way costs a light kernel a tenth while its buffers fit that cache. */
+INLINE bool prefetches(size_t bytes, bool heavy)
+{
+    return bytes
+           >= (prefetch_distance(bytes, heavy) == FAR_AHEAD ? PREFETCH_BYTES : NEAR_PREFETCH_BYTES);
+}
+
 INLINE void sweep_long(shape_t shape, operands_t io, size_t end, bool heavy)
 {
     size_t at = 0;
@@ -134,7 +142,7 @@ INLINE void sweep_long(shape_t shape, operands_t io, size_t end, bool heavy)
     /* Narrower steps and wider elements gain nothing from aligned stores. */
     if (shape.width > 16 && shape.size <= 16 && end >= ALIGN_BYTES) {
         at = sweep_to_boundary(shape, io);
-        if (end + shape.padding >= PREFETCH_BYTES) {
+        if (prefetches(end + shape.padding, heavy)) {
             size_t ahead = prefetch_distance(end, heavy);
             at = sweep_unrolled(shape, io, at, end - ahead, ahead);
         } else if (shape.quick) {
