@@ -150,6 +150,13 @@ def special_reductions():
     dist.group.WORLD.allreduce(x := torch.tensor(rank), op=ReduceOp.MAX).wait()
     assert x == last
 
+    blocking = dist.AllreduceOptions()
+    blocking.asyncOp = False
+    for _ in range(20):  # so that some end within the first few tests
+        work = dist.group.WORLD.allreduce([x := torch.ones(2)], blocking)
+        assert work.is_completed() and work.is_success() and (x == size).all()
+        assert work.get_future().wait()[0] is x and work.wait()
+
 
 def transfers():
     for dtype, (lay, make) in itertools.product(DTYPES, ways()):
@@ -302,6 +309,9 @@ def refusals():
         dist.all_to_all_single(x.clone(), x, [2] * size, [1] * size)
     with raises(ValueError, "a tag must be"):
         dist.isend(x, (rank + 1) % size, tag=-1)
+    for _ in range(5):
+        with raises(dist.DistBackendError, "all_reduce failed: MPI_ERR_TRUNCATE"):
+            dist.all_reduce(torch.ones(1 + rank))
     if rank == 0:
         dist.send(torch.ones(2), last)
         dist.send(torch.ones(4), last)

@@ -15,7 +15,7 @@ from . import _reductions, _transfers
 from ._channel import Channel
 from ._eager import eager_overrides
 from ._progress import progress
-from ._work import Work
+from ._work import Work, finish_quickly
 
 Tensors = Sequence[Tensor]
 
@@ -72,8 +72,16 @@ class Group(dist.ProcessGroup):  # type: ignore[misc]
     # Reductions
 
     def allreduce(self, tensors: Tensors | Tensor, opts: Any = None, op: Any = None) -> Work:
-        opts = _options(c10d.AllreduceOptions, opts, reduceOp=op if opts is None else opts)
-        tensors = [tensors if isinstance(tensors, Tensor) else _only(tensors)]
+        if type(opts) is not c10d.AllreduceOptions:
+            opts = _options(c10d.AllreduceOptions, opts, reduceOp=op if opts is None else opts)
+        if type(tensors) is not list or len(tensors) != 1:
+            tensors = [tensors if isinstance(tensors, Tensor) else _only(tensors)]
+        comm = self._channel.comm
+        request = (_reductions.start_short_all_reduce(comm, tensors[0], opts.reduceOp)
+                   if comm and not opts.asyncOp else None)
+        if request is not None:
+            return (finish_quickly("all_reduce", self._channel, tensors, request)
+                    or self._collective("all_reduce", tensors, opts, Work.add_collective, request))
         return self._collective("all_reduce", tensors, opts, _reductions.all_reduce, tensors,
                                 opts.reduceOp)
 

@@ -8,13 +8,16 @@ from typing import Any, NamedTuple
 import torch
 from mpi4py import MPI
 from torch import Tensor
+from torch.autograd.graph import increment_version
 from torch.distributed import ReduceOp
 
 from mpix_reduce import MPIX_AVG, MPIX_BFLOAT16, MPIX_FLOAT16
 from mpix_reduce._reductions import op_for
 
-from ._staging import MOST_ELEMENTS, PIECE, memory_of
+from ._staging import MOST_ELEMENTS, PIECE, memory_of, needs_no_staging
 from ._work import Work
+
+_SHORT_BYTES = 64 << 10
 
 _TYPES = {
     torch.bool: MPI.C_BOOL,
@@ -98,6 +101,18 @@ def all_reduce(work: Work, tensors: Sequence[Tensor], op: ReduceOp) -> None:
         method = _method(int(op.op), tensor.dtype)
         for piece in _pieces(_in_place(work, tensor, op, method), method.datatype):
             work.add_collective(work.channel.comm.Iallreduce(MPI.IN_PLACE, piece, method.op))
+
+
+def start_short_all_reduce(comm: MPI.Comm, tensor: Tensor, op: ReduceOp) -> MPI.Request | None:
+    """The call that all_reduce would make, without a Work. None if it needs one."""
+    if not needs_no_staging(tensor) or len(memory := memory_of(tensor)) > _SHORT_BYTES:
+        return None
+    dtype = tensor.dtype
+    travels, datatype, mpi_op, scales = _method(int(op.op), dtype)
+    if scales or travels is not dtype:
+        return None
+    increment_version(tensor)
+    return comm.Iallreduce(MPI.IN_PLACE, (memory, datatype), mpi_op)
 
 
 def reduce(work: Work, tensor: Tensor, op: ReduceOp, root: int) -> None:

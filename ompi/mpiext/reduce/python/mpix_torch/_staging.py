@@ -35,6 +35,11 @@ def _is_plain(tensor: Tensor, dtype: torch.dtype | None) -> bool:
             and not tensor.is_conj() and not tensor.is_neg())
 
 
+def needs_no_staging(tensor: Tensor) -> bool:
+    return (type(tensor) is Tensor and tensor.is_cpu and tensor.layout is torch.strided
+            and not tensor.is_nested and _is_plain(tensor, None) and tensor.data_ptr() != 0)
+
+
 def _copy(tensor: Tensor, dtype: torch.dtype | None) -> Tensor:
     return torch.empty(tensor.shape, dtype=dtype or tensor.dtype, device="cpu").copy_(tensor.data)
 

@@ -28,10 +28,16 @@ _SHORTEST_SLEEP, _LONGEST_SLEEP = 1e-4, 1e-2
 # A poll can be counted on to move this much. A longer call needs more polls, and so sleeps less.
 _BYTES_A_POLL = 256 << 10
 _SECONDS_BETWEEN_CHECKS = 0.1
+# A short call is usually over within so many tests, unless a rank is late.
+_QUICK_TESTS = 64
 
 # A request, its route, which call of that route it is, the rank at the other end (None for a
 # collective), and the bytes that must arrive (None unless it is a receive).
 _Step = tuple[MPI.Request, Hashable, int, Optional[int], Optional[int]]
+
+
+def _failure(call: str, error: MPI.Exception) -> dist.DistBackendError:
+    return dist.DistBackendError(f"mpix: {call} failed: {error}")
 
 
 @eager_overrides
@@ -97,7 +103,7 @@ class Work(dist.Work):  # type: ignore[misc]
                     return False
                 self.staging.deliver()
             except MPI.Exception as error:
-                self._fail(dist.DistBackendError(f"mpix: {self.call} failed: {error}"))
+                self._fail(_failure(self.call, error))
             except RuntimeError as error:
                 self._fail(error)
             self._over = True
@@ -227,3 +233,35 @@ class Work(dist.Work):  # type: ignore[misc]
         return self._status.source
 
     _source_rank = source_rank
+
+
+class _Finished(Work):
+    """Costs a fraction of a Work, whose bookkeeping takes longer than a short call."""
+    _over, _deadline, _lock = True, 0.0, threading.Lock()
+
+    def __init__(self, results: Sequence[Tensor]) -> None:
+        dist.Work.__init__(self)
+        self._results = results
+
+    def wait(self, timeout: timedelta | None = None) -> bool:
+        return True
+
+
+def finish_quickly(call: str, channel: Channel, results: Sequence[Tensor],
+                   request: MPI.Request) -> Work | None:
+    """Tests a collective for a moment. If that gives None, the caller must add it to a Work."""
+    try:
+        for _ in range(_QUICK_TESTS):
+            if request.Test():
+                break
+        else:
+            return None
+    except BaseException as error:
+        work = Work(call, channel, results)
+        work.add_collective(request)
+        work.leave_running()
+        if isinstance(error, MPI.Exception):
+            raise _failure(call, error) from None
+        raise
+    started[channel.route] += 1
+    return _Finished(results)
