@@ -29,10 +29,10 @@ configure_slurm() {
     echo CgroupPlugin=disabled >"$folder/cgroup.conf"
     printf '%s\n' ClusterName=test "SlurmctldHost=${host_names[0]%%.*}(10.231.0.1)" SlurmUser=root \
         AuthType=auth/none CredType=cred/none ProctrackType=proctrack/linuxproc TaskPlugin=task/none \
-        "StateSaveLocation=$folder/state" "SlurmdSpoolDir=$folder/%n" "SlurmdPidFile=$folder/%n.pid" \
+        "StateSaveLocation=$folder/state" "SlurmdSpoolDir=$folder/%n" "TmpFS=$folder/%n" "SlurmdPidFile=$folder/%n.pid" \
         "SlurmctldPidFile=$folder/controller.pid" SlurmdParameters=config_overrides ReturnToService=2 KillWait=1 >"$SLURM_CONF"
     for i in 0 1; do
-        echo "10.231.0.$((i + 1)) ${host_names[i]} ${node_names[i]}" >>"$folder/hosts"
+        echo "10.231.0.$((i + 1)) ${host_names[i]} ${node_names[i]} ${host_names[i]%%.*}" >>"$folder/hosts"
         echo "NodeName=${node_names[i]} NodeHostname=${host_names[i]} NodeAddr=10.231.0.$((i + 1)) CPUs=4" >>"$SLURM_CONF"
     done
     echo "PartitionName=all Nodes=ALL Default=YES State=UP" >>"$SLURM_CONF"
