@@ -157,7 +157,7 @@ part_releases() {
     for source in examples/{average,average_f08,conjugate_gradient}.f90 test/library/exact.F90; do
         # Its test expects mixed kinds to be refused, which this release sums.
         [[ $source != test/* ]] || { sed '/^  call check_refusals/d' "$released/$source" >"$released/kept.F90"; source=kept.F90; }
-        verify "1.0.0's $source runs" old_program mpifort $source
+        verify "1.0.0's $source runs" old_program mpifort "$source"
     done
 
     git clone -q "file://$checkout" clone

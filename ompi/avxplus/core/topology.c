@@ -113,7 +113,7 @@ static bool find_subtrees(avxplus_topology_t *t)
 
 bool avxplus_find_nodes(avxplus_topology_t *t, const uint64_t *node_ids)
 {
-    t->node_of = malloc(2 * (size_t) t->ranks * sizeof(int));
+    t->node_of = calloc(2 * (size_t) t->ranks, sizeof(int));
     if (!t->node_of || !number_nodes(t, node_ids)
         || !(t->node_start = calloc(2 * ((size_t) t->nodes + 2), sizeof(int)))) {
         return false;

@@ -56,7 +56,7 @@ const char *const op_names[OP_COUNT] = {"SUM",  "PROD",     "MAX", "MIN",  "LAND
 bool is_ieee(const format_t *format)
 {
     const format_t *real = format->first ? format->first : format;
-    return LDBL_MANT_DIG != 2 * DBL_MANT_DIG || real->extent != LD;
+    return real->extent != LD || LDBL_MANT_DIG != 2 * DBL_MANT_DIG;
 }
 
 bool op_is_defined(int op, const format_t *format)

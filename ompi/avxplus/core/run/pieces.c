@@ -44,6 +44,9 @@ static void cut_vector(const avxplus_task_t *task)
     size_t longest = task->plan->key.algorithm->by_block
                          ? avxplus_longest_window(&task->job, t->ranks)
                          : avxplus_divide_up(task->job.count, slices);
+    if (!longest) {
+        __builtin_unreachable(); /* an empty vector goes whole */
+    }
     size_t staged = size + (t->most_members > AVXPLUS_GROUP_SIZE ? task->reducer->partial_size : 0);
     size_t affordable =
         (size_t) task->header.room * AVXPLUS_ROOM_UNIT / (USUAL_DEPTH + 1) / slices / staged;

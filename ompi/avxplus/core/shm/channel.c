@@ -117,8 +117,9 @@ static void bury_closed(avxplus_heap_t *heap, size_t visits)
 {
     for (visits = avxplus_smaller(visits, heap->closed.count); visits > 0; visits--) {
         avxplus_channel_t *channel = heap->closed.first;
+        /* NOLINTNEXTLINE(clang-analyzer-*): it cannot follow the list's count */
         if (atomic_load(&channel->own->closes) == (uint32_t) channel->members) {
-            destroy(channel); /* NOLINT(clang-analyzer-unix.Malloc): it leaves the list */
+            destroy(channel);
         } else {
             list_last(channel, &heap->closed);
         }

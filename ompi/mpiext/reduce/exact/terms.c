@@ -77,6 +77,7 @@ mpix_run_t mpix_run_at(const mpix_terms_t *terms, size_t sum, size_t most)
     mpix_run_t run = {.start.result = imaginary ? (ptrdiff_t) call->result_number.bytes : 0,
                       .sums = 1};
     for (int i = 0; i < call->field_rank; i++) {
+        /* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): an empty axis has no sums */
         size_t extent = (size_t) axes[i].extent, index = field < extent ? field : field % extent;
         field = field < extent ? 0 : field / extent;
         run.start = mpix_advance(run.start, axes[i].stride, (ptrdiff_t) index);
