@@ -48,10 +48,12 @@ int avxplus_split(const avxplus_builder_t *b, avxplus_group_t group, bool wide,
     if (group.by_place) {
         return split_by_place(b->topology, group, parts);
     }
-    int count = !wide ? 2
-                : group.count <= AVXPLUS_GROUP_SIZE
-                    ? group.count
-                    : at_most_a_group(avxplus_leaves(group.count) / BUNCH);
+    /* A third level keeps most reads within a socket, but a scan has slots for only two. */
+    int leaves = avxplus_leaves(group.count);
+    int part_size = leaves > BUNCH * BUNCH && !avxplus_scans(b->key.kind) ? BUNCH * BUNCH : BUNCH;
+    int count = !wide                               ? 2
+                : group.count <= AVXPLUS_GROUP_SIZE ? group.count
+                                                    : at_most_a_group(leaves / part_size);
     for (int i = 0; i < count; i++) {
         avxplus_team_t part =
             avxplus_team_part((avxplus_team_t){group.first, group.count}, count, i);
