@@ -6,6 +6,9 @@
 enum {
     SMALLEST_SPILL_LOG = 4,
     RESTING_CYCLES = 2000,
+    /* An idle channel keeps its spills. So blocking calls get long ones, or ones that they could do
+     * without, only while the heap has this much for each channel that has loans. */
+    AMPLE_BYTES = 128 << 10,
     /* A search for memory to take back looks at so many channels, and at one more for each so many
      * bytes that it wants. */
     LEAST_VISITS = 4,
@@ -196,7 +199,7 @@ uint32_t avxplus_lend(avxplus_channel_t *channel, size_t bytes, uint64_t positio
 }
 
 /* Blocking calls can wait, so they run only a little ahead. The others must post at once. */
-static bool spill(avxplus_channel_t *channel, uint64_t done)
+static bool spill(avxplus_channel_t *channel, uint64_t done, bool is_needed)
 {
     avxplus_flag_t *vacant = NULL;
     int live = 0;
@@ -207,10 +210,11 @@ static bool spill(avxplus_channel_t *channel, uint64_t done)
         vacant = used ? vacant : &channel->own->spills[i];
         live += used;
     }
-    int slots_log = SMALLEST_SPILL_LOG + 2 * (channel->blocking ? 1 : live);
+    bool is_ample = channel->heap->lenders.count < channel->heap->bytes / AMPLE_BYTES;
+    int slots_log = SMALLEST_SPILL_LOG + 2 * (channel->blocking ? is_ample : live);
     size_t slots = (size_t) 1 << slots_log;
     uint32_t offset =
-        vacant && !(channel->blocking && live > 1)
+        vacant && (is_needed || is_ample) && !(channel->blocking && live > 1)
             ? lend(channel, slots * sizeof(avxplus_slot_t), channel->claimed + slots - 1, vacant)
             : 0;
     if (offset) {
@@ -235,7 +239,7 @@ avxplus_slot_t *avxplus_claim_ahead(avxplus_channel_t *channel)
         uint64_t done = refresh_done(channel);
         bool fits_ring = channel->claimed < done + channel->ring_slots;
         bool streams = channel->blocking && channel->last_loan + 1 < channel->claimed;
-        if ((fits_ring && !streams) || !spill(channel, done)) {
+        if ((fits_ring && !streams) || !spill(channel, done, !fits_ring)) {
             for (int i = 0; !fits_ring && channel->blocking && i < RESTING_CYCLES; i++) {
                 __asm__ volatile("");
             }
