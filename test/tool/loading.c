@@ -12,7 +12,7 @@
 /* Makes this Open MPI one whose Fortran was compiled with -fdefault-integer-8. */
 static void widen_integers(void)
 {
-    MPI_INTEGER->super = MPI_INTEGER8->super;
+    MPI_INTEGER->super = MPI_INT64_T->super;
     for (int op = 0; op < OMPI_OP_BASE_FORTRAN_OP_MAX; op++) {
         ompi_op_base_functions[op][OMPI_OP_BASE_TYPE_INTEGER] =
             ompi_op_base_functions[op][OMPI_OP_BASE_TYPE_INTEGER8];
