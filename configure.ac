@@ -1,5 +1,5 @@
 AC_PREREQ([2.69])
-AC_INIT([avxplus], [1.1.0])
+AC_INIT([avxplus], [1.2.0])
 AC_CONFIG_SRCDIR([ompi/mca/op/avx/op_avx_functions.c])
 AC_CONFIG_AUX_DIR([config])
 AC_CONFIG_MACRO_DIR([config])

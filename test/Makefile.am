@@ -2,7 +2,7 @@
 TESTS = \
     datatype/kernels.test coll/collectives.test coll/large.test coll/requests.test coll/extensions.test \
     memory.test coll/stress.test coll/shared-memory.test coll/promises.test datatype/selection.test \
-    coll/clients.test tool.test report/report.test
+    coll/clients.test tool.test report/report.test checks.test
 TEST_LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/config/tap-driver.sh
 
 check_PROGRAMS = \

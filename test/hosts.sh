@@ -39,7 +39,8 @@ exec ip netns exec \$host unshare --uts sh -c "hostname \$host; \$*"
 END
     chmod +x "$scratch/remote"
     export OMPI_MCA_btl=self,$shared_memory,tcp OMPI_MCA_btl_tcp_if_include=wire \
-        OMPI_MCA_plm_rsh_agent=$scratch/remote PRTE_MCA_plm_ssh_agent=$scratch/remote
+        OMPI_MCA_plm_rsh_agent=$scratch/remote PRTE_MCA_plm_ssh_agent=$scratch/remote \
+        UCX_TLS=tcp,self UCX_NET_DEVICES=wire FI_TCP_IFACE=wire
 }
 
 # across 5+1+3 [NAME=VALUE]... PROGRAM...: as job, with that many ranks on each host. Ranks are placed in
@@ -57,6 +58,10 @@ across() {
         job $(($1)) "${@:2}"
     )
 }
+
+# As across. UCX's and libfabric's TCP stand in for a fabric.
+over_ucx() { across "$1" pml=ucx pml_ucx_tls=any pml_ucx_devices=any "${@:2}"; }
+over_libfabric() { across "$1" pml=cm mtl=ofi "mtl_ofi_provider_include=tcp;ofi_rxm" "opal_common_ofi_provider_include=tcp;ofi_rxm" "${@:2}"; }
 
 # The packets that a host has sent so far; the first host is number 0.
 packets_sent() { ip netns exec "${hosts[$1]}" cat /sys/class/net/wire/statistics/tx_packets; }

@@ -112,8 +112,24 @@ stock_job() {
 # These run a command and keep what it printed in $output.
 succeeds() { "$@" 2>&1 | tee "$output"; }
 prints() { succeeds "${@:2}" && grep -qE -e "$1" "$output"; }
-fails_with() { ! succeeds "${@:2}" && grep -qE -e "$1" "$output"; }
+silently() { succeeds "$@" && [[ ! -s $output ]]; }
 says_once() { prints "$@" && [[ $(grep -cE -e "$1" "$output") == 1 ]]; }
+
+# It ends by itself, with an error. From 124 on, a status tells of a time limit or a signal. The launcher
+# gives only the first rank's, so another's crash shows in the output alone.
+fails() {
+    succeeds "$@"
+    local status=$?
+    ((status > 0 && status < 124)) && ! grep -E "Process received signal|exited on signal" "$output"
+}
+fails_with() { fails "${@:2}" && grep -qE -e "$1" "$output"; }
+
+# The launcher ends the job, because a rank has killed itself. Its time limit would give the same status.
+is_killed() {
+    local start=$SECONDS
+    ! succeeds "$@" && ((SECONDS - start < AVXPLUS_TEST_TIMEOUT)) && grep -q "signal 9" "$output" &&
+        ! grep "Process received signal" "$output"
+}
 
 # same_bits LAUNCHER RANKS [WRAPPER]...: with shared memory to spare, too little for long calls, and none.
 same_bits() {

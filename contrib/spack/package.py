@@ -1,7 +1,7 @@
 """A Spack recipe for avxplus. UNTRIED: it has never been run under Spack.
 
 The project has no download address, so point a development build at a checkout:
-    spack dev-build --source-path CHECKOUT avxplus@1.1.0
+    spack dev-build --source-path CHECKOUT avxplus@1.2.0
 """
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ class Avxplus(AutotoolsPackage):  # type: ignore[misc]
     """Fast and exact reductions for Open MPI."""
 
     has_code = False
-    version("1.1.0")
+    version("1.2.0")
 
     depends_on("c", type="build")
     depends_on("openmpi@4.1.2:6.0")

@@ -28,6 +28,7 @@ typedef struct {
 } call_t;
 
 /* Shapes number the pairs of a kind and a form. */
+static inline bool is_one_way(kind_t kind) { return kind == REDUCE || kind >= SCAN; }
 static inline kind_t kind_of(int shape) { return (kind_t) (shape % KIND_COUNT); }
 static inline form_t form_of(int shape) { return (form_t) (shape / KIND_COUNT % FORM_COUNT); }
 

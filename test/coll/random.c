@@ -158,6 +158,7 @@ static void close_venue(venue_t *venue)
     }
     sighting_t seen = probe_take(&venue->follower);
     probe_unfollow(&venue->follower);
+    seen.calls[route_expected(&venue->route, (demand_t){.mpix = true})] += seen.early;
     for (avxplus_path_t path = AVXPLUS_PATH_FUSED; path < AVXPLUS_PATH_COUNT; path++) {
         if (seen.calls[path] < venue->owed[path] && failures++ < 3) {
             printf("FAILED on rank %d: %ld calls went by %s on constructor %d's, not %ld\n",

@@ -9,7 +9,7 @@
 #include "ompi/tools/verify/values.h"
 #include "ompi/mpiext/reduce/mpix_reduce.h"
 
-enum { IN_FLIGHT = 400, LONG_COUNT = 30000, THREADS = 4 };
+enum { IN_FLIGHT = 400, LONG_COUNT = 30000, THREADS = 4, EARLY_CALLS = 160 };
 
 static call_t sums[IN_FLIGHT];
 static MPI_Request requests[IN_FLIGHT];
@@ -34,13 +34,15 @@ static MPI_Comm followed_dup(void)
     return comm;
 }
 
-/* Every call was told of once, by the path named. */
-static void expect_served(MPI_Comm *comm, long calls)
+/* Every call was told of once, by the path named, but for at most so many early ones. */
+static void expect_served(MPI_Comm *comm, long calls, long most_early)
 {
     sighting_t seen = probe_take(&follower);
     DESCRIBE("(of %ld calls, fused %ld, ordered %ld, host %ld)", calls,
              seen.calls[AVXPLUS_PATH_FUSED], seen.calls[AVXPLUS_PATH_ORDERED],
              seen.calls[AVXPLUS_PATH_HOST]);
+    EXPECT(seen.early <= most_early);
+    seen.calls[path_named(argument)] += seen.early;
     EXPECT(took_only(seen, path_named(argument)) && seen.calls[path_named(argument)] == calls);
     probe_unfollow(&follower);
     MPI_Comm_free(comm);
@@ -78,7 +80,7 @@ static void hundreds(void)
                == MPI_SUCCESS);
         verify_and_free(IN_FLIGHT, round);
     }
-    expect_served(&comm, calls);
+    expect_served(&comm, calls, 2 * EARLY_CALLS);
 }
 
 static void shuffle(int *order, int count, rng_t *rng)
@@ -124,7 +126,7 @@ static void persistent_orders(void)
         MPI_Request_free(&sums[i].request);
         sum_free(&sums[i]);
     }
-    expect_served(&comm, ROUNDS * (COUNT + 1));
+    expect_served(&comm, ROUNDS * (COUNT + 1), COUNT / 2 + 1);
 }
 
 /* A rank makes its call only after the rank before it has returned from its own. */
@@ -160,7 +162,7 @@ static void first_calls_crossed(void)
     MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
     EXPECT(values[0] == (size - 1) / 2.0 && values[1] == size - 1);
     MPI_Comm_free(&comms[1]);
-    expect_served(&comms[0], 1);
+    expect_served(&comms[0], 1, 0);
 }
 
 static void never_blocks(void)
@@ -169,7 +171,7 @@ static void never_blocks(void)
     for (int i = 0; i < 2 * KIND_COUNT; i++) {
         MPI_Comm comm = followed_dup();
         first_call_in_turn(comm, i, i < KIND_COUNT ? 1 : LONG_COUNT);
-        expect_served(&comm, 1);
+        expect_served(&comm, 1, is_one_way(kind_of(i)));
     }
     first_calls_crossed();
 }
@@ -212,7 +214,7 @@ static void finishes_alone(void)
             MPI_Barrier(MPI_COMM_WORLD);
         }
     }
-    expect_served(&comm, 1 + serial + serial / 2);
+    expect_served(&comm, 1 + serial + serial / 2, serial / 4);
     MPI_Win_free(&window);
 }
 
@@ -286,7 +288,7 @@ static void threads(void)
         }
         verify_and_free(IN_FLIGHT, round);
     }
-    expect_served(&comm, ROUNDS * (IN_FLIGHT + 1));
+    expect_served(&comm, ROUNDS * (IN_FLIGHT + 1), EARLY_CALLS);
 }
 
 int main(int argc, char **argv)

@@ -8,6 +8,9 @@
 needs_coll "${0##*/}"
 
 failures=$bin/field_failures guest=$bin/field_guest sums=$bin/field_sums user_ops=$bin/field_user_ops
+buffers=$bin/field_buffers communicators=$bin/field_communicators messages=$bin/field_messages
+start=$bin/field_start starving=$bin/field_starving
+absent="has not loaded"
 ordered=coll_ordered_enable=1
 built_in=$([[ $host_has_avxplus == no ]] || echo "avxplus is part of this host")
 lacking_coll() { [[ $("$OMPI_INFO" --parsable) == *"mca:coll:$1:"* ]] || echo "this host has no coll/$1"; }
@@ -18,13 +21,14 @@ reported() {
     succeeds "$1" "$2" "op_avx_report_file=$scratch/report.csv" "${@:3}"
 }
 
-# Prints "CALL PATH SETTING" for each collective call of that report.
+# Prints "CALL PATH SETTING" for each collective call of that report, but for the early ones, which
+# send messages whether or not there is shared memory.
 rows() {
     perl -MText::ParseWords -lne '
         my @cells = parse_line(",", 0, s/\r$//r);
         if ($. == 1) { @names = @cells; next }
         @row{@names} = @cells;
-        print "@row{qw(call path setting)}" if $row{path} =~ /^(fused|ordered|host)$/' "$scratch/report.csv" | sort -u
+        print "@row{qw(call path setting)}" if $row{path} =~ /^(fused|ordered|host)$/ && $row{reason} ne "among the first calls"' "$scratch/report.csv" | sort -u
 }
 
 # took PATHS [CALLS]: those calls were made, and by no other path. Both are patterns.
@@ -36,6 +40,9 @@ took() {
 
 # served_by PATHS LAUNCHER RANKS ...: the job succeeds, and all its reductions take those paths.
 served_by() { reported "${@:2}" && took "$1"; }
+
+# starts LAUNCHER RANKS ...: we serve the job, and say nothing.
+starts() { served_by 'fused|ordered' "$@" && [[ ! -s $output ]]; }
 
 # "$on_rank" RANK NAME=VALUE PROGRAM...: sets an MCA parameter for one rank of a job.
 on_rank=$scratch/on-rank
@@ -56,17 +63,13 @@ END
 chmod +x "$without_us"
 
 # explains ACT RANK CAUSE: the job's output says that avxplus does so, and why.
-explains() { tr -s ' \n' ' ' <"$output" | grep -o "avxplus $1, because [^%]\{0,140\}" | grep -F "$3" | grep -qiw "rank $2"; }
+explains() { tr -s ' \n' ' ' <"$output" | grep -o "avxplus $1, because [^%]\{0,170\}" | grep -F "$3" | grep -qiw "rank $2"; }
 
-# steps_aside RANK CAUSE LAUNCHER RANKS ...: the job runs on stock code, with one message.
+# steps_aside RANK CAUSE LAUNCHER RANKS ...: the job runs on stock code, kernels included, with one message.
 steps_aside() {
     reported "${@:3}" && explains "steps aside" "$1" "$2" && [[ $(grep -c "avxplus steps aside" "$output") == 1 ]] &&
-        { [[ ! -f $scratch/report.csv ]] || ! rows | grep -v ' host '; }
+        { [[ ! -f $scratch/report.csv ]] || { ! rows | grep -v ' host ' && ! grep ,kernel, "$scratch/report.csv"; }; }
 }
 
 # stops RANK CAUSE LAUNCHER RANKS ...: it ends by itself with that message, and gives no wrong result.
-stops() {
-    succeeds "${@:3}"
-    case $? in 0 | 124 | 137) return 1 ;; esac
-    explains "stops the job" "$1" "$2" && ! grep -q FAILED "$output"
-}
+stops() { fails "${@:3}" && explains "stops the job" "$1" "$2" && ! grep -q FAILED "$output"; }

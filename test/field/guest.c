@@ -3,7 +3,6 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 enum { DOUBLES = 1 << 17, PATIENCE_SECONDS = 10 };
@@ -128,6 +127,15 @@ static void late_root(void)
     }
 }
 
+/* By then the other hosts' ranks are gone. */
+static void late_first_call(void)
+{
+    if (rank == size - 1) {
+        sleep(2);
+    }
+    expect_sum(REDUCE, 1, world);
+}
+
 /* With a barrier from coll/sync at each call, no rank can leave before the last has come. */
 static void barriers(void)
 {
@@ -141,13 +149,6 @@ static void barriers(void)
         MPI_Bcast(&last_came, 1, MPI_DOUBLE, size - 1, world);
         EXPECT(left >= last_came);
     }
-}
-
-static long peak_kib(void)
-{
-    struct rusage usage;
-    getrusage(RUSAGE_SELF, &usage);
-    return usage.ru_maxrss;
 }
 
 /* Arguments: FUNCTION DOUBLES CALLS. The root is slow, and takes in whatever is sent meanwhile. */
@@ -219,6 +220,7 @@ int main(int argc, char **argv)
                                            {"pending-rma", pending_rma, false},
                                            {"one-probe", one_probe, false},
                                            {"late-root", late_root, false},
+                                           {"late-first-call", late_first_call, false},
                                            {"barriers", barriers, false},
                                            {"flood", flood, false},
                                            {"spawn", spawn, false},

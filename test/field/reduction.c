@@ -99,6 +99,13 @@ int reduction_run(const reduction_t *call, const void *in, void *out)
     return error || call->form == BLOCKING ? error : reduction_finish(&request);
 }
 
+static void expect_multiples(const reduction_t *call, const double *out, int step)
+{
+    for (int i = 0; call->terms && i < call->count; i++) {
+        EXPECT(out[i] == 0.5 * call->terms * (call->terms + 1) * (call->first + i + step));
+    }
+}
+
 void expect_sum(int function, int count, MPI_Comm comm)
 {
     static _Thread_local int serial;
@@ -112,10 +119,17 @@ void expect_sum(int function, int count, MPI_Comm comm)
     for (int i = 0; i < call.inputs; i++) {
         in[i] = (own + 1.0) * (i + step);
     }
-    EXPECT(reduction_run(&call, in, out) == MPI_SUCCESS);
-    for (int i = 0; call.terms && i < count; i++) {
-        EXPECT(out[i] == 0.5 * call.terms * (call.terms + 1) * (call.first + i + step));
+    MPI_Request request;
+    EXPECT(reduction_start(&call, in, out, &request) == MPI_SUCCESS);
+    /* A persistent request's first run may take another path than the later ones. */
+    if (call.form == PERSISTENT) {
+        EXPECT(MPI_Wait(&request, MPI_STATUS_IGNORE) == MPI_SUCCESS);
+        expect_multiples(&call, out, step);
+        memset(out, 0, (size_t) count * sizeof *out);
+        EXPECT(MPI_Start(&request) == MPI_SUCCESS);
     }
+    EXPECT(call.form == BLOCKING || reduction_finish(&request) == MPI_SUCCESS);
+    expect_multiples(&call, out, step);
     free(in);
     free(out);
 }

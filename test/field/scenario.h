@@ -33,6 +33,7 @@ void expect(bool holds, const char *text, const char *file, int line);
 void *zeroed(size_t count, size_t bytes);
 /* All ranks of these tests read one machine's clock. */
 double now(void);
+long peak_kib(void);
 MPI_Comm deterministic_dup(MPI_Comm comm);
 
 #endif

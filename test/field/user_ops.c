@@ -18,6 +18,13 @@ static MPI_Op op_of(MPI_User_function *function, bool commutes)
     return op;
 }
 
+static MPI_Datatype resized(MPI_Datatype type, MPI_Aint extent)
+{
+    MPI_Type_create_resized(type, 0, extent, &type);
+    MPI_Type_commit(&type);
+    return type;
+}
+
 typedef struct {
     double sum, max, min;
 } record_t;
@@ -50,25 +57,104 @@ static void expect_records(int function, int records, MPI_Op op)
     free(out);
 }
 
+/* For a commutative op on up to 3 ranks. The short vectors are ours. */
+static bool stock_keeps_whole(int function, int records)
+{
+    reduction_t call = reduction_of(function, 3 * records, MPI_DOUBLE, MPI_SUM, world);
+    if (call.inputs * sizeof(double) <= 8 << 10 || call.kind == SCAN || call.kind == EXSCAN) {
+        return true;
+    }
+    return size <= 3 && (call.form == BLOCKING ? call.kind == REDUCE : call.kind == ALLREDUCE);
+}
+
 /* Records that are passed as so many doubles survive only if the op gets the vector whole. */
 static void records(void)
 {
-    static const int lengths[] = {7, 1001, 10007, 50021};
+    static const int lengths[] = {7, 341, 343, 1001, 10007, 50021};
     for (int commutes = 0; commutes < 2; commutes++) {
         MPI_Op op = op_of(merge_records, commutes);
         for (int function = 0; function < FUNCTIONS; function++) {
-            kind_t kind = (kind_t) (function % KINDS);
-            bool may_cut = kind == ALLREDUCE || kind == SCATTER_BLOCK || kind == SCATTER;
-            bool stock_cuts = kind == REDUCE && function >= KINDS;
-            if (commutes && (may_cut || (stock_cuts && !is_everywhere()))) {
-                continue;
-            }
             for (int i = 0; i < COUNT_OF(lengths); i++) {
-                expect_records(function, lengths[i], op);
+                if (!commutes || is_everywhere() || stock_keeps_whole(function, lengths[i])) {
+                    expect_records(function, lengths[i], op);
+                }
             }
         }
         MPI_Op_free(&op);
     }
+}
+
+static void keep_larger_vector(void *in, void *inout, int *count, MPI_Datatype *type)
+{
+    if (*(double *) in > *(double *) inout) {
+        memcpy(inout, in, (size_t) *count * sizeof(double));
+    }
+}
+
+/* Only the first element says that the last rank's vector wins. */
+static void larger_vector(void)
+{
+    enum { COUNT = 1500 };
+    static double in[COUNT], out[COUNT];
+    MPI_Op op = op_of(keep_larger_vector, true);
+    for (int i = 0; i < COUNT; i++) {
+        in[i] = i ? i - rank : rank;
+    }
+    for (int form = 0; form < FORMS; form++) {
+        reduction_t call = reduction_of(form * KINDS + ALLREDUCE, COUNT, MPI_DOUBLE, op, world);
+        reduction_run(&call, in, out);
+        for (int i = 0; i < COUNT; i++) {
+            EXPECT(out[i] == (i ? i - (size - 1) : size - 1));
+        }
+    }
+    MPI_Op_free(&op);
+}
+
+static void add_at_address(void *in, void *inout, int *count, MPI_Datatype *type)
+{
+    MPI_Aint address, bytes;
+    MPI_Type_get_true_extent(*type, &address, &bytes);
+    double *from = (double *) ((MPI_Aint) in + address),
+           *to = (double *) ((MPI_Aint) inout + address);
+    for (size_t i = 0; i < (size_t) bytes / sizeof(double); i++) {
+        to[i] += from[i];
+    }
+}
+
+static void expect_sum_at_bottom(int function, int doubles, bool is_resized, MPI_Op op)
+{
+    double *data = zeroed((size_t) doubles, sizeof *data);
+    MPI_Aint address;
+    MPI_Datatype placed;
+    MPI_Get_address(data, &address);
+    MPI_Type_create_hindexed_block(1, doubles, &address, MPI_DOUBLE, &placed);
+    MPI_Type_commit(&placed);
+    MPI_Datatype type = is_resized ? resized(placed, doubles * (MPI_Aint) sizeof *data) : placed;
+    reduction_t call = reduction_of(function, 1, type, op, world);
+    data[doubles - 1] = 1;
+    EXPECT(reduction_run(&call, MPI_IN_PLACE, MPI_BOTTOM) == MPI_SUCCESS);
+    EXPECT(!call.terms || data[doubles - 1] == call.terms);
+    if (is_resized) {
+        MPI_Type_free(&type);
+    }
+    MPI_Type_free(&placed);
+    free(data);
+}
+
+/* A type of absolute addresses may have its bounds at the data, or at address 0. */
+static void bottom(void)
+{
+    static const int kinds[] = {ALLREDUCE, SCAN, EXSCAN};
+    MPI_Op op = op_of(add_at_address, true);
+    for (int form = 0; form < FORMS; form++) {
+        for (int i = 0; i < 2 * COUNT_OF(kinds); i++) {
+            expect_sum_at_bottom(form * KINDS + kinds[i / 2], 3, i % 2, op);
+            if (is_everywhere()) {
+                expect_sum_at_bottom(form * KINDS + kinds[i / 2], 3000, i % 2, op);
+            }
+        }
+    }
+    MPI_Op_free(&op);
 }
 
 static jmp_buf way_out;
@@ -185,13 +271,6 @@ static void keep_larger(void *in, void *inout, int *count, MPI_Datatype *type)
     }
 }
 
-static MPI_Datatype resized(MPI_Datatype type, MPI_Aint extent)
-{
-    MPI_Type_create_resized(type, 0, extent, &type);
-    MPI_Type_commit(&type);
-    return type;
-}
-
 static bool is_tried(int function) { return function == REDUCE || is_everywhere(); }
 
 static void expect_entries(int function, int count, MPI_Datatype type, MPI_Op op)
@@ -270,6 +349,8 @@ static void negative_extent(void)
 int main(int argc, char **argv)
 {
     static const scenario_t scenarios[] = {{"records", records, false},
+                                           {"larger-vector", larger_vector, false},
+                                           {"bottom", bottom, false},
                                            {"jump", jump, false},
                                            {"lock", lock, true},
                                            {"structs", structs, false},

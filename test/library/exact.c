@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "ompi/tools/verify/forms.h"
+#include "ompi/tools/verify/properties.h"
 
 #define WORLD MPI_COMM_WORLD
 
@@ -208,6 +209,8 @@ static void expect_ranks(const MPIX_Exact *acc, int count, int first, int ranks)
         } else {                                                                  \
             PERSISTENT_FORM(name)(in, out, __VA_ARGS__, MPI_INFO_NULL, &request); \
             MPI_Start(&request);                                                  \
+            MPI_Wait(&request, MPI_STATUS_IGNORE);                                \
+            MPI_Start(&request);                                                  \
         }                                                                         \
         MPI_Wait(&request, MPI_STATUS_IGNORE);                                    \
         if (form == 2) {                                                          \
@@ -216,7 +219,7 @@ static void expect_ranks(const MPIX_Exact *acc, int count, int first, int ranks)
         EXPECT(!by_engine || TOOK(FUSED));                                        \
     } while (0)
 
-static void reduce_in_form(int form, int count, bool by_engine)
+static void reduce_in_form(MPI_Comm comm, int form, int count, bool by_engine)
 {
     int total = count * size, counts[size];
     MPIX_Exact *in = calloc((size_t) total, sizeof *in), *out = calloc((size_t) total, sizeof *out);
@@ -225,17 +228,17 @@ static void reduce_in_form(int form, int count, bool by_engine)
         MPIX_Exact_add(&in[i], (double[]){0x1p900, i + 1}, 2, MPI_DOUBLE);
         counts[i % size] = count;
     }
-    REDUCE(Allreduce, Iallreduce, count, MPIX_EXACT, MPIX_SUM_EXACT, WORLD);
+    REDUCE(Allreduce, Iallreduce, count, MPIX_EXACT, MPIX_SUM_EXACT, comm);
     expect_ranks(out, count, 0, size);
-    REDUCE(Reduce, Ireduce, count, MPIX_EXACT, MPIX_SUM_EXACT, size - 1, WORLD);
+    REDUCE(Reduce, Ireduce, count, MPIX_EXACT, MPIX_SUM_EXACT, size - 1, comm);
     expect_ranks(out, rank == size - 1 ? count : 0, 0, size);
-    REDUCE(Reduce_scatter, Ireduce_scatter, counts, MPIX_EXACT, MPIX_SUM_EXACT, WORLD);
+    REDUCE(Reduce_scatter, Ireduce_scatter, counts, MPIX_EXACT, MPIX_SUM_EXACT, comm);
     expect_ranks(out, count, rank * count, size);
-    REDUCE(Reduce_scatter_block, Ireduce_scatter_block, count, MPIX_EXACT, MPIX_SUM_EXACT, WORLD);
+    REDUCE(Reduce_scatter_block, Ireduce_scatter_block, count, MPIX_EXACT, MPIX_SUM_EXACT, comm);
     expect_ranks(out, count, rank * count, size);
-    REDUCE(Scan, Iscan, count, MPIX_EXACT, MPIX_SUM_EXACT, WORLD);
+    REDUCE(Scan, Iscan, count, MPIX_EXACT, MPIX_SUM_EXACT, comm);
     expect_ranks(out, count, 0, rank + 1);
-    REDUCE(Exscan, Iexscan, count, MPIX_EXACT, MPIX_SUM_EXACT, WORLD);
+    REDUCE(Exscan, Iexscan, count, MPIX_EXACT, MPIX_SUM_EXACT, comm);
     expect_ranks(out, rank ? count : 0, 0, rank);
 
     MPIX_Op_identity(out, count, MPIX_EXACT, MPIX_SUM_EXACT);
@@ -245,12 +248,16 @@ static void reduce_in_form(int form, int count, bool by_engine)
     free(out);
 }
 
+/* As for any op of a user's, the host serves a long vector unless the order is promised. */
 static void reduce_in_all_forms(bool by_engine)
 {
+    MPI_Comm deterministic = dup_with(WORLD, DETERMINISTIC_KEY, "true");
     for (int form = 0; form < 3; form++) {
-        reduce_in_form(form, 1, by_engine);
-        reduce_in_form(form, 301, by_engine);
+        reduce_in_form(WORLD, form, 1, by_engine);
+        reduce_in_form(WORLD, form, 301, false);
+        reduce_in_form(deterministic, form, 301, by_engine);
     }
+    MPI_Comm_free(&deterministic);
 }
 
 static void forms(void) { reduce_in_all_forms(false); }

@@ -5,6 +5,7 @@ check_PROGRAMS += bin/sim bin/sim_count bin/sim_network
 sim_world = sim/world.h sim/ports.c sim/requests.c sim/scheduler.c \
     ../ompi/avxplus/core/choose.c \
     ../ompi/avxplus/core/comm.c \
+    ../ompi/avxplus/core/memory.c \
     ../ompi/avxplus/core/plans/across.c \
     ../ompi/avxplus/core/plans/builder.c \
     ../ompi/avxplus/core/plans/cache.c \
@@ -21,6 +22,7 @@ sim_world = sim/world.h sim/ports.c sim/requests.c sim/scheduler.c \
     ../ompi/avxplus/core/run/pieces.c \
     ../ompi/avxplus/core/run/sliced.c \
     ../ompi/avxplus/core/run/task.c \
+    ../ompi/avxplus/core/run/uncut.c \
     ../ompi/avxplus/core/run/whole.c \
     ../ompi/avxplus/core/shm/channel.c \
     ../ompi/avxplus/core/shm/heap.c \

@@ -101,7 +101,7 @@ static void allreduce_engine(avxplus_port_t *comm)
     request_t request = {
         .task = {.reducer = &reducer,
                  .job = {AVXPLUS_ALLREDUCE, 0, input, output, trial.bytes / 8, NULL}}};
-    prepare_request(&request, comm, AVXPLUS_BLOCKING, false, false);
+    prepare_request(&request, comm, AVXPLUS_BLOCKING, false);
     start_request(&request);
     if (await_request(&request) || !request.task.shared) {
         fail("shared memory did not serve the call");

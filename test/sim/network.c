@@ -42,7 +42,7 @@ static void make_calls(rank_t *rank)
         request_t request = {
             .task = {.reducer = &reducer,
                      .job = {trial.kind, 0, input, output, trial.bytes / 8, NULL}}};
-        prepare_request(&request, &comm, AVXPLUS_BLOCKING, trial.deterministic, false);
+        prepare_request(&request, &comm, AVXPLUS_BLOCKING, trial.deterministic);
         start_request(&request);
         if (await_request(&request)) {
             fail("the call failed");

@@ -38,7 +38,8 @@ static void hash_function(const avxplus_reducer_t *reducer, void *left, void *ri
 
 static avxplus_reducer_t by_function(int values)
 {
-    return (avxplus_reducer_t){.size = 8, .partial_size = 8, .apply = hash_function};
+    return (avxplus_reducer_t){
+        .size = 8, .partial_size = 8, .apply = hash_function, .apply_to_output = hash_function};
 }
 
 static void pack(const avxplus_reducer_t *reducer, const char *buffer, size_t first, size_t count,
@@ -59,10 +60,27 @@ static void unpack(const avxplus_reducer_t *reducer, const char *from, char *buf
     }
 }
 
+static void hash_packed(const avxplus_reducer_t *reducer, void *left, void *right, size_t count)
+{
+    hash_kernel(left, right, right, &(int){(int) count}, NULL, NULL);
+}
+
+static void hash_into_gaps(const avxplus_reducer_t *reducer, void *left, void *right, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        uint64_t *element = (uint64_t *) right + 2 * i;
+        *element = join_hashes(((uint64_t *) left)[i], *element);
+    }
+}
+
 static avxplus_reducer_t with_gaps(int values)
 {
-    return (avxplus_reducer_t){
-        .size = 8, .partial_size = 8, .apply = hash_function, .load = pack, .store = unpack};
+    return (avxplus_reducer_t){.size = 8,
+                               .partial_size = 8,
+                               .apply = hash_packed,
+                               .apply_to_output = hash_into_gaps,
+                               .load = pack,
+                               .store = unpack};
 }
 
 static uint64_t narrow_input(uint64_t random) { return (uint32_t) random; }

@@ -6,11 +6,13 @@
 enum { SEGMENT_SPACING = 4 << 20, HEAP_START = AVXPLUS_UNIT, HEAD_BYTES = 4096 };
 
 typedef struct transfer {
-    int comm, source, tag;
+    int comm, source;
+    avxplus_label_t label;
     void *data;
     size_t bytes;
     bool is_copy; /* of an eager send, which has ended */
     int hops;
+    avxplus_receipts_t *receipts; /* of a send that nobody tests */
     _Atomic avxplus_status_t status;
     struct transfer *next;
 } transfer_t;
@@ -27,9 +29,11 @@ static transfer_t *enqueue(rank_t *receiver, transfer_t **queue, const transfer_
     transfer_t *entry = memcpy(malloc(sizeof *entry), transfer, sizeof *entry);
     entry->status = AVXPLUS_AWAITS_MESSAGE;
     pthread_mutex_lock(&receiver->inbox_lock);
-    while (*queue) {
+    bool may_overtake = world.overtakes && queue == &receiver->arrived;
+    while (*queue && !(may_overtake && by_chance(4))) {
         queue = &(*queue)->next;
     }
+    entry->next = *queue;
     *queue = entry;
     pthread_mutex_unlock(&receiver->inbox_lock);
     note_change();
@@ -42,11 +46,11 @@ static void *move(void *to, const void *from, size_t bytes)
     return bytes ? memcpy(to, from, bytes) : to;
 }
 
-static avxplus_status_t start_send(avxplus_port_t *port, int rank, int tag, const void *data,
-                                   size_t bytes, avxplus_transfer_t *transfer)
+static avxplus_status_t start_send(avxplus_port_t *port, int rank, avxplus_label_t label,
+                                   const void *data, size_t bytes, avxplus_transfer_t *transfer)
 {
     rank_t *to = rank_in(port, rank);
-    bool eager = data && bytes <= world.eager_bytes, crosses = to->node != port->self->node;
+    bool eager = bytes <= world.eager_bytes, crosses = to->node != port->self->node;
     if (crosses && !world.threaded) {
         port->self->far_peers += !port->self->addressees[to->number];
         port->self->addressees[to->number] = true;
@@ -58,17 +62,25 @@ static avxplus_status_t start_send(avxplus_port_t *port, int rank, int tag, cons
     }
     void *held = eager ? move(malloc(bytes + 1), data, bytes) : (void *) data;
     transfer_t *entry = enqueue(to, &to->arrived,
-                                &(transfer_t){port->id, port->self->number, tag, held, bytes, eager,
-                                              .hops = port->self->hops + crosses});
+                                &(transfer_t){port->id, port->self->number, label, held, bytes,
+                                              eager, .hops = port->self->hops + crosses});
     *transfer = eager ? NULL : entry;
     return AVXPLUS_DONE;
 }
 
-static avxplus_status_t start_receive(avxplus_port_t *port, int rank, int tag, void *data,
-                                      size_t room, avxplus_transfer_t *transfer)
+static void ask_receipt(avxplus_port_t *port, int rank, int tag, avxplus_receipts_t *receipts)
 {
-    *transfer = enqueue(port->self, &port->self->expected,
-                        &(transfer_t){port->id, port->world_ranks[rank], tag, data, .bytes = room});
+    rank_t *to = rank_in(port, rank);
+    enqueue(to, &to->arrived,
+            &(transfer_t){port->id, port->self->number, {tag, 0}, .receipts = receipts});
+}
+
+static avxplus_status_t start_receive(avxplus_port_t *port, int rank, avxplus_label_t label,
+                                      void *data, size_t room, avxplus_transfer_t *transfer)
+{
+    *transfer =
+        enqueue(port->self, &port->self->expected,
+                &(transfer_t){port->id, port->world_ranks[rank], label, data, .bytes = room});
     return AVXPLUS_DONE;
 }
 
@@ -76,7 +88,8 @@ static transfer_t *take_match(transfer_t **queue, const transfer_t *receive)
 {
     for (transfer_t *send; (send = *queue); queue = &send->next) {
         if (send->comm == receive->comm && send->source == receive->source
-            && send->tag == receive->tag) {
+            && send->label.tag == receive->label.tag
+            && send->label.serial == receive->label.serial) {
             *queue = send->next;
             return send;
         }
@@ -104,7 +117,8 @@ void deliver_messages(rank_t *rank)
         receive->hops = send->hops;
         receive->status = AVXPLUS_DONE;
         rank->backlog -= send->is_copy && !world.threaded ? send->bytes : 0;
-        if (send->is_copy) {
+        if (send->is_copy || send->receipts) {
+            avxplus_drop_receipts(send->receipts);
             free(send->data);
             free(send);
         } else {
@@ -132,7 +146,7 @@ static avxplus_status_t test(avxplus_transfer_t *handle, size_t least)
     return status;
 }
 
-static void forget(avxplus_transfer_t transfer) {}
+static void stop_for_memory(void) { fail("it is out of memory"); }
 
 static void name_segment(avxplus_port_t *port, avxplus_segment_name_t *name)
 {
@@ -245,11 +259,24 @@ static void idle(avxplus_status_t awaited, unsigned looks)
 
 void open_ports(void)
 {
-    avxplus_ports = (avxplus_ports_t){
-        start_send, start_receive, test,       forget,  name_segment,
-        attach,     befriend,      segment_of, reserve, lock,
-        unlock,     is_shared,     reach,      idle,    avxplus_ports.taking_lines_pays,
-        touch};
+    avxplus_ports = (avxplus_ports_t){.send = start_send,
+                                      .receive = start_receive,
+                                      .test = test,
+                                      .ask_receipt = ask_receipt,
+                                      .start_link = start_link,
+                                      .name_segment = name_segment,
+                                      .attach = attach,
+                                      .befriend = befriend,
+                                      .segment_of = segment_of,
+                                      .reserve = reserve,
+                                      .lock = lock,
+                                      .unlock = unlock,
+                                      .is_shared = is_shared,
+                                      .reach = reach,
+                                      .idle = idle,
+                                      .stop_for_memory = stop_for_memory,
+                                      .taking_lines_pays = avxplus_ports.taking_lines_pays,
+                                      .touch = touch};
     segments = zeroed((size_t) world.size * SEGMENT_SPACING);
     arenas = zeroed((size_t) world.size * world.arena_bytes);
     for (int i = 0; i < world.size; i++) {

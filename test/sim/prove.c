@@ -8,8 +8,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static const char *const algorithm_names[] = {"flat",   "groups", "doubling",  "tree",
-                                              "direct", "grid",   "hypercube", "transpose"};
+static const char *const algorithm_names[] = {"flat", "groups",    "doubling",  "tree", "direct",
+                                              "grid", "hypercube", "transpose", "uncut"};
 
 enum { UNTOUCHED = 0x5a, ALGORITHM_COUNT = COUNT_OF(algorithm_names) };
 
@@ -62,12 +62,11 @@ static void prepare(part_t *part, const call_t *call, avxplus_port_t *comm, uint
     part->reducer =
         call->operation->reducer(avxplus_scans(call->kind) ? rank + (call->kind == AVXPLUS_SCAN)
                                                            : comm->engine.topology.ranks);
-    part->reducer.uncut = call->uncut;
     avxplus_task_t *task = &part->request.task;
     task->reducer = &part->reducer;
     task->job = (avxplus_job_t){call->kind, call->root, part->in, part->out, count, call->starts};
     task->refusal = rank == call->refuser ? AVXPLUS_BAD_BUFFER : AVXPLUS_DONE;
-    prepare_request(&part->request, comm, call->form, call->deterministic, call->in_rank_order);
+    prepare_request(&part->request, comm, call->form, call->deterministic);
 }
 
 static void start(part_t *part, int rank, int round)
@@ -100,7 +99,7 @@ static uint64_t verify(const part_t *part, const batch_t *batch, int rank, int r
 {
     const call_t *call = part->call;
     const operation_t *operation = call->operation;
-    bool promised = call->deterministic || call->in_rank_order || batch->is_flat
+    bool promised = call->deterministic || !part->reducer.kernel || batch->is_flat
                     || call->count * part->reducer.size <= 8 << 10;
     avxplus_range_t output = output_of(call, batch->size, rank);
     uint64_t digest = call->seed;
@@ -116,8 +115,9 @@ static uint64_t verify(const part_t *part, const batch_t *batch, int rank, int r
                  wrong & operation->in_any_order ? "wrong" : "out of order", call->kind, call->form,
                  operation->name, avxplus_algorithm_of(&part->request.task));
         }
-        if (part->in != part->out
-            && (in != input_of(call, round, rank, i) || (!is_output && (char) out != UNTOUCHED))) {
+        bool input_stays = part->in != part->out || !is_output;
+        if ((input_stays && in != input_of(call, round, rank, i))
+            || (part->in != part->out && !is_output && (char) out != UNTOUCHED)) {
             fail("element %zu, which is no output, was overwritten", i);
         }
         digest = is_output ? mix(digest, out) : digest;
@@ -132,7 +132,7 @@ static void count_call(const avxplus_task_t *task)
     atomic_fetch_add_explicit(&tally->grouped,
                               task->shared && task->channel->members > AVXPLUS_GROUP_SIZE,
                               memory_order_relaxed);
-    atomic_fetch_add_explicit(&tally->sliced, avxplus_is_sliced(task), memory_order_relaxed);
+    atomic_fetch_add_explicit(&tally->sliced, avxplus_is_long(task), memory_order_relaxed);
     atomic_fetch_add_explicit(&tally->direct, task->direct, memory_order_relaxed);
     for (int i = 0; i < ALGORITHM_COUNT; i++) {
         atomic_fetch_add_explicit(&tally->by_algorithm[i],

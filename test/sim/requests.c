@@ -19,6 +19,7 @@ static void work_on(request_t **link)
             link = &request->next;
             continue;
         }
+        request->task.is_early = false;
         *link = request->next;
         note_change();
         if (request->linking || request->introduced) {
@@ -33,6 +34,11 @@ void make_progress(rank_t *rank)
 {
     deliver_messages(rank);
     pthread_mutex_lock(&rank->progress_lock);
+    for (request_t *link = atomic_exchange(&rank->new_links, NULL), *next; link; link = next) {
+        next = link->next;
+        link->next = rank->requests;
+        rank->requests = link;
+    }
     work_on(&rank->requests);
     pthread_mutex_unlock(&rank->progress_lock);
 }
@@ -50,7 +56,7 @@ static void submit(request_t *request)
     *end = request;
     if (request->introduced) {
         avxplus_start_introduction(&request->task, request->introduced);
-    } else if (!request->linking) {
+    } else {
         avxplus_start(&request->task);
     }
     request->task.defers = request->task.reducer && !request->task.reducer->kernel;
@@ -62,6 +68,16 @@ static void submit(request_t *request)
 static void submit_own(request_t chore)
 {
     submit(memcpy(malloc(sizeof chore), &chore, sizeof chore));
+}
+
+/* A task may ask for it from inside the progress engine. */
+void start_link(avxplus_port_t *comm)
+{
+    request_t *link = malloc(sizeof *link);
+    *link = (request_t){.linking = &comm->engine, .next = comm->self->new_links};
+    while (!atomic_compare_exchange_weak(&comm->self->new_links, &link->next, link)) {
+    }
+    note_change();
 }
 
 static void await_link(avxplus_channel_t *channel)
@@ -79,44 +95,54 @@ static avxplus_heap_t *own_heap(void)
     return current_rank()->memory ? &current_rank()->heap : NULL;
 }
 
+static void *make_serials(const avxplus_port_t *comm)
+{
+    return world.overtakes ? calloc((size_t) comm->engine.topology.ranks, sizeof *comm->serials)
+                           : NULL;
+}
+
 void open_comm(avxplus_port_t *comm, int id, const int *world_ranks, int size, bool knows_nodes)
 {
-    *comm =
-        (avxplus_port_t){current_rank(),
-                         id,
-                         world_ranks,
-                         {.topology = {.ranks = size}, .port = comm, .settings = world.settings},
-                         FIRST_TAG};
+    *comm = (avxplus_port_t){
+        current_rank(), id,
+        world_ranks,    {.topology = {.ranks = size}, .port = comm, .settings = world.settings},
+        FIRST_TAG,      NULL};
+    comm->serials = make_serials(comm);
     uint64_t *nodes = malloc((size_t) size * sizeof *nodes);
     for (int rank = 0; rank < size; rank++) {
         nodes[rank] = (uint64_t) world.ranks[world_ranks[rank]].node;
         comm->engine.topology.rank += world_ranks[rank] == comm->self->number ? rank : 0;
     }
-    if (!avxplus_open_comm(&comm->engine, knows_nodes ? nodes : NULL, own_heap,
-                           comm->self->place)) {
-        fail("it cannot open a communicator");
-    }
+    avxplus_open_comm(&comm->engine, knows_nodes ? nodes : NULL, own_heap, comm->self->place);
     free(nodes);
-    if (avxplus_is_linking(&comm->engine)) {
-        submit_own((request_t){.linking = &comm->engine});
-    }
 }
 
 void close_comm(avxplus_port_t *comm)
 {
-    await_link(comm->engine.channels[AVXPLUS_BLOCKING]);
+    if (comm->engine.link_is_started) {
+        await_link(comm->engine.channels[AVXPLUS_BLOCKING]);
+    }
     avxplus_close_comm(&comm->engine);
+    free(comm->serials);
 }
 
 void prepare_request(request_t *request, avxplus_port_t *comm, avxplus_form_t form,
-                     bool deterministic, bool in_rank_order)
+                     bool deterministic)
 {
     avxplus_task_t *task = &request->task;
     avxplus_comm_t *engine = &comm->engine;
-    avxplus_question_t question = {&task->job,    task->reducer, form,
-                                   in_rank_order, deterministic, true};
+    avxplus_question_t question = {&task->job, task->reducer, form, deterministic, true};
     avxplus_choose(&question, &engine->topology, &engine->settings, &task->choice);
-    task->tag = form == AVXPLUS_BLOCKING ? BLOCKING_TAG : comm->next_tag++;
+    task->is_early = avxplus_admit_call(engine, task->job.kind, form);
+    if (form == AVXPLUS_BLOCKING) {
+        task->tag = BLOCKING_TAG;
+        task->receipt_tag = AVXPLUS_BLOCKING_RECEIPT_TAG;
+        task->serials = comm->serials;
+    } else {
+        task->tag = comm->next_tag++;
+        task->receipt_tag = comm->next_tag++;
+        task->serials = make_serials(comm);
+    }
     task->channel =
         form == AVXPLUS_PERSISTENT ? avxplus_open_own_channel(engine) : engine->channels[form];
     if (form == AVXPLUS_PERSISTENT && avxplus_link_state(task->channel) == AVXPLUS_LINKING) {
@@ -134,7 +160,8 @@ void start_request(request_t *request)
     }
     avxplus_status_t status = AVXPLUS_AWAITS_RANK;
     if (task->job.count * task->reducer->partial_size - 1 < task->choice.flat_bytes
-        && !task->refusal && avxplus_may_run_flat(task->channel->comm, task->reducer, &task->job)) {
+        && !task->refusal && !task->is_early
+        && avxplus_may_run_flat(task->channel->comm, task->reducer, &task->job)) {
         status = avxplus_run_flat(task->channel->comm, task->reducer, &task->job, &task->posted);
         task->shared = true;
     }
@@ -158,5 +185,8 @@ void free_request(request_t *request, avxplus_form_t form)
     if (form == AVXPLUS_PERSISTENT) {
         await_link(request->task.channel);
         avxplus_close_channel(request->task.channel);
+    }
+    if (form != AVXPLUS_BLOCKING) {
+        free(request->task.serials);
     }
 }

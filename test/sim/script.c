@@ -107,9 +107,6 @@ static call_t write_call(uint64_t *state, int size, size_t most)
     call.count = draw(state, 4) ? up_to(state, most) : most - draw(state, most / 2 + 1);
     call.in_place = !draw(state, 3);
     call.deterministic = !draw(state, 3);
-    call.in_rank_order = !call.operation->reducer(size).kernel && draw(state, 2);
-    call.uncut = !call.operation->reducer(size).kernel
-                 && (call.in_rank_order || !avxplus_hears_all(call.kind));
     call.refuser = draw(state, 24) ? NOBODY : (int) draw(state, (size_t) size);
     if (avxplus_scatters(call.kind)) {
         cut_into_blocks(state, &call, (size_t) size);
@@ -200,6 +197,7 @@ void set_conditions(uint64_t seed, bool hard)
     world.preemption = (unsigned) ONE_OF(state, 2, 8, 64) * (world.size > 64 ? 8 : 1);
     avxplus_ports.taking_lines_pays = draw(state, 4);
     world.eager_bytes = ONE_OF(state, 0, 4096, 65536);
+    world.overtakes = draw(state, 2);
     for (int i = 0; i < world.size; i++) {
         rank_t *rank = &world.ranks[i];
         bool odd = hard && !draw(state, odd_one_in);

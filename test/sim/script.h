@@ -13,7 +13,7 @@ typedef struct {
     const operation_t *operation;
     int root;
     size_t count, *starts;
-    bool in_place, deterministic, in_rank_order, uncut;
+    bool in_place, deterministic;
     int refuser;    /* a rank that has an error of its own */
     int miscounter; /* one that gives `wrong_count` */
     size_t wrong_count;

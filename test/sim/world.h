@@ -39,6 +39,7 @@ typedef struct {
     /* requests.c's */
     pthread_mutex_t progress_lock;
     struct request *requests;
+    _Atomic(struct request *) new_links; /* for the progress engine to take over */
     atomic_bool ended;
 } rank_t;
 
@@ -49,6 +50,7 @@ struct avxplus_port {
     const int *world_ranks;
     avxplus_comm_t engine;
     int next_tag;
+    uint32_t (*serials)[2]; /* of the blocking calls */
 };
 
 typedef struct {
@@ -60,6 +62,7 @@ typedef struct {
     uint64_t seed;       /* the scheduler's */
     unsigned preemption; /* a rank loses its turn at one in so many shared accesses; 0 for never */
     size_t eager_bytes;  /* a longer send ends only once it is received */
+    bool overtakes;      /* messages of one sender and label arrive in any order */
     bool moves_no_data;  /* in messages past their heads, so that counting is quick */
     avxplus_settings_t settings;
     /* If set, these are told of each access to a segment, and of each look that was in vain. */
@@ -112,10 +115,11 @@ typedef struct request {
 } request_t;
 
 void open_comm(avxplus_port_t *comm, int id, const int *world_ranks, int size, bool knows_nodes);
+void start_link(avxplus_port_t *comm);
 void close_comm(avxplus_port_t *comm);
 /* The caller sets the task's reducer, job and refusal first. */
 void prepare_request(request_t *request, avxplus_port_t *comm, avxplus_form_t form,
-                     bool deterministic, bool in_rank_order);
+                     bool deterministic);
 void start_request(request_t *request);
 avxplus_status_t await_request(request_t *request);
 void free_request(request_t *request, avxplus_form_t form);

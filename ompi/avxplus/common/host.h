@@ -20,6 +20,9 @@
 
 #include <stdbool.h>
 
+/* The launcher's answer about a key. "Not found" is about the data that it has so far. */
+typedef enum { AVXPLUS_FOUND, AVXPLUS_NOT_FOUND, AVXPLUS_UNANSWERED } avxplus_lookup_t;
+
 /* The part of each under AVXPLUS_COLL needs headers that an op component can do without. */
 #if OMPI_MAJOR_VERSION == 4 && OMPI_MINOR_VERSION == 1
 #include "ompi/avxplus/common/series_4_1.h"

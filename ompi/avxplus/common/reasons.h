@@ -14,11 +14,11 @@ typedef enum {
     AVXPLUS_SEVERAL_JOBS,
     AVXPLUS_RANKS_DISAGREE,
     AVXPLUS_PINNED,
-    AVXPLUS_UNCUT_PAIR,
-    AVXPLUS_HUGE_ELEMENTS,
+    AVXPLUS_LONG_USER_VECTOR,
     AVXPLUS_TUNED_AWAY,
     /* Such a call stays ours and sends messages, but for the blocking calls of two ranks. */
     AVXPLUS_ONE_RANK_A_NODE,
+    AVXPLUS_EARLY_CALL,
     AVXPLUS_NO_SHARED_MEMORY,
     AVXPLUS_REASON_COUNT
 } avxplus_reason_t;
@@ -44,8 +44,8 @@ static inline avxplus_explanation_t avxplus_explain(avxplus_reason_t reason)
         [AVXPLUS_ONE_RANK_A_NODE] = {"one rank on each node", ""},
         [AVXPLUS_PINNED] = {"coll/tuned is told which algorithm to use",
                             "coll_tuned_use_dynamic_rules"},
-        [AVXPLUS_UNCUT_PAIR] = {"a user's op on a long vector of two ranks", ""},
-        [AVXPLUS_HUGE_ELEMENTS] = {"elements over 64 KiB", ""},
+        [AVXPLUS_EARLY_CALL] = {"among the first calls", ""},
+        [AVXPLUS_LONG_USER_VECTOR] = {"a user's op on over 8 KiB", ""},
         [AVXPLUS_TUNED_AWAY] = {"tuned to the host", "coll_fused_host_calls"},
         [AVXPLUS_NO_SHARED_MEMORY] = {"no shared memory", "coll_fused_memory"}};
     return rows[reason];

@@ -8,6 +8,8 @@
 #define AVXPLUS_COLL_VERSION MCA_COLL_BASE_VERSION_2_0_0
 /* When coll/han gives up on a communicator, it calls the top layer again. */
 #define AVXPLUS_HAN_CALLS_THE_TOP 1
+/* Whether mpi_assert_allow_overtaking also frees the order of the host's own tags. */
+#define AVXPLUS_OWN_TAGS_OVERTAKE 1
 /* Whether the datatype engine can copy to and from a GPU. */
 #define AVXPLUS_HOST_REACHES_DEVICES OPAL_CUDA_SUPPORT
 typedef char *avxplus_info_string_t;
@@ -62,26 +64,29 @@ static inline void avxplus_publish(const char *key, const char *text)
     OPAL_MODEX_SEND_VALUE(status, OPAL_PMIX_GLOBAL, (char *) key, (char *) text, OPAL_STRING)
 }
 
-/* What a process has published: NULL, or a string to free. With 0 seconds, only what has reached
- * this node is found. */
-static inline char *avxplus_look_up(opal_process_name_t process, const char *key, int seconds)
+/* Copies a process's text, as far as there is room. Unless it fetches, it sees only what has
+ * reached this node. Fetching waits for the process's data, but not for that key. */
+static inline avxplus_lookup_t avxplus_look_up(opal_process_name_t process, const char *key,
+                                               bool fetches, char *text, size_t room)
 {
     opal_list_t options;
-    opal_value_t *option = OBJ_NEW(opal_value_t), *found = NULL;
-    bool yes = true;
+    opal_value_t option, *found = NULL;
     OBJ_CONSTRUCT(&options, opal_list_t);
-    option->key = strdup(seconds ? OPAL_PMIX_TIMEOUT : OPAL_PMIX_IMMEDIATE);
-    opal_value_load(option, seconds ? (void *) &seconds : &yes, seconds ? OPAL_INT : OPAL_BOOL);
-    opal_list_append(&options, &option->super);
+    OBJ_CONSTRUCT(&option, opal_value_t);
+    /* The host has no name for PMIX_GET_REFRESH_CACHE, but passes it on. */
+    option.key = fetches ? "pmix.get.refresh" : OPAL_PMIX_IMMEDIATE;
+    option.type = OPAL_BOOL;
+    option.data.flag = true;
+    opal_list_append(&options, &option.super);
     int status = opal_pmix.get(&process, key, &options, &found);
-    char *text = status == OPAL_SUCCESS && found && found->type == OPAL_STRING
-                     ? strdup(found->data.string)
-                     : NULL;
-    if (found) {
-        OBJ_RELEASE(found);
+    opal_list_remove_first(&options);
+    OBJ_DESTRUCT(&options);
+    if (status != OPAL_SUCCESS || !found) {
+        return status == OPAL_ERR_NOT_FOUND ? AVXPLUS_NOT_FOUND : AVXPLUS_UNANSWERED;
     }
-    OPAL_LIST_DESTRUCT(&options);
-    return text;
+    snprintf(text, room, "%s", found->type == OPAL_STRING ? found->data.string : "");
+    OBJ_RELEASE(found);
+    return AVXPLUS_FOUND;
 }
 
 /* NULL for an unbound process. */

@@ -4,6 +4,7 @@
 
 #define AVXPLUS_HOST_HAS_SHORT_FLOAT 1
 #define AVXPLUS_HAN_CALLS_THE_TOP 0
+#define AVXPLUS_OWN_TAGS_OVERTAKE 0
 #define AVXPLUS_HOST_REACHES_DEVICES 1
 typedef const char *avxplus_info_string_t;
 
@@ -66,23 +67,22 @@ static inline void avxplus_publish(const char *key, const char *text)
     (void) status;
 }
 
-static inline char *avxplus_look_up(opal_process_name_t process, const char *key, int seconds)
+static inline avxplus_lookup_t avxplus_look_up(opal_process_name_t process, const char *key,
+                                               bool fetches, char *text, size_t room)
 {
     pmix_proc_t name;
     pmix_info_t option;
     pmix_value_t *found = NULL;
     OPAL_PMIX_CONVERT_NAME(&name, &process);
-    PMIX_INFO_LOAD(&option, seconds ? PMIX_TIMEOUT : PMIX_IMMEDIATE, seconds ? &seconds : NULL,
-                   seconds ? PMIX_INT : PMIX_BOOL);
+    PMIX_INFO_LOAD(&option, fetches ? PMIX_GET_REFRESH_CACHE : PMIX_IMMEDIATE, NULL, PMIX_BOOL);
     int status = PMIx_Get(&name, key, &option, 1, &found);
-    char *text = status == PMIX_SUCCESS && found && found->type == PMIX_STRING
-                     ? strdup(found->data.string)
-                     : NULL;
-    if (found) {
-        PMIX_VALUE_RELEASE(found);
-    }
     PMIX_INFO_DESTRUCT(&option);
-    return text;
+    if (status != PMIX_SUCCESS || !found) {
+        return status == PMIX_ERR_NOT_FOUND ? AVXPLUS_NOT_FOUND : AVXPLUS_UNANSWERED;
+    }
+    snprintf(text, room, "%s", found->type == PMIX_STRING ? found->data.string : "");
+    PMIX_VALUE_RELEASE(found);
+    return AVXPLUS_FOUND;
 }
 
 static inline char *avxplus_own_locality(void)

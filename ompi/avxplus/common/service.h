@@ -17,7 +17,7 @@
 #include "opal/mca/base/base.h"
 
 /* Kept in the component's reserved bytes. Change the number when the structure below changes. */
-#define AVXPLUS_SERVICE_TAG "avxplus service 5"
+#define AVXPLUS_SERVICE_TAG "avxplus service 6"
 
 /* Who did the work of a call. */
 typedef enum {
@@ -103,6 +103,8 @@ typedef struct {
     /* See op_avx_fill_identity. */
     bool (*fill_identity)(void *buffer, size_t count, const ompi_datatype_t *type,
                           const ompi_op_t *op);
+    /* Puts the host's kernels back, for the rest of the job. */
+    void (*withdraw)(void);
     /* Told of every reduction, unless it is NULL. */
     avxplus_observer_fn *observer;
     /* NULL while the report is off. */

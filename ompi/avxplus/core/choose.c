@@ -9,7 +9,8 @@ static const avxplus_algorithm_t *const algorithms[] = {
 };
 
 enum {
-    /* Up to here, a vector follows the fixed tree wherever its ranks are. */
+    /* Up to here, a vector follows the fixed tree wherever its ranks are. Beyond, the copies that a
+     * user's function needs would cost more than the host's way. */
     FIXED_BYTES = 8 << 10,
     /* In a flat group, a vector goes whole while a receiver reads at most this much. Where only one
      * receives, or few, that also lets the others go on without waiting. */
@@ -35,7 +36,6 @@ enum {
     LEAST_MESSAGE_BYTES = 12 << 10,
     /* A poll can rely on only one round, so a very long call that is polled has long ones. */
     POLLED_ROUND_BYTES = 1 << 20,
-    HUGE_ELEMENT_BYTES = 64 << 10,
     /* Above this, calling a user's function for every rank in turn could cost more than a tree. */
     FLAT_USER_RANKS = 4
 };
@@ -70,19 +70,21 @@ static int clamp(size_t wanted, int most)
 static size_t whole_limit(const avxplus_question_t *call, const avxplus_topology_t *t,
                           const avxplus_settings_t *settings)
 {
+    if (!call->reducer->kernel) {
+        return t->nodes > 1 ? MESSAGE_BYTES : FIXED_BYTES;
+    }
     bool hears_all = avxplus_hears_all(call->job->kind);
     unsigned read = hears_all ? ALL_READ_BYTES : FEW_READ_BYTES;
     /* A rank that only gives can then leave at once, while the other combines. */
-    bool only_gives = !hears_all && call->job->kind != AVXPLUS_SCAN
-                      && call->form == AVXPLUS_BLOCKING && call->reducer->kernel;
-    size_t bytes = settings->whole_bytes             ? settings->whole_bytes
-                   : t->nodes > 1 || t->remote_ranks ? MESSAGE_BYTES
-                   : t->ranks <= 2 ? (only_gives ? AVXPLUS_MOST_WHOLE_BYTES : PAIR_BYTES)
-                   : t->ranks <= AVXPLUS_GROUP_SIZE
-                       ? avxplus_smaller(PAIR_BYTES, read / (unsigned) t->ranks)
-                   : hears_all ? NODE_BYTES
-                               : FEW_READ_BYTES / AVXPLUS_GROUP_SIZE;
-    return avxplus_larger(bytes, call->reducer->kernel ? 0 : AVXPLUS_USER_BYTES);
+    bool only_gives =
+        !hears_all && call->job->kind != AVXPLUS_SCAN && call->form == AVXPLUS_BLOCKING;
+    return settings->whole_bytes             ? settings->whole_bytes
+           : t->nodes > 1 || t->remote_ranks ? MESSAGE_BYTES
+           : t->ranks <= 2                   ? (only_gives ? AVXPLUS_MOST_WHOLE_BYTES : PAIR_BYTES)
+           : t->ranks <= AVXPLUS_GROUP_SIZE
+               ? avxplus_smaller(PAIR_BYTES, read / (unsigned) t->ranks)
+           : hears_all ? NODE_BYTES
+                       : FEW_READ_BYTES / AVXPLUS_GROUP_SIZE;
 }
 
 static const avxplus_rule_t *first_rule_from(const avxplus_question_t *call, size_t bytes,
@@ -124,7 +126,7 @@ unsigned avxplus_declined_calls(const avxplus_topology_t *t, const avxplus_setti
 }
 
 static avxplus_reason_t reason_for(const avxplus_question_t *call, const avxplus_topology_t *t,
-                                   const avxplus_settings_t *settings, size_t limit)
+                                   const avxplus_settings_t *settings)
 {
     if (call->only_ours || (call->deterministic && t->ranks + t->remote_ranks > 1)) {
         return AVXPLUS_OURS;
@@ -133,13 +135,8 @@ static avxplus_reason_t reason_for(const avxplus_question_t *call, const avxplus
     if (reason) {
         return reason;
     }
-    if (call->reducer->size > HUGE_ELEMENT_BYTES) {
-        return AVXPLUS_HUGE_ELEMENTS;
-    }
-    /* The host spares the copies that a vector in one piece would take. */
-    if (call->reducer->uncut && call->form == AVXPLUS_BLOCKING && is_pair(t)
-        && bytes_of(call) > limit) {
-        return AVXPLUS_UNCUT_PAIR;
+    if (!call->reducer->kernel && bytes_of(call) > FIXED_BYTES) {
+        return AVXPLUS_LONG_USER_VECTOR;
     }
     const avxplus_rule_t *rule = first_rule_from(call, bytes_of(call), settings);
     return rule && rule->from <= bytes_of(call) ? AVXPLUS_TUNED_AWAY : AVXPLUS_OURS;
@@ -159,11 +156,6 @@ static bool has_even_blocks(const avxplus_question_t *call, const avxplus_topolo
                   <= 2 * call->job->count / (size_t) t->ranks + 1;
 }
 
-static bool stays_in_one_piece(const avxplus_question_t *call)
-{
-    return call->reducer->uncut || (!call->reducer->kernel && bytes_of(call) <= AVXPLUS_USER_BYTES);
-}
-
 static void choose_on_node(const avxplus_question_t *call, const avxplus_topology_t *t,
                            avxplus_choice_t *choice)
 {
@@ -174,7 +166,7 @@ static void choose_on_node(const avxplus_question_t *call, const avxplus_topolog
     key->fixed = key->fixed || flat;
     key->by_rank = avxplus_scans(kind);
     key->algorithm = key->by_rank ? &avxplus_hypercube : &avxplus_groups;
-    if (avxplus_scans(kind) || one_way || stays_in_one_piece(call)) {
+    if (avxplus_scans(kind) || one_way) {
         key->stripes = 1;
         key->pairwise = !key->by_rank;
     } else if (has_even_blocks(call, t) && (flat || worthwhile >= (size_t) t->ranks)) {
@@ -216,9 +208,9 @@ static size_t cut_for_network(const avxplus_question_t *call, const avxplus_topo
     size_t slices = algorithm->slices ? (size_t) algorithm->slices(key->kind, shape->players) : 1;
     size_t bytes = bytes_of(call);
     size_t worthwhile = avxplus_smaller(bytes, NETWORK_ROUND_BYTES) / slices / NETWORK_SLICE_BYTES;
-    key->stripes = key->by_rank || avxplus_scans(key->kind) || stays_in_one_piece(call) ? 1
-                   : algorithm->by_block ? t->most_members
-                                         : clamp(worthwhile, t->most_members);
+    key->stripes = key->by_rank || avxplus_scans(key->kind) ? 1
+                   : algorithm->by_block                    ? t->most_members
+                                                            : clamp(worthwhile, t->most_members);
     slices *= (size_t) key->stripes;
     size_t slice = bytes / slices + 1, piece = MESSAGE_BYTES;
     if (key->kind == AVXPLUS_REDUCE && algorithm->slices) {
@@ -244,8 +236,7 @@ static double choose_across_nodes(const avxplus_question_t *call, const avxplus_
     for (int i = 0; i < 2 * ALGORITHM_COUNT; i++) {
         key.algorithm = algorithms[i / 2];
         key.by_rank = i % 2;
-        if ((key.by_rank && !may_play_by_rank)
-            || (key.algorithm->slices && stays_in_one_piece(call))) {
+        if (key.by_rank && !may_play_by_rank) {
             continue;
         }
         key.stripes = 1;
@@ -264,14 +255,21 @@ static double choose_across_nodes(const avxplus_question_t *call, const avxplus_
     return least;
 }
 
+/* Between nodes, one message of an opening may carry several partial results. */
+static size_t longest_message(const avxplus_question_t *call, const avxplus_topology_t *t,
+                              const avxplus_plan_key_t *opening)
+{
+    int partials = opening->fixed && !opening->by_rank ? t->most_in_nodes : 1;
+    return partial_bytes_of(call) * (size_t) partials;
+}
+
 /* A sliced call first takes the short one's way with no data, and a verdict's way back. */
 static bool goes_whole_across_nodes(const avxplus_question_t *call, const avxplus_topology_t *t,
                                     const avxplus_settings_t *settings, avxplus_choice_t *choice)
 {
     const avxplus_plan_key_t *key = &choice->opening;
     avxplus_shape_t shape = shape_of(call, t, key);
-    bool fits =
-        partial_bytes_of(call) * (size_t) (key->by_rank ? 1 : shape.team_partials) <= choice->room;
+    bool fits = longest_message(call, t, key) <= choice->room;
     if (fits
         && (settings->whole_bytes || shape.bytes * shape.team_partials <= AVXPLUS_LEAST_MESSAGE)) {
         return true;
@@ -319,43 +317,60 @@ void avxplus_choose(const avxplus_question_t *call, const avxplus_topology_t *t,
 {
     const avxplus_job_t *job = call->job;
     choice->room = whole_limit(call, t, settings);
-    choice->reason = reason_for(call, t, settings, choice->room);
+    choice->reason = reason_for(call, t, settings);
     choice->flat_bytes = 0;
     if (choice->reason != AVXPLUS_OURS) {
         return;
     }
-    choice->opening = choice->slicing = (avxplus_plan_key_t){
-        .kind = job->kind,
-        .root = job->kind == AVXPLUS_REDUCE ? job->root : 0,
-        .fixed = call->deterministic || call->in_rank_order || call->reducer->uncut
-                 || bytes_of(call) <= FIXED_BYTES || (avxplus_scans(job->kind) && !t->in_blocks),
-        .shared = true};
+    choice->opening = choice->slicing =
+        (avxplus_plan_key_t){.kind = job->kind,
+                             .root = job->kind == AVXPLUS_REDUCE ? job->root : 0,
+                             .fixed = call->deterministic || bytes_of(call) <= FIXED_BYTES
+                                      || (avxplus_scans(job->kind) && !t->in_blocks),
+                             .shared = true};
     choose_opening(call, t, &choice->opening);
     choice->flat_bytes = flat_limit(call, t, settings, choice);
-    if (t->nodes > 1 && !t->remote_ranks ? goes_whole_across_nodes(call, t, settings, choice)
-                                         : partial_bytes_of(call) <= choice->room) {
-        choice->slicing.stripes = 0;
-        return;
+    if (!call->reducer->kernel) {
+        choice->is_long = bytes_of(call) > FIXED_BYTES
+                          || longest_message(call, t, &choice->opening) > choice->room;
+    } else if (t->nodes > 1 && !t->remote_ranks) {
+        choice->is_long = !goes_whole_across_nodes(call, t, settings, choice);
+    } else {
+        choice->is_long = partial_bytes_of(call) > choice->room;
     }
-    if (t->remote_ranks) {
+    if (!choice->is_long || !call->reducer->kernel) {
+        choice->slicing.stripes = 0;
+    } else if (t->remote_ranks) {
         choice->slicing = choice->opening;
         choice->slicing.stripes = 1;
         choice->piece_bytes = MESSAGE_BYTES;
     } else if (t->nodes == 1) {
         choose_on_node(call, t, choice);
     }
-    choice->piece_bytes = stays_in_one_piece(call) ? 0 : choice->piece_bytes;
 }
 
-void avxplus_choose_messages(const avxplus_topology_t *t, avxplus_choice_t *choice)
+static bool is_one_node(const avxplus_topology_t *t)
 {
-    choice->opening.shared = choice->slicing.shared = false;
-    if (t->nodes == 1 && t->ranks > 1 && !t->remote_ranks) {
-        choice->opening.by_rank = true;
-        choice->opening.algorithm = short_algorithm(choice->opening.kind);
-        if (choice->slicing.stripes && choice->piece_bytes) {
-            choice->piece_bytes = avxplus_smaller(
-                NODE_MESSAGE_BYTES, NETWORK_ROUND_BYTES / 2 / (size_t) choice->slicing.stripes);
-        }
+    return t->nodes == 1 && t->ranks > 1 && !t->remote_ranks;
+}
+
+avxplus_plan_key_t avxplus_opening_by_messages(const avxplus_topology_t *t,
+                                               const avxplus_choice_t *choice)
+{
+    avxplus_plan_key_t key = choice->opening;
+    key.shared = false;
+    if (is_one_node(t)) {
+        key.by_rank = true;
+        key.algorithm = short_algorithm(key.kind);
+    }
+    return key;
+}
+
+void avxplus_slice_by_messages(const avxplus_topology_t *t, avxplus_choice_t *choice)
+{
+    choice->slicing.shared = false;
+    if (is_one_node(t)) {
+        choice->piece_bytes = avxplus_smaller(
+            NODE_MESSAGE_BYTES, NETWORK_ROUND_BYTES / 2 / (size_t) choice->slicing.stripes);
     }
 }

@@ -29,18 +29,18 @@ typedef struct {
     const avxplus_job_t *job;
     const avxplus_reducer_t *reducer;
     avxplus_form_t form;
-    bool in_rank_order; /* the op is not commutative */
     bool deterministic; /* the result depends on the order, and the order is promised */
     bool only_ours;     /* the host does not know the op */
 } avxplus_question_t;
 
 typedef struct {
     avxplus_reason_t reason;
-    /* Every call follows the first plan. A long vector then follows the second, which otherwise has
-     * no stripes. */
+    /* Every call follows the first plan. A long vector then follows the second, or goes uncut if it
+     * is for a user's function. */
+    bool is_long;
     avxplus_plan_key_t opening, slicing;
     size_t room;        /* the most data that a message of the opening can have, on any rank */
-    size_t piece_bytes; /* of a slice; 0 for a vector that must stay in one piece */
+    size_t piece_bytes; /* of a slice */
     /* Blocking calls that differ only in their counts, up to this many bytes of partial results,
      * get this same answer, and can be left to avxplus_run_flat. */
     size_t flat_bytes;
@@ -51,8 +51,10 @@ void avxplus_choose(const avxplus_question_t *call, const avxplus_topology_t *to
 
 bool avxplus_is_algorithm(const char *name);
 
-/* For a node that turns out to have no shared memory. It changes no result. */
-void avxplus_choose_messages(const avxplus_topology_t *topology, avxplus_choice_t *choice);
+/* For a node that has no shared memory. Neither changes a result. */
+avxplus_plan_key_t avxplus_opening_by_messages(const avxplus_topology_t *topology,
+                                               const avxplus_choice_t *choice);
+void avxplus_slice_by_messages(const avxplus_topology_t *topology, avxplus_choice_t *choice);
 
 /* Whether the chooser gives the host every call that asks for nothing of ours. */
 static inline bool avxplus_declines_all(const avxplus_settings_t *settings)

@@ -1,57 +1,73 @@
 #include "ompi/avxplus/core/comm.h"
 
-#include <stdlib.h>
-
 avxplus_ports_t avxplus_ports;
 
-enum { MOST_KEPT_BYTES = 1 << 20 };
+enum {
+    /* A communicator that makes no more one-way calls than this is not worth a link. */
+    CALLS_BEFORE_LINK = 16,
+    /* By then a rank would also wait in shared memory, where it gets 132 calls ahead at most. */
+    MOST_EARLY_CALLS = CALLS_BEFORE_LINK + 144
+};
 
-void *avxplus_get_memory(avxplus_kept_t *kept, size_t bytes)
-{
-    size_t *memory = kept->memory;
-    if (memory && *memory >= bytes) {
-        kept->memory = NULL;
-    } else if ((memory = malloc(bytes + 2 * (size_t) AVXPLUS_LINE))) {
-        *memory = bytes;
-    } else {
-        return NULL;
-    }
-    size_t **start = avxplus_align_line(memory + 2);
-    start[-1] = memory;
-    return start;
-}
-
-void avxplus_put_memory(avxplus_kept_t *kept, void *start)
-{
-    size_t *memory = ((size_t **) start)[-1];
-    if (*memory <= MOST_KEPT_BYTES && (!kept->memory || *memory > *kept->memory)) {
-        size_t *smaller = kept->memory;
-        kept->memory = memory;
-        memory = smaller;
-    }
-    if (memory) {
-        free(memory);
-    }
-}
-
-bool avxplus_open_comm(avxplus_comm_t *comm, const uint64_t *node_ids,
+void avxplus_open_comm(avxplus_comm_t *comm, const uint64_t *node_ids,
                        avxplus_heap_t *(*heap)(void), avxplus_place_t place)
 {
     avxplus_topology_t *topology = &comm->topology;
-    bool able = avxplus_find_nodes(topology, node_ids), links = able && topology->members > 1;
-    able = able && (!links || (comm->link = malloc(sizeof *comm->link)));
-    for (avxplus_form_t form = 0; able && form < AVXPLUS_PERSISTENT; form++) {
+    avxplus_find_nodes(topology, node_ids);
+    bool links = topology->members > 1;
+    for (avxplus_form_t form = 0; form < AVXPLUS_PERSISTENT; form++) {
         comm->channels[form] = avxplus_open_channel(comm, topology, links ? heap() : NULL, form);
-        able = comm->channels[form] != NULL;
     }
-    if (able && links) {
+    comm->link_is_started = !links;
+    if (links) {
+        comm->link = avxplus_malloc(sizeof *comm->link);
         *comm->link = (avxplus_link_t){
             comm->port, topology, {comm->channels[0], comm->channels[1]}, .place = place};
     }
-    if (!able) {
-        avxplus_close_comm(comm);
+}
+
+static void set_early_calls(avxplus_comm_t *comm, avxplus_form_t form, unsigned count)
+{
+    atomic_store_explicit(&comm->early_calls[form], count, memory_order_relaxed);
+}
+
+void avxplus_want_link(avxplus_comm_t *comm)
+{
+    if (!comm->link_is_started && !atomic_exchange(&comm->link_is_started, true)) {
+        avxplus_ports.start_link(comm->port);
     }
-    return able;
+}
+
+static bool admit_one_way_call(avxplus_comm_t *comm, avxplus_form_t form)
+{
+    unsigned earlier = comm->early_calls[form];
+    if (earlier >= CALLS_BEFORE_LINK) {
+        avxplus_want_link(comm);
+    }
+    if (earlier == MOST_EARLY_CALLS) {
+        return false;
+    }
+    set_early_calls(comm, form, earlier + 1);
+    return true;
+}
+
+bool avxplus_admit_call(avxplus_comm_t *comm, avxplus_kind_t kind, avxplus_form_t form)
+{
+    bool is_one_way = !avxplus_hears_all(kind);
+    if (comm->topology.members == 1) {
+        return false;
+    }
+    if (is_one_way && form != AVXPLUS_PERSISTENT) {
+        return admit_one_way_call(comm, form);
+    }
+    avxplus_want_link(comm);
+    /* Only a blocking call is sure to be over before the later ones start. */
+    if (form == AVXPLUS_BLOCKING) {
+        set_early_calls(comm, AVXPLUS_BLOCKING, MOST_EARLY_CALLS);
+        set_early_calls(comm, AVXPLUS_NONBLOCKING, MOST_EARLY_CALLS);
+    }
+    /* A persistent call's own channel is linked only once all members have made their requests. */
+    return is_one_way;
 }
 
 avxplus_status_t avxplus_link_comm(avxplus_comm_t *comm)
@@ -62,7 +78,7 @@ avxplus_status_t avxplus_link_comm(avxplus_comm_t *comm)
     if (status) {
         comm->link = link;
     } else {
-        free(link);
+        avxplus_free(link);
     }
     return status;
 }
@@ -74,11 +90,11 @@ void avxplus_close_comm(avxplus_comm_t *comm)
             avxplus_close_channel(comm->channels[form]);
         }
         avxplus_forget_plans(&comm->kept[form].plans);
-        free(comm->kept[form].memory);
+        avxplus_free(comm->kept[form].spare.block);
         comm->channels[form] = NULL;
         comm->kept[form] = (avxplus_kept_t){0};
     }
-    free(comm->link);
+    avxplus_free(comm->link);
     comm->link = NULL;
     avxplus_free_topology(&comm->topology);
 }

@@ -8,12 +8,8 @@
 /* What one call leaves for the next. */
 typedef struct {
     avxplus_plan_cache_t plans;
-    size_t *memory; /* starts with its size */
+    avxplus_spare_t spare;
 } avxplus_kept_t;
-
-/* Scratch that is aligned as a line; NULL if out of memory. */
-void *avxplus_get_memory(avxplus_kept_t *kept, size_t bytes);
-void avxplus_put_memory(avxplus_kept_t *kept, void *memory);
 
 /* One thread at a time makes the blocking calls, and one at a time works on all the others. */
 typedef struct avxplus_comm {
@@ -23,23 +19,29 @@ typedef struct avxplus_comm {
     avxplus_settings_t settings;
     avxplus_kept_t kept[2]; /* for blocking calls, and for the others */
     avxplus_link_t *link;   /* until it is made */
+    atomic_bool link_is_started;
+    /* By form: the one-way calls so far, until none is early any more. All ranks count alike. */
+    atomic_uint early_calls[AVXPLUS_LINK_CHANNELS];
 } avxplus_comm_t;
 
 /* The caller has set the port, the settings and the topology's ranks, and zeroed the rest. Without
  * `node_ids`, ranks share nothing. The heap is asked for only if it is needed, and may be NULL.
- * False if out of memory. */
-bool avxplus_open_comm(avxplus_comm_t *comm, const uint64_t *node_ids,
+ */
+void avxplus_open_comm(avxplus_comm_t *comm, const uint64_t *node_ids,
                        avxplus_heap_t *(*heap)(void), avxplus_place_t place);
 
-static inline bool avxplus_is_linking(avxplus_comm_t *comm)
-{
-    return avxplus_link_state(comm->channels[AVXPLUS_BLOCKING]) == AVXPLUS_LINKING;
-}
+/* A link needs every member, but a Reduce or a scan must not wait for a rank whose data it does not
+ * need. So such a call is early, and opens with messages, until all ranks know that all have come.
+ * Ask once for each call, in their order. For a persistent one, the answer is for its first run. */
+bool avxplus_admit_call(avxplus_comm_t *comm, avxplus_kind_t kind, avxplus_form_t form);
 
-/* Call it while the communicator is linking. It never blocks. */
+/* Starts the link, unless that has been done. All members must get here in the end. */
+void avxplus_want_link(avxplus_comm_t *comm);
+
+/* Call it until it stops waiting. It never blocks. */
 avxplus_status_t avxplus_link_comm(avxplus_comm_t *comm);
 
-/* No call may be under way. It does not wait for the peers. */
+/* No call or link may be under way. It does not wait for the peers. */
 void avxplus_close_comm(avxplus_comm_t *comm);
 
 #endif

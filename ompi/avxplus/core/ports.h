@@ -38,8 +38,22 @@ struct avxplus_heap;
 /* A send or a receive under way. NULL is a finished one. */
 typedef void *avxplus_transfer_t;
 
-/* Tags of the engine's own, beside those of the calls. Open MPI uses neither. */
-enum { AVXPLUS_RECEIPT_TAG = -4, AVXPLUS_LINK_TAG = -5 };
+/* Tags of the engine's own, beside those of the calls. Open MPI uses none from -2 to -6. */
+enum { AVXPLUS_BLOCKING_RECEIPT_TAG = -3, AVXPLUS_FIRST_LINK_TAG = -6 /* and the next two */ };
+
+/* A message meets a receive with the same label. Those of one sender and label arrive in order,
+ * unless the communicator lets messages overtake. There a serial tells them apart; else it is 0. */
+typedef struct {
+    int tag;
+    uint32_t serial;
+} avxplus_label_t;
+
+/* Counts a channel, and each of its receipts that is still due. The last of them frees it. */
+typedef struct {
+    atomic_int holders;
+} avxplus_receipts_t;
+
+void avxplus_drop_receipts(avxplus_receipts_t *receipts);
 
 /* Each process has one segment, which a peer attaches once. */
 typedef struct {
@@ -47,17 +61,18 @@ typedef struct {
 } avxplus_segment_name_t;
 
 typedef struct {
-    /* Messages of one sender and tag arrive in order. A send without `data` is empty, and ends only
-     * once it has been received. */
-    avxplus_status_t (*send)(avxplus_port_t *port, int rank, int tag, const void *data,
-                             size_t bytes, avxplus_transfer_t *transfer);
-    avxplus_status_t (*receive)(avxplus_port_t *port, int rank, int tag, void *data, size_t room,
-                                avxplus_transfer_t *transfer);
+    avxplus_status_t (*send)(avxplus_port_t *port, int rank, avxplus_label_t label,
+                             const void *data, size_t bytes, avxplus_transfer_t *transfer);
+    avxplus_status_t (*receive)(avxplus_port_t *port, int rank, avxplus_label_t label, void *data,
+                                size_t room, avxplus_transfer_t *transfer);
     /* A message of fewer than `least` bytes means AVXPLUS_ABANDONED. */
     avxplus_status_t (*test)(avxplus_transfer_t *transfer, size_t least);
-    /* For a send that nobody will wait for. */
-    void (*forget)(avxplus_transfer_t transfer);
+    /* Sends an empty message, and calls avxplus_drop_receipts once that has been received. It needs
+     * no later call, since there may be none. */
+    void (*ask_receipt)(avxplus_port_t *port, int rank, int tag, avxplus_receipts_t *receipts);
 
+    /* Makes avxplus_link_comm be called in the background, until it stops waiting. */
+    void (*start_link)(avxplus_port_t *port);
     void (*name_segment)(avxplus_port_t *port, avxplus_segment_name_t *name);
     bool (*attach)(avxplus_port_t *port, int rank, const avxplus_segment_name_t *name);
     /* After both sides are known to have attached. From then on, segment_of finds it. */
@@ -77,7 +92,13 @@ typedef struct {
     /* A blocking call's pause before it looks again. */
     void (*idle)(avxplus_status_t awaited, unsigned looks);
 
+    /* Ends the job, when a rank has no memory even to tell the others of that. */
+    void (*stop_for_memory)(void);
+
     bool taking_lines_pays;
+    /* A memory checker sees only this process's stores, so no line may hold both its data and,
+     * later, a peer's. */
+    bool is_under_checker;
 #ifdef AVXPLUS_SIM
     void (*touch)(const void *address, size_t bytes, bool write);
 #endif

@@ -1,8 +1,6 @@
 /* Combines several operands in the tree's order, in blocks that stay in the L1 cache. */
 #include "ompi/avxplus/core/reducer.h"
 
-#include <stdlib.h>
-
 #include "ompi/avxplus/core/tree.h"
 
 enum {
@@ -18,12 +16,13 @@ typedef struct {
     int next;      /* operand */
 } block_t;
 
-size_t avxplus_block_count(const avxplus_reducer_t *reducer, size_t count)
+/* The most elements that are combined at a time. */
+static size_t elements_in_block(const avxplus_reducer_t *reducer, size_t count)
 {
-    size_t bytes = reducer->kernel ? KERNEL_BLOCK_BYTES : AVXPLUS_USER_BYTES;
-    return reducer->uncut || count * reducer->partial_size <= bytes
-               ? count
-               : avxplus_larger(1, bytes / reducer->partial_size);
+    if (!reducer->kernel || count * reducer->partial_size <= KERNEL_BLOCK_BYTES) {
+        return count;
+    }
+    return KERNEL_BLOCK_BYTES / reducer->partial_size;
 }
 
 static size_t stride_for(const avxplus_reducer_t *reducer, size_t block_count)
@@ -38,7 +37,7 @@ size_t avxplus_scratch_bytes(const avxplus_reducer_t *reducer, int values, size_
     }
     bool one_copy = values <= 2 && !reducer->kernel && !reducer->load;
     return (one_copy ? 1 : avxplus_larger(2, (size_t) avxplus_height(values) + 1))
-           * stride_for(reducer, avxplus_block_count(reducer, count));
+           * stride_for(reducer, elements_in_block(reducer, count));
 }
 
 static bool needs_widening(const block_t *b, int index)
@@ -118,7 +117,7 @@ void avxplus_combine(const avxplus_reducer_t *reducer, const avxplus_sum_t *sum,
         return;
     }
     bool finishes = reducer->average && sum->content == AVXPLUS_FINAL;
-    size_t most = avxplus_block_count(reducer, count);
+    size_t most = elements_in_block(reducer, count);
     block_t b = {reducer, sum, 0, 0, stride_for(reducer, most), 0};
     for (; b.first < count; b.first += most) {
         char *to = out + b.first * avxplus_size_of(reducer, sum->content);
@@ -133,26 +132,22 @@ void avxplus_combine(const avxplus_reducer_t *reducer, const avxplus_sum_t *sum,
     }
 }
 
-avxplus_status_t avxplus_combine_unprepared(const avxplus_reducer_t *reducer,
-                                            const avxplus_sum_t *sum, char *out, size_t count)
+void avxplus_combine_unprepared(const avxplus_reducer_t *reducer, const avxplus_sum_t *sum,
+                                char *out, size_t count)
 {
     _Alignas(AVXPLUS_LINE) char stack[STACK_BYTES];
     if (sum->taken == 2 && !reducer->kernel && !reducer->load
         && count * reducer->size <= sizeof stack) {
         join(&(block_t){reducer, sum, 0, count, sizeof stack, 0}, sum->operands[0].data,
              sum->operands[1].data, out, stack);
-        return AVXPLUS_DONE;
+        return;
     }
     size_t bytes = avxplus_scratch_bytes(reducer, sum->taken, count);
     if (bytes <= sizeof stack) {
         avxplus_combine(reducer, sum, out, count, stack);
-        return AVXPLUS_DONE;
+        return;
     }
-    char *memory = malloc(bytes + AVXPLUS_LINE);
-    if (!memory) {
-        return AVXPLUS_NO_MEMORY;
-    }
+    char *memory = avxplus_malloc(bytes + AVXPLUS_LINE);
     avxplus_combine(reducer, sum, out, count, avxplus_align_line(memory));
-    free(memory);
-    return AVXPLUS_DONE;
+    avxplus_free(memory);
 }

@@ -3,6 +3,7 @@
 #define AVXPLUS_CORE_REDUCER_H
 
 #include "ompi/avxplus/core/job.h"
+#include "ompi/avxplus/core/memory.h"
 #include "ompi/avxplus/core/ports.h"
 #include "ompi/avxplus/common/kernel_table.h"
 
@@ -18,9 +19,11 @@ struct avxplus_reducer {
     op_avx_reduce3_fn *kernel;
     struct ompi_datatype_t *type;
     struct ompi_op_base_module_1_0_0_t *module;
+    /* The function gets only the whole vector. It may spoil `left`, unless there is a `load`. For
+     * the second, `right` is a buffer of the user's. */
     void (*apply)(const avxplus_reducer_t *reducer, void *left, void *right, size_t count);
-
-    bool uncut; /* the function gets the whole vector, however long */
+    void (*apply_to_output)(const avxplus_reducer_t *reducer, void *left, void *right,
+                            size_t count);
 
     const op_avx_average_t *average; /* NULL unless results need finishing */
     int divisor;
@@ -39,16 +42,12 @@ typedef struct {
     int count; /* of the tree's values that it stands for, which form a subtree */
 } avxplus_operand_t;
 
-/* A user's function gets a vector of up to this many bytes whole. */
-enum { AVXPLUS_USER_BYTES = 8 << 10, AVXPLUS_LINE = 64 };
+enum { AVXPLUS_LINE = 64 };
 
 static inline size_t avxplus_size_of(const avxplus_reducer_t *reducer, avxplus_content_t content)
 {
     return content == AVXPLUS_PARTIAL ? reducer->partial_size : reducer->size;
 }
-
-/* The most elements that avxplus_combine works on at a time. */
-size_t avxplus_block_count(const avxplus_reducer_t *reducer, size_t count);
 
 /* Bytes of scratch, aligned to a line, that avxplus_combine needs for a tree of so many values. */
 size_t avxplus_scratch_bytes(const avxplus_reducer_t *reducer, int values, size_t count);
@@ -63,8 +62,8 @@ typedef struct {
 void avxplus_combine(const avxplus_reducer_t *reducer, const avxplus_sum_t *sum, char *out,
                      size_t count, char *scratch);
 /* The same, finding its own scratch. */
-avxplus_status_t avxplus_combine_unprepared(const avxplus_reducer_t *reducer,
-                                            const avxplus_sum_t *sum, char *out, size_t count);
+void avxplus_combine_unprepared(const avxplus_reducer_t *reducer, const avxplus_sum_t *sum,
+                                char *out, size_t count);
 
 static inline void *avxplus_align_line(void *memory)
 {

@@ -3,12 +3,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "ompi/avxplus/core/memory.h"
+
 /* Numbers the nodes in the order of their first ranks. */
-static bool number_nodes(avxplus_topology_t *t, const uint64_t *ids)
+static void number_nodes(avxplus_topology_t *t, const uint64_t *ids)
 {
     size_t places = 2 * (size_t) t->ranks;
-    int *firsts = calloc(places, sizeof *firsts); /* a hash table of first ranks, plus one */
-    for (int rank = 0; firsts && rank < t->ranks; rank++) {
+    int *firsts =
+        avxplus_calloc(places, sizeof *firsts); /* a hash table of first ranks, plus one */
+    for (int rank = 0; rank < t->ranks; rank++) {
         size_t at = (ids ? ids[rank] : (size_t) rank) % places;
         while (firsts[at] && (!ids || ids[firsts[at] - 1] != ids[rank])) {
             at = (at + 1) % places;
@@ -17,8 +20,7 @@ static bool number_nodes(avxplus_topology_t *t, const uint64_t *ids)
         firsts[at] = firsts[at] ? firsts[at] : rank + 1;
         t->digest = t->digest * 0x9e3779b1 + (uint32_t) t->node_of[rank];
     }
-    free(firsts);
-    return t->nodes > 0;
+    avxplus_free(firsts);
 }
 
 /* Takes the nodes' counts, from the third place on. Afterwards start[node + 1]++ hands out a node's
@@ -92,40 +94,33 @@ static void count_covers(avxplus_topology_t *t, int first, int nodes, avxplus_su
     count_covers(t, first + half, nodes - half, list);
 }
 
-static bool find_subtrees(avxplus_topology_t *t)
+static void find_subtrees(avxplus_topology_t *t)
 {
-    avxplus_subtree_t *list = malloc((size_t) t->ranks * sizeof *list);
-    int count = list ? cut_at_nodes(t->node_of, (avxplus_subtree_t){1, 0, t->ranks}, list, 0) : 0;
-    t->subtrees = count ? malloc((size_t) count * sizeof *list) : NULL;
-    if (t->subtrees) {
-        for (int i = 0; i < count; i++) {
-            t->subtree_start[t->node_of[list[i].first] + 2]++;
-        }
-        add_up(t->subtree_start, t->nodes);
-        for (int i = 0; i < count; i++) {
-            t->subtrees[t->subtree_start[t->node_of[list[i].first] + 1]++] = list[i];
-        }
-        count_covers(t, 0, t->nodes, list);
+    avxplus_subtree_t *list = avxplus_malloc((size_t) t->ranks * sizeof *list);
+    int count = cut_at_nodes(t->node_of, (avxplus_subtree_t){1, 0, t->ranks}, list, 0);
+    t->subtrees = avxplus_malloc((size_t) count * sizeof *list);
+    for (int i = 0; i < count; i++) {
+        t->subtree_start[t->node_of[list[i].first] + 2]++;
     }
-    free(list);
-    return t->subtrees != NULL;
+    add_up(t->subtree_start, t->nodes);
+    for (int i = 0; i < count; i++) {
+        t->subtrees[t->subtree_start[t->node_of[list[i].first] + 1]++] = list[i];
+    }
+    count_covers(t, 0, t->nodes, list);
+    avxplus_free(list);
 }
 
-bool avxplus_find_nodes(avxplus_topology_t *t, const uint64_t *node_ids)
+void avxplus_find_nodes(avxplus_topology_t *t, const uint64_t *node_ids)
 {
-    t->node_of = calloc(2 * (size_t) t->ranks, sizeof(int));
-    if (!t->node_of || !number_nodes(t, node_ids)
-        || !(t->node_start = calloc(2 * ((size_t) t->nodes + 2), sizeof(int)))) {
-        return false;
-    }
+    t->node_of = avxplus_calloc(2 * (size_t) t->ranks, sizeof(int));
     t->by_node = t->node_of + t->ranks;
+    number_nodes(t, node_ids);
+    t->node_start = avxplus_calloc(2 * ((size_t) t->nodes + 2), sizeof(int));
     t->subtree_start = t->node_start + t->nodes + 2;
     sort_ranks(t);
-    t->by_place = calloc((size_t) t->members, sizeof *t->by_place);
-    if (t->by_place) {
-        t->by_place[t->member].rank = t->rank;
-    }
-    return t->by_place && find_subtrees(t);
+    t->by_place = avxplus_calloc((size_t) t->members, sizeof *t->by_place);
+    t->by_place[t->member].rank = t->rank;
+    find_subtrees(t);
 }
 
 static int compare_places(const void *left, const void *right)
@@ -146,10 +141,10 @@ void avxplus_sort_by_place(avxplus_topology_t *t)
 
 void avxplus_free_topology(avxplus_topology_t *t)
 {
-    free(t->node_of);
-    free(t->node_start);
-    free(t->by_place);
-    free(t->subtrees);
+    avxplus_free(t->node_of);
+    avxplus_free(t->node_start);
+    avxplus_free(t->by_place);
+    avxplus_free(t->subtrees);
     *t = (avxplus_topology_t){.rank = t->rank, .ranks = t->ranks, .remote_ranks = t->remote_ranks};
 }
 

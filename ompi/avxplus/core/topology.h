@@ -38,8 +38,8 @@ typedef struct {
 } avxplus_topology_t;
 
 /* After the first three fields are set. `node_ids` has a number for each rank's node; without it,
- * each rank counts as a node. False if out of memory; the topology must be freed either way. */
-bool avxplus_find_nodes(avxplus_topology_t *topology, const uint64_t *node_ids);
+ * each rank counts as a node. */
+void avxplus_find_nodes(avxplus_topology_t *topology, const uint64_t *node_ids);
 void avxplus_sort_by_place(avxplus_topology_t *topology);
 void avxplus_free_topology(avxplus_topology_t *topology);
 

@@ -68,21 +68,29 @@ void avxplus_account_for_flat(const avxplus_module_t *module, const avxplus_call
                             .algorithm = AVXPLUS_FLAT_NAME});
 }
 
+static avxplus_reason_t why_unshared(const avxplus_comm_t *engine, const avxplus_task_t *task)
+{
+    if (task->shared || engine->settings.obstacle) {
+        return engine->settings.obstacle;
+    }
+    if (engine->topology.members == 1) {
+        return AVXPLUS_ONE_RANK_A_NODE;
+    }
+    bool may_share = task->channel->own && avxplus_link_state(task->channel) != AVXPLUS_UNSHARED;
+    return task->is_early && may_share ? AVXPLUS_EARLY_CALL : AVXPLUS_NO_SHARED_MEMORY;
+}
+
 void avxplus_account_for_work(const avxplus_work_t *work)
 {
     const avxplus_comm_t *engine = &work->module->engine;
     const avxplus_task_t *task = &work->task;
-    avxplus_reason_t unshared =
-        engine->topology.members == 1 ? AVXPLUS_ONE_RANK_A_NODE : AVXPLUS_NO_SHARED_MEMORY;
     tell(work->module, &work->reducer,
          &(avxplus_event_t){.path = task->shared ? AVXPLUS_PATH_FUSED : AVXPLUS_PATH_ORDERED,
                             .op = work->reducer.op,
                             .type = work->reducer.type,
                             .count = task->job.count,
                             .call = name_of(task->job.kind, work->form),
-                            .reason = task->shared || engine->settings.obstacle
-                                          ? engine->settings.obstacle
-                                          : unshared,
+                            .reason = why_unshared(engine, task),
                             .internal = work->internal,
                             .has_returned = work->form != AVXPLUS_BLOCKING,
                             .seconds = work->seconds,

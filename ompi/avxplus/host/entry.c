@@ -25,7 +25,7 @@ static void remember_answer(avxplus_module_t *module)
     const avxplus_task_t *task = &module->work.task;
     const avxplus_mpi_reducer_t *reducer = &module->work.reducer;
     avxplus_answers_t *answers = &module->answers;
-    if (!task->choice.flat_bytes
+    if (!task->choice.flat_bytes || task->is_early
         || !avxplus_may_run_flat(&module->engine, task->reducer, &task->job)
         || module->deterministic == AVXPLUS_FAILING || !ompi_datatype_is_predefined(reducer->type)
         || (task->job.kind == AVXPLUS_EXSCAN && module->identity != AVXPLUS_OFF)) {
@@ -58,7 +58,7 @@ static void end_blocking_work(avxplus_module_t *module)
 {
     avxplus_settings_t *settings = &module->engine.settings;
     module->is_at_work = false;
-    if (!module->work.task.shared && !settings->is_unshared) {
+    if (!module->work.task.shared && !module->work.task.is_early && !settings->is_unshared) {
         settings->is_unshared = true;
         module->handed_down = avxplus_declined_calls(&module->engine.topology, settings);
     }
@@ -74,6 +74,8 @@ static int run_blocking(avxplus_module_t *module)
     task->defers = task->is_patient = false;
     /* Blocking calls come in one order, so ours can share a tag with the host's. */
     task->tag = MCA_COLL_BASE_TAG_REDUCE;
+    task->receipt_tag = AVXPLUS_BLOCKING_RECEIPT_TAG;
+    avxplus_number_messages(module, task, &module->serials);
     module->is_at_work = true;
     avxplus_start(task);
     int error = avxplus_finish_work(work, avxplus_run(task));
@@ -213,16 +215,14 @@ static __attribute__((noinline)) int serve_reduce_local(const void *in, void *in
         return avxplus_fail("device buffer", MPI_ERR_BUFFER);
     }
     avxplus_observe(module->service, AVXPLUS_PATH_MPIX, op, type, (size_t) count);
-    avxplus_status_t status = AVXPLUS_DONE;
-    for (size_t first = 0; !status && first < (size_t) count; first += PIECE_COUNT) {
+    for (size_t first = 0; first < (size_t) count; first += PIECE_COUNT) {
         char *out = (char *) inout + first * reducer.core.size;
         const avxplus_operand_t operands[] = {
             {(const char *) in + first * reducer.core.size, AVXPLUS_RAW, 1}, {out, AVXPLUS_RAW, 1}};
-        status = avxplus_combine_unprepared(&reducer.core,
-                                            &(avxplus_sum_t){operands, 2, 2, AVXPLUS_FINAL}, out,
-                                            avxplus_smaller(PIECE_COUNT, (size_t) count - first));
+        avxplus_combine_unprepared(&reducer.core, &(avxplus_sum_t){operands, 2, 2, AVXPLUS_FINAL},
+                                   out, avxplus_smaller(PIECE_COUNT, (size_t) count - first));
     }
-    return avxplus_error_of(status);
+    return OMPI_SUCCESS;
 }
 
 /* The host's own function only calls the kernel. Doing that here keeps this layer from adding a

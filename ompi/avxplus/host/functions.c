@@ -4,12 +4,19 @@
 #include <sys/uio.h>
 
 #include "opal/datatype/opal_convertor.h"
-#include "opal/util/arch.h"
 
 typedef struct {
     ptrdiff_t offset;
     size_t bytes;
 } field_t;
+
+enum {
+    /* A longer list would take more memory than the element. */
+    MOST_FIELDS = 4096,
+    /* The function may assign whole elements, gaps and all. But a type of absolute addresses can
+     * have its bounds at any distance from its data. */
+    WIDEST_MARGIN = 1 << 20
+};
 
 /* The host's datatype engine interprets a type anew for each element, which takes several times as
  * long as following a list. Room for the function's two arguments comes after the fields. */
@@ -67,18 +74,67 @@ static void unpack(const avxplus_reducer_t *core, const char *from, char *buffer
             count, false);
 }
 
+/* ompi_datatype_sndrcv would count the packed bytes in an int. */
+static void convert_by_host(const avxplus_reducer_t *core, char *packed, char *laid_out,
+                            size_t count, bool packs)
+{
+    const opal_datatype_t *type = &avxplus_from_core(core)->type->super;
+    size_t bytes = count * core->size;
+    struct iovec piece = {packed, bytes};
+    uint32_t pieces = 1;
+    opal_convertor_t convertor;
+    OBJ_CONSTRUCT(&convertor, opal_convertor_t);
+    if (packs) {
+        opal_convertor_copy_and_prepare_for_send(ompi_mpi_local_convertor, type, count, laid_out, 0,
+                                                 &convertor);
+        opal_convertor_pack(&convertor, &piece, &pieces, &bytes);
+    } else {
+        opal_convertor_copy_and_prepare_for_recv(ompi_mpi_local_convertor, type, count, laid_out, 0,
+                                                 &convertor);
+        opal_convertor_unpack(&convertor, &piece, &pieces, &bytes);
+    }
+    OBJ_DESTRUCT(&convertor);
+}
+
+static void pack_by_host(const avxplus_reducer_t *core, const char *buffer, size_t first,
+                         size_t count, char *to)
+{
+    char *from = (char *) buffer + avxplus_offset_of(avxplus_from_core(core)->type, first);
+    convert_by_host(core, to, from, count, true);
+}
+
+static void unpack_by_host(const avxplus_reducer_t *core, const char *from, char *buffer,
+                           size_t first, size_t count)
+{
+    char *to = buffer + avxplus_offset_of(avxplus_from_core(core)->type, first);
+    convert_by_host(core, (char *) from, to, count, false);
+}
+
+void avxplus_pack_by_host(avxplus_mpi_reducer_t *reducer)
+{
+    reducer->core.load = pack_by_host;
+    reducer->core.store = unpack_by_host;
+}
+
 static void apply(const avxplus_reducer_t *core, void *left, void *right, size_t count)
 {
     ompi_op_reduce(avxplus_from_core(core)->op, left, right, count, avxplus_from_core(core)->type);
 }
 
-static void apply_laid_out(const avxplus_reducer_t *core, void *left, void *right, size_t count)
+static void apply_packed_to_output(const avxplus_reducer_t *core, void *left, void *right,
+                                   size_t count)
 {
     const layout_t *layout = avxplus_from_core(core)->layout;
-    unpack(core, left, layout->left, 0, count);
-    unpack(core, right, layout->right, 0, count);
-    apply(core, layout->left, layout->right, count);
-    pack(core, layout->right, 0, count, right);
+    core->store(core, left, layout->left, 0, count);
+    apply(core, layout->left, right, count);
+}
+
+static void apply_packed(const avxplus_reducer_t *core, void *left, void *right, size_t count)
+{
+    const layout_t *layout = avxplus_from_core(core)->layout;
+    core->store(core, right, layout->right, 0, count);
+    apply_packed_to_output(core, left, layout->right, count);
+    core->load(core, layout->right, 0, count, right);
 }
 
 void avxplus_use_function(avxplus_mpi_reducer_t *reducer)
@@ -88,12 +144,13 @@ void avxplus_use_function(avxplus_mpi_reducer_t *reducer)
                  && type->lb == 0 && type->ub == (ptrdiff_t) type->size;
     reducer->core = (avxplus_reducer_t){.size = type->size,
                                         .partial_size = type->size,
-                                        .apply = plain ? apply : apply_laid_out,
+                                        .apply = plain ? apply : apply_packed,
+                                        .apply_to_output = plain ? apply : apply_packed_to_output,
                                         .load = plain ? NULL : pack,
                                         .store = plain ? NULL : unpack};
 }
 
-/* Returns their number, and stores them if there is a place. */
+/* Returns their number, or one above MOST_FIELDS. Stores them if there is a place. */
 static size_t find_fields(const opal_datatype_t *type, field_t *fields)
 {
     enum { BATCH = 16 };
@@ -104,64 +161,50 @@ static size_t find_fields(const opal_datatype_t *type, field_t *fields)
         }
         return 1;
     }
-    opal_convertor_t *convertor = opal_convertor_create((int32_t) opal_local_arch, 0);
-    opal_convertor_prepare_for_send(convertor, type, 1, NULL);
-    for (bool done = false; !done;) {
+    opal_convertor_t convertor;
+    OBJ_CONSTRUCT(&convertor, opal_convertor_t);
+    opal_convertor_copy_and_prepare_for_send(ompi_mpi_local_convertor, type, 1, NULL, 0,
+                                             &convertor);
+    for (bool done = false; !done && count <= MOST_FIELDS;) {
         struct iovec pieces[BATCH];
         uint32_t found = BATCH;
         size_t bytes;
-        done = opal_convertor_raw(convertor, pieces, &found, &bytes);
+        done = opal_convertor_raw(&convertor, pieces, &found, &bytes);
         for (uint32_t i = 0; fields && i < found; i++) {
             fields[count + i] = (field_t){(ptrdiff_t) pieces[i].iov_base, pieces[i].iov_len};
         }
         count += found;
     }
-    OBJ_RELEASE(convertor);
+    OBJ_DESTRUCT(&convertor);
     return count;
 }
 
-/* The function may assign whole elements, gaps and all, and an extent may be negative. */
+/* An extent may be negative. */
 bool avxplus_equip_reducer(avxplus_mpi_reducer_t *reducer, size_t count)
 {
     const opal_datatype_t *type = &reducer->type->super;
-    if (reducer->core.apply != apply_laid_out || !count || !type->size) {
+    if (reducer->core.apply != apply_packed || !count || !type->size) {
         return true;
     }
-    ptrdiff_t last =
-        avxplus_offset_of(reducer->type, avxplus_block_count(&reducer->core, count) - 1);
-    ptrdiff_t low = MIN(MIN(type->lb, type->ub), type->true_lb) + MIN(last, 0);
-    ptrdiff_t high = MAX(MAX(type->lb, type->ub), type->true_ub) + MAX(last, 0);
+    ptrdiff_t last = avxplus_offset_of(reducer->type, count - 1);
+    ptrdiff_t low = MIN(MIN(type->lb, type->ub), type->true_lb);
+    ptrdiff_t high = MAX(MAX(type->lb, type->ub), type->true_ub);
+    low = MAX(low, type->true_lb - WIDEST_MARGIN) + MIN(last, 0);
+    high = MIN(high, type->true_ub + WIDEST_MARGIN) + MAX(last, 0);
     low -= (ptrdiff_t) ((size_t) low % AVXPLUS_LINE); /* so that the origin is aligned as a line */
-    size_t bytes = avxplus_round_up((size_t) (high - low), AVXPLUS_LINE),
-           fields = find_fields(type, NULL);
-    layout_t *layout = reducer->layout =
-        malloc(sizeof *layout + fields * sizeof(field_t) + AVXPLUS_LINE + 2 * bytes);
-    if (layout) {
-        layout->field_count = find_fields(type, layout->fields);
-        layout->left = (char *) avxplus_align_line(layout->fields + fields) - low;
-        layout->right = layout->left + bytes;
+    size_t bytes = avxplus_round_up((size_t) (high - low), AVXPLUS_LINE);
+    size_t fields = find_fields(type, NULL);
+    if (fields > MOST_FIELDS) {
+        avxplus_pack_by_host(reducer);
+        fields = 0;
     }
-    return layout != NULL;
-}
-
-static void pack_by_host(const avxplus_reducer_t *core, const char *buffer, size_t first,
-                         size_t count, char *to)
-{
-    const ompi_datatype_t *type = avxplus_from_core(core)->type;
-    ompi_datatype_sndrcv(buffer + avxplus_offset_of(type, first), (int) count, type, to,
-                         (int) (count * core->size), MPI_PACKED);
-}
-
-static void unpack_by_host(const avxplus_reducer_t *core, const char *from, char *buffer,
-                           size_t first, size_t count)
-{
-    const ompi_datatype_t *type = avxplus_from_core(core)->type;
-    ompi_datatype_sndrcv(from, (int) (count * core->size), MPI_PACKED,
-                         buffer + avxplus_offset_of(type, first), (int) count, type);
-}
-
-void avxplus_pack_by_host(avxplus_mpi_reducer_t *reducer)
-{
-    reducer->core.load = pack_by_host;
-    reducer->core.store = unpack_by_host;
+    layout_t *layout = malloc(sizeof *layout + fields * sizeof(field_t) + AVXPLUS_LINE + 2 * bytes);
+    if (!layout) {
+        return false;
+    }
+    layout->field_count = fields ? find_fields(type, layout->fields) : 0;
+    layout->left = (char *) avxplus_align_line(layout->fields + fields) - low;
+    layout->right = layout->left + bytes;
+    reducer->layout = layout;
+    return true;
 }

@@ -1,57 +1,59 @@
 /* Brings the ranks' reports together. */
 #include "ompi/avxplus/host/account.h"
 
-#include "ompi/avxplus/host/roster.h"
-#include "ompi/mca/coll/base/coll_tags.h"
+#include "ompi/avxplus/host/records.h"
 #include "ompi/mca/pml/pml.h"
 
 #define REPORTS_KEY "avxplus.reports"
 
-typedef struct {
-    size_t bytes;
-    double seconds;
-} envelope_t;
-
-/* The program cannot receive under this tag, and its own collectives are over. */
-enum { TAG = MCA_COLL_BASE_TAG_GATHER };
+/* A message has a rank's seconds, and then its rows. Nothing else has this tag. */
+enum { TAG = -2 };
 
 void avxplus_announce_report(void) { avxplus_publish(REPORTS_KEY, "yes"); }
 
 static bool reports(int rank)
 {
-    char *text = avxplus_ask(avxplus_name_of(MPI_COMM_WORLD, rank), REPORTS_KEY);
-    bool found = text != NULL;
-    free(text);
-    return found;
+    avxplus_record_t record;
+    return avxplus_read_record(avxplus_name_of(MPI_COMM_WORLD, rank), REPORTS_KEY, &record);
 }
 
-static void send_to_first(const void *data, size_t bytes)
+static void send_report(const void *rows, size_t bytes, double seconds)
 {
-    MCA_PML_CALL(send(data, bytes, MPI_BYTE, 0, TAG, MCA_PML_BASE_SEND_STANDARD, MPI_COMM_WORLD));
+    double *message = avxplus_malloc(sizeof seconds + bytes);
+    *message = seconds;
+    if (bytes) {
+        memcpy(message + 1, rows, bytes);
+    }
+    MCA_PML_CALL(send(message, sizeof seconds + bytes, MPI_BYTE, 0, TAG, MCA_PML_BASE_SEND_STANDARD,
+                      MPI_COMM_WORLD));
+    avxplus_free(message);
 }
 
-static bool receive_from(int rank, void *data, size_t bytes)
+static void add_report(int rank, avxplus_adder_fn *add, void *to)
 {
-    return MCA_PML_CALL(recv(data, bytes, MPI_BYTE, rank, TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE))
-           == OMPI_SUCCESS;
+    ompi_status_public_t status;
+    if (MCA_PML_CALL(probe(rank, TAG, MPI_COMM_WORLD, &status)) != OMPI_SUCCESS) {
+        return;
+    }
+    size_t bytes = status._ucount;
+    double *message = avxplus_malloc(bytes);
+    if (MCA_PML_CALL(recv(message, bytes, MPI_BYTE, rank, TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE))
+        == OMPI_SUCCESS) {
+        add(to, message + 1, bytes - sizeof *message, *message);
+    }
+    avxplus_free(message);
 }
 
 /* A job may have the report on for some of its ranks only. */
 void avxplus_gather(const void *rows, size_t bytes, double seconds, avxplus_adder_fn *add, void *to)
 {
-    envelope_t envelope = {bytes, seconds};
     bool is_first = ompi_comm_rank(MPI_COMM_WORLD) == 0;
     if (!is_first && reports(0)) {
-        send_to_first(&envelope, sizeof envelope);
-        send_to_first(rows, bytes);
+        send_report(rows, bytes, seconds);
     }
     for (int rank = 1; is_first && rank < ompi_comm_size(MPI_COMM_WORLD); rank++) {
-        if (reports(rank) && receive_from(rank, &envelope, sizeof envelope)) {
-            void *theirs = malloc(envelope.bytes + 1);
-            if (receive_from(rank, theirs, theirs ? envelope.bytes : 0) && theirs) {
-                add(to, theirs, envelope.bytes, envelope.seconds);
-            }
-            free(theirs);
+        if (reports(rank)) {
+            add_report(rank, add, to);
         }
     }
 }

@@ -5,6 +5,7 @@
 
 #include "ompi/avxplus/host/progress.h"
 #include "ompi/avxplus/host/roster.h"
+#include "ompi/avxplus/host/work.h"
 #include "ompi/mca/coll/base/coll_base_util.h"
 
 /* libnbc sends within an intercommunicator's local group under the intercommunicator's tags, and so
@@ -18,13 +19,19 @@ static _Thread_local avxplus_module_t *joining;
 static void construct(avxplus_module_t *module)
 {
     memset(&module->comm, 0, offsetof(avxplus_module_t, below) - offsetof(avxplus_module_t, comm));
+    module->serials = NULL;
 }
 
 static void destruct(avxplus_module_t *module)
 {
     avxplus_unwatch(module);
+    if (module->is_at_work) {
+        avxplus_discard(&module->work.task);
+        avxplus_drop_work(&module->work);
+    }
     avxplus_close_comm(&module->engine);
-    free(module->engine.settings.rules);
+    avxplus_free(module->engine.settings.rules);
+    avxplus_free(module->serials);
     avxplus_forget_answers(module);
 }
 
@@ -47,13 +54,23 @@ avxplus_module_t *avxplus_module_on(const ompi_communicator_t *comm)
     return joining ? joining : (avxplus_module_t *) avxplus_find_module(comm, NULL);
 }
 
-/* A han that calls the top layer would, from under us, call us for ever. */
-static void step_over_han(avxplus_module_t *module)
+/* A han that calls the top layer would, from under us, call us for ever. So its calls either skip
+ * it, or skip us, as they do on a stranger. */
+static void part_ways_with_han(avxplus_module_t *module)
 {
     mca_coll_base_module_t *han = avxplus_find_module(module->comm, "han");
     mca_coll_base_comm_coll_t *below = &module->below;
     bool allreduce = han && below->coll_allreduce_module == han;
     bool reduce = han && below->coll_reduce_module == han;
+    if (!allreduce && !reduce) {
+        return;
+    }
+    if (avxplus_has_strangers(module->comm)) {
+        module->leaves_calls_to_han = true;
+        below->coll_allreduce = allreduce ? NULL : below->coll_allreduce;
+        below->coll_reduce = reduce ? NULL : below->coll_reduce;
+        return;
+    }
     mca_coll_base_avail_coll_t *entry;
     OPAL_LIST_FOREACH (entry, module->comm->c_coll->module_list, mca_coll_base_avail_coll_t) {
         mca_coll_base_module_t *other = entry->ac_module;
@@ -102,7 +119,7 @@ static int enable(mca_coll_base_module_t *self, ompi_communicator_t *comm)
     module->service = avxplus_find_service();
     module->below = *comm->c_coll;
     if (AVXPLUS_HAN_CALLS_THE_TOP) {
-        step_over_han(module);
+        part_ways_with_han(module);
     }
     module->engine.port = module;
     module->engine.topology = (avxplus_topology_t){.rank = ompi_comm_rank(comm),
@@ -126,9 +143,12 @@ static int enable(mca_coll_base_module_t *self, ompi_communicator_t *comm)
 mca_coll_base_module_t *avxplus_make_module(void)
 {
     avxplus_module_t *module = OBJ_NEW(avxplus_module_t);
-    if (module) {
-        module->super.coll_module_enable = enable;
+    /* The other ranks would serve the calls in our way, and this one in the host's. */
+    if (!module) {
+        avxplus_ports.stop_for_memory();
+        return NULL;
     }
+    module->super.coll_module_enable = enable;
     return (mca_coll_base_module_t *) module;
 }
 
@@ -146,28 +166,26 @@ static void consult(avxplus_module_t *module)
 }
 
 /* Where the host has the ordinary calls, ours share no memory. */
-static bool open_engine(avxplus_module_t *module)
+static void open_engine(avxplus_module_t *module)
 {
     avxplus_stop_if_strangers(module->comm);
     bool declines = avxplus_declines_all(&module->engine.settings);
     uint64_t *nodes = declines ? NULL : avxplus_nodes_of(module->comm);
-    module->opened =
-        (nodes || declines)
-        && avxplus_open_comm(&module->engine, nodes, avxplus_own_heap, avxplus_own_place());
-    free(nodes);
-    return module->opened;
+    avxplus_open_comm(&module->engine, nodes, avxplus_own_heap, avxplus_own_place());
+    avxplus_free(nodes);
+    avxplus_start_progress();
+    module->opened = true;
 }
 
 /* MPI_Comm_idup makes calls from the progress engine, so two threads can get here at once. */
-int avxplus_prepare(avxplus_module_t *module, bool needs_us)
+void avxplus_prepare(avxplus_module_t *module, bool needs_us)
 {
     pthread_mutex_lock(&preparing);
     if (!module->consulted) {
         consult(module);
     }
-    bool opens = !module->opened && (needs_us || !avxplus_declines_all(&module->engine.settings));
-    bool able = !opens || open_engine(module);
+    if (!module->opened && (needs_us || !avxplus_declines_all(&module->engine.settings))) {
+        open_engine(module);
+    }
     pthread_mutex_unlock(&preparing);
-    return able && (!opens || avxplus_start_progress(module)) ? OMPI_SUCCESS
-                                                              : OMPI_ERR_OUT_OF_RESOURCE;
 }

@@ -53,6 +53,7 @@ typedef struct avxplus_port {
 
     /* Set by the first call, and by the first that may be ours. */
     atomic_bool consulted, opened;
+    bool leaves_calls_to_han;
     avxplus_comm_t engine;
 
     /* rivals.c's */
@@ -61,7 +62,8 @@ typedef struct avxplus_port {
 
     /* Not retained: the communicator keeps all its modules until it is destroyed. */
     mca_coll_base_comm_coll_t below;
-    avxplus_work_t work; /* the blocking call */
+    avxplus_work_t work;    /* the blocking call */
+    uint32_t (*serials)[2]; /* of the blocking calls, once they have needed them */
 } avxplus_module_t;
 
 /* module.c */
@@ -69,7 +71,7 @@ avxplus_module_t *avxplus_module_on(const ompi_communicator_t *comm);
 mca_coll_base_module_t *avxplus_find_module(const ompi_communicator_t *comm, const char *component);
 mca_coll_base_module_t *avxplus_make_module(void);
 /* Stops the job if the call needs us, and some rank cannot follow. */
-int avxplus_prepare(avxplus_module_t *module, bool needs_us);
+void avxplus_prepare(avxplus_module_t *module, bool needs_us);
 
 /* parts.c */
 bool avxplus_part_is_on(avxplus_part_t part);
@@ -104,9 +106,13 @@ avxplus_place_t avxplus_own_place(void);
 bool avxplus_is_crowded(void);
 void avxplus_close_segments(void);
 
-/* ports.c. The second must follow every blocking call. */
+/* ports.c */
 void avxplus_fill_ports(void);
+/* Must follow every blocking call. */
 void avxplus_stop_waiting(void);
+/* For a task that is about to start. `kept` outlives it, is NULL at first, and must be freed. */
+void avxplus_number_messages(const avxplus_module_t *module, avxplus_task_t *task,
+                             uint32_t (**kept)[2]);
 
 /* shares.c: as in avxplus_engine_t, and as in avxplus_ports_t. */
 avxplus_share_fn avxplus_share;

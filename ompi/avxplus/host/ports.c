@@ -4,9 +4,11 @@
 #include <sched.h>
 
 #include "ompi/avxplus/host/account.h"
+#include "ompi/avxplus/host/progress.h"
+#include "ompi/mca/coll/base/coll_tags.h"
 #include "ompi/mca/pml/pml.h"
 #include "ompi/request/request.h"
-#include "opal/runtime/opal_progress.h"
+#include "ompi/runtime/mpiruntime.h"
 
 /* A peer on its own core usually answers within this many looks. */
 enum { LOOKS_BEFORE_PROGRESS = 64 };
@@ -34,24 +36,63 @@ static avxplus_status_t status_of(int error)
                                               : AVXPLUS_PEER_FAILED;
 }
 
-static avxplus_status_t start_send(avxplus_module_t *module, int rank, int tag, const void *data,
-                                   size_t bytes, avxplus_transfer_t *transfer)
+void avxplus_number_messages(const avxplus_module_t *module, avxplus_task_t *task,
+                             uint32_t (**kept)[2])
+{
+    const avxplus_topology_t *topology = &module->engine.topology;
+    bool overtakes =
+        AVXPLUS_OWN_TAGS_OVERTAKE && OMPI_COMM_CHECK_ASSERT_ALLOW_OVERTAKE(module->comm);
+    if (overtakes && !*kept) {
+        size_t ranks = (size_t) topology->ranks + (size_t) topology->remote_ranks;
+        *kept = avxplus_calloc(ranks, sizeof **kept);
+    }
+    task->serials = overtakes ? *kept : NULL;
+}
+
+/* Only ob1 lets messages overtake, and it has a billion tags that no collective below us uses. A
+ * call's serials count up from a place among them. The golden ratio keeps those places far apart.
+ */
+static int tag_of(avxplus_label_t label)
+{
+    const uint64_t tags = (uint64_t) MCA_COLL_BASE_TAG_HCOLL_BASE - MCA_COLL_BASE_TAG_HCOLL_END;
+    if (!label.serial) {
+        return label.tag;
+    }
+    uint64_t place = ((uint32_t) label.tag * 0x9e3779b9U * tags) >> 32;
+    return MCA_COLL_BASE_TAG_HCOLL_END + (int) ((place + label.serial) % tags);
+}
+
+static avxplus_status_t send_in_mode(avxplus_module_t *module, int rank, int tag, const void *data,
+                                     size_t bytes, mca_pml_base_send_mode_t mode,
+                                     avxplus_transfer_t *transfer)
 {
     ompi_communicator_t *comm = route(module, &rank);
     ompi_request_t *request = NULL;
-    int error = MCA_PML_CALL(
-        isend(data, bytes, MPI_BYTE, rank, tag,
-              data ? MCA_PML_BASE_SEND_STANDARD : MCA_PML_BASE_SEND_SYNCHRONOUS, comm, &request));
+    int error = MCA_PML_CALL(isend(data, bytes, MPI_BYTE, rank, tag, mode, comm, &request));
     *transfer = error == OMPI_SUCCESS && request != &ompi_request_empty ? request : NULL;
     return status_of(error);
 }
 
-static avxplus_status_t start_receive(avxplus_module_t *module, int rank, int tag, void *data,
-                                      size_t room, avxplus_transfer_t *transfer)
+static avxplus_status_t start_send(avxplus_module_t *module, int rank, avxplus_label_t label,
+                                   const void *data, size_t bytes, avxplus_transfer_t *transfer)
+{
+    return send_in_mode(module, rank, tag_of(label), data, bytes, MCA_PML_BASE_SEND_STANDARD,
+                        transfer);
+}
+
+static void ask_receipt(avxplus_module_t *module, int rank, int tag, avxplus_receipts_t *receipts)
+{
+    avxplus_transfer_t transfer;
+    send_in_mode(module, rank, tag, NULL, 0, MCA_PML_BASE_SEND_SYNCHRONOUS, &transfer);
+    avxplus_await_receipt(transfer, receipts);
+}
+
+static avxplus_status_t start_receive(avxplus_module_t *module, int rank, avxplus_label_t label,
+                                      void *data, size_t room, avxplus_transfer_t *transfer)
 {
     ompi_communicator_t *comm = route(module, &rank);
     ompi_request_t *request = NULL;
-    int error = MCA_PML_CALL(irecv(data, room, MPI_BYTE, rank, tag, comm, &request));
+    int error = MCA_PML_CALL(irecv(data, room, MPI_BYTE, rank, tag_of(label), comm, &request));
     *transfer = error == OMPI_SUCCESS ? request : NULL;
     return status_of(error);
 }
@@ -70,10 +111,13 @@ static avxplus_status_t test(avxplus_transfer_t *transfer, size_t least)
     return status;
 }
 
-static void forget(avxplus_transfer_t transfer)
+/* Rendering a help text would take memory. */
+static void stop_for_memory(void)
 {
-    ompi_request_t *request = transfer;
-    ompi_request_free(&request);
+    fputs(
+        "avxplus is out of memory, with too little left to tell the other ranks. The job stops.\n",
+        stderr);
+    ompi_mpi_abort(MPI_COMM_WORLD, MPI_ERR_NO_MEM);
 }
 
 /* A peer may be stuck in a send or an RMA that only this rank's progress can complete.
@@ -116,7 +160,9 @@ void avxplus_fill_ports(void)
     avxplus_ports.send = start_send;
     avxplus_ports.receive = start_receive;
     avxplus_ports.test = test;
-    avxplus_ports.forget = forget;
+    avxplus_ports.start_link = avxplus_start_link;
+    avxplus_ports.ask_receipt = ask_receipt;
+    avxplus_ports.stop_for_memory = stop_for_memory;
     avxplus_ports.is_shared = avxplus_is_shared;
     avxplus_ports.reach = avxplus_reach;
     avxplus_ports.idle = idle;

@@ -11,8 +11,8 @@ typedef struct {
     avxplus_chore_t *active, **end, **resumption;
 } queue_t;
 
-/* A user's function may wait for a thread that is waiting for a link, so links go apart. */
-static queue_t links = {.end = &links.active}, calls = {.end = &calls.active};
+/* A user's function may wait for a thread that waits for a link or a receipt, so those go apart. */
+static queue_t errands = {.end = &errands.active}, calls = {.end = &calls.active};
 static atomic_bool registered;
 static _Thread_local bool driving;
 static _Thread_local int events; /* while driving */
@@ -102,10 +102,10 @@ void avxplus_drive_busily(void)
  */
 static int work_on_all(void)
 {
-    if (!has_active(&links) && !has_active(&calls)) {
+    if (!has_active(&errands) && !has_active(&calls)) {
         return opal_progress_yield_when_idle && driving;
     }
-    int fruitful = (has_active(&links) ? work(&links, true) : 0)
+    int fruitful = (has_active(&errands) ? work(&errands, true) : 0)
                    + (has_active(&calls) ? work(&calls, true) : 0);
     events = fruitful;
     while (events && !driving) {
@@ -143,26 +143,54 @@ static avxplus_turn_t work_on_link(avxplus_chore_t *chore, bool first_turn)
         ompi_mpi_abort(comm, MPI_ERR_INTERN);
     }
     OBJ_RELEASE(comm);
-    free(chore);
+    avxplus_free(chore);
     return AVXPLUS_OVER;
 }
 
-bool avxplus_start_progress(avxplus_module_t *module)
+static void run_errand(avxplus_chore_t *chore)
+{
+    submit(&errands, chore);
+    work(&errands, false);
+}
+
+void avxplus_start_link(avxplus_module_t *module)
+{
+    linking_t *linking = avxplus_malloc(sizeof *linking);
+    *linking = (linking_t){{NULL, work_on_link}, module};
+    OBJ_RETAIN(module->comm);
+    run_errand(&linking->chore);
+}
+
+typedef struct {
+    avxplus_chore_t chore;
+    avxplus_transfer_t transfer;
+    avxplus_receipts_t *receipts;
+} receipt_t;
+
+/* An error is left to the next call, whose own messages meet it too. */
+static avxplus_turn_t work_on_receipt(avxplus_chore_t *chore, bool first_turn)
+{
+    receipt_t *receipt = (receipt_t *) chore;
+    if (receipt->transfer && avxplus_waits(avxplus_ports.test(&receipt->transfer, 0))) {
+        return AVXPLUS_IN_VAIN;
+    }
+    avxplus_drop_receipts(receipt->receipts);
+    avxplus_free(receipt);
+    return AVXPLUS_OVER;
+}
+
+void avxplus_await_receipt(avxplus_transfer_t transfer, avxplus_receipts_t *receipts)
+{
+    receipt_t *receipt = avxplus_malloc(sizeof *receipt);
+    *receipt = (receipt_t){{NULL, work_on_receipt}, transfer, receipts};
+    run_errand(&receipt->chore);
+}
+
+void avxplus_start_progress(void)
 {
     if (!atomic_exchange(&registered, true)) {
         opal_progress_register(work_on_all);
     }
-    if (!avxplus_is_linking(&module->engine)) {
-        return true;
-    }
-    linking_t *linking = malloc(sizeof *linking);
-    if (linking) {
-        *linking = (linking_t){{NULL, work_on_link}, module};
-        OBJ_RETAIN(module->comm);
-        submit(&links, &linking->chore);
-        work(&links, false);
-    }
-    return linking != NULL;
 }
 
 void avxplus_stop_progress(void)
@@ -170,6 +198,6 @@ void avxplus_stop_progress(void)
     if (atomic_exchange(&registered, false)) {
         opal_progress_unregister(work_on_all);
     }
-    links = (queue_t){.end = &links.active};
+    errands = (queue_t){.end = &errands.active};
     calls = (queue_t){.end = &calls.active};
 }

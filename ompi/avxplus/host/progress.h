@@ -15,9 +15,12 @@ typedef struct avxplus_chore {
     avxplus_turn_t (*work)(struct avxplus_chore *chore, bool first_turn);
 } avxplus_chore_t;
 
-/* For a communicator that the engine has just opened: links it, if its node has other ranks. */
-bool avxplus_start_progress(avxplus_module_t *module);
+void avxplus_start_progress(void);
 void avxplus_stop_progress(void);
+
+/* Both go on in the background, and hold the communicator only until they end. */
+void avxplus_start_link(avxplus_module_t *module);
+void avxplus_await_receipt(avxplus_transfer_t transfer, avxplus_receipts_t *receipts);
 
 /* Neither waits for another thread, and both may be called from inside the progress engine. */
 void avxplus_submit(avxplus_chore_t *chore);

@@ -3,6 +3,7 @@
 
 #include <strings.h>
 
+#include "ompi/avxplus/host/roster.h"
 #include "ompi/runtime/mpiruntime.h"
 
 #define DETERMINISTIC_KEY "mpix_deterministic"
@@ -36,6 +37,9 @@ static avxplus_info_string_t determinism_changed(opal_infosubscriber_t *object,
     if (module->deterministic != AVXPLUS_ON) {
         avxplus_unwatch(module);
         return NULL;
+    }
+    if (module->leaves_calls_to_han) {
+        avxplus_stop_if_strangers(module->comm);
     }
     avxplus_watch(module);
     return module->service && module->service->installed(MPI_SUM, MPI_DOUBLE) ? "true" : NULL;

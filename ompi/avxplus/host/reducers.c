@@ -149,9 +149,6 @@ int avxplus_find_reducer(const avxplus_module_t *module, const avxplus_call_t *c
         return use_extension(module, call, extension, values, reducer);
     }
     avxplus_use_function(reducer);
-    /* Programs rely on getting the vector whole wherever stock hands it over whole. */
-    reducer->core.uncut =
-        extension != EXACT_SUM && !(ompi_op_is_commute(call->op) && avxplus_hears_all(call->kind));
     return OMPI_SUCCESS;
 }
 

@@ -14,6 +14,7 @@ typedef struct {
     avxplus_status_t outcome; /* so far */
     bool orphan;              /* its call failed, and it runs only to tell the other ranks */
     unsigned turns;
+    uint32_t (*serials)[2];
     atomic_int users;
     opal_object_t *held[4]; /* handles that the user may free while we need them */
 } avxplus_request_t;
@@ -34,14 +35,26 @@ static opal_mutex_t spares_lock = OPAL_MUTEX_STATIC_INIT;
 static unsigned running; /* for the thread that works on the chores */
 
 void avxplus_open_requests(void) { OBJ_CONSTRUCT(&spares, opal_list_t); }
-void avxplus_close_requests(void) { OPAL_LIST_DESTRUCT(&spares); }
+
+void avxplus_close_requests(void)
+{
+    for (opal_list_item_t *spare; (spare = opal_list_remove_last(&spares));) {
+        OBJ_DESTRUCT(spare);
+        avxplus_free(spare);
+    }
+    OBJ_DESTRUCT(&spares);
+}
 
 static avxplus_request_t *take_spare(void)
 {
     OPAL_THREAD_LOCK(&spares_lock);
     avxplus_request_t *request = (avxplus_request_t *) opal_list_remove_last(&spares);
     OPAL_THREAD_UNLOCK(&spares_lock);
-    return request ? request : OBJ_NEW(avxplus_request_t);
+    if (!request) {
+        request = avxplus_malloc(sizeof *request);
+        OBJ_CONSTRUCT(request, avxplus_request_t);
+    }
+    return request;
 }
 
 static void release(avxplus_request_t *request)
@@ -49,10 +62,11 @@ static void release(avxplus_request_t *request)
     if (request->work.form == AVXPLUS_PERSISTENT && --request->users) {
         return;
     }
-    if (request->work.form == AVXPLUS_PERSISTENT && request->work.task.channel) {
+    if (request->work.form == AVXPLUS_PERSISTENT) {
         avxplus_close_channel(request->work.task.channel);
     }
     avxplus_drop_work(&request->work);
+    avxplus_free(request->serials);
     for (int i = 0; i < HELD; i++) {
         if (request->held[i]) {
             OBJ_RELEASE(request->held[i]);
@@ -106,6 +120,7 @@ static avxplus_turn_t advance(avxplus_chore_t *chore, bool first_turn)
     running--;
     bool orphan = request->orphan;
     handle->req_status.MPI_ERROR = avxplus_finish_work(&request->work, request->outcome);
+    task->is_early = false;
     handle->req_type = request->outcome ? AVXPLUS_FAILED_REQUEST_TYPE : OMPI_REQUEST_COLL;
     /* The host's completion releases nothing, and another thread may be waiting for the result. */
     atomic_thread_fence(memory_order_release);
@@ -122,10 +137,12 @@ static int start(size_t count, ompi_request_t **handles)
                  && avxplus_start_clock();
     size_t i = 0;
     for (; i < count && REQUEST_COMPLETE(handles[i]); i++) {
+        avxplus_request_t *request = (avxplus_request_t *) handles[i];
+        avxplus_number_messages(request->work.module, &request->work.task, &request->serials);
         handles[i]->req_status = ompi_status_empty;
         handles[i]->req_complete = REQUEST_PENDING;
         handles[i]->req_state = OMPI_REQUEST_ACTIVE;
-        avxplus_submit(&((avxplus_request_t *) handles[i])->chore);
+        avxplus_submit(&request->chore);
     }
     avxplus_work_on_arrivals();
     if (timed) {
@@ -170,41 +187,34 @@ static avxplus_turn_t introduce(avxplus_chore_t *chore, bool first_turn)
         return AVXPLUS_IN_VAIN;
     }
     release(introduction->request);
-    free(introduction);
+    avxplus_free(introduction);
     return AVXPLUS_OVER;
 }
 
-static bool open_own_channel(avxplus_request_t *request)
+static void open_own_channel(avxplus_request_t *request)
 {
-    avxplus_channel_t *channel = request->work.task.channel =
-        avxplus_open_own_channel(&request->work.module->engine);
-    if (!channel || avxplus_link_state(channel) != AVXPLUS_LINKING) {
-        return channel != NULL;
-    }
-    introduction_t *introduction = malloc(sizeof *introduction);
-    if (introduction) {
+    request->work.task.channel = avxplus_open_own_channel(&request->work.module->engine);
+    if (avxplus_link_state(request->work.task.channel) == AVXPLUS_LINKING) {
+        introduction_t *introduction = avxplus_malloc(sizeof *introduction);
         introduction->chore.work = introduce;
         introduction->request = request;
         request->users++;
         avxplus_submit(&introduction->chore);
         avxplus_work_on_arrivals();
     }
-    return introduction != NULL;
 }
 
 int avxplus_post_request(const avxplus_work_t *work, ompi_request_t **result)
 {
     avxplus_request_t *request = take_spare();
-    if (!request) {
-        avxplus_drop_work(work);
-        return OMPI_ERR_OUT_OF_RESOURCE;
-    }
     bool persistent = work->form == AVXPLUS_PERSISTENT;
     request->chore.work = advance;
     request->work = *work;
     request->work.task.reducer = &request->work.reducer.core;
     request->work.task.channel = work->module->engine.channels[AVXPLUS_NONBLOCKING];
-    request->work.task.tag = ompi_coll_base_nbc_reserve_tags(work->module->comm, 1);
+    request->work.task.tag = ompi_coll_base_nbc_reserve_tags(work->module->comm, 2);
+    request->work.task.receipt_tag = request->work.task.tag - 1;
+    request->serials = NULL;
     request->work.task.moves = 0;
     request->orphan = work->task.refusal && !persistent;
     hold_handles(request);
@@ -222,9 +232,8 @@ int avxplus_post_request(const avxplus_work_t *work, ompi_request_t **result)
     handle->req_cancel = cancel;
     handle->req_free = free_request;
 
-    if (persistent && !open_own_channel(request)) {
-        free_request(&handle);
-        return OMPI_ERR_OUT_OF_RESOURCE;
+    if (persistent) {
+        open_own_channel(request);
     }
     *result = request->orphan ? MPI_REQUEST_NULL : handle;
     if (!persistent) {

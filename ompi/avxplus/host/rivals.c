@@ -34,13 +34,17 @@ static bool takes_reductions(const mca_coll_base_module_t *module, const ompi_co
 #undef OR_TAKES
 }
 
+/* Another thread may still be selecting. It links an entry in before it counts it. */
 static const char *rival_above(const avxplus_module_t *module)
 {
     const ompi_communicator_t *comm = module->comm;
+    opal_list_t *modules = comm->c_coll->module_list;
+    size_t count = opal_list_get_size(modules);
+    opal_atomic_rmb();
+    opal_list_item_t *item = opal_list_get_first(modules);
     const char *rival = NULL;
-    bool above = false;
-    mca_coll_base_avail_coll_t *entry;
-    OPAL_LIST_FOREACH (entry, comm->c_coll->module_list, mca_coll_base_avail_coll_t) {
+    for (bool above = false; count > 0; count--, item = opal_list_get_next(item)) {
+        const mca_coll_base_avail_coll_t *entry = (mca_coll_base_avail_coll_t *) item;
         if (above && !hands_reductions_down(entry->ac_component_name)
             && takes_reductions(entry->ac_module, comm)) {
             rival = entry->ac_component_name;
@@ -79,20 +83,44 @@ void avxplus_stop_if_overruled(const avxplus_module_t *module)
     }
 }
 
+/* Keeps a watched module's communicator, and so its other modules, from being destroyed. NULL if
+ * another thread has begun that; it then waits for the lock, to unwatch the module. */
+static avxplus_module_t *hold(avxplus_module_t *module)
+{
+    if (!module) {
+        return NULL;
+    }
+    atomic_int *holders = (atomic_int *) &((opal_object_t *) module->comm)->obj_reference_count;
+    for (int count = *holders; count > 0;) {
+        if (atomic_compare_exchange_weak(holders, &count, count + 1)) {
+            return module;
+        }
+    }
+    return NULL;
+}
+
+static void look_at(avxplus_module_t *held)
+{
+    if (held) {
+        ompi_communicator_t *comm = held->comm;
+        avxplus_stop_if_overruled(held);
+        OBJ_RELEASE(comm);
+    }
+}
+
 /* Looks at the newest module, and at one other, so that idle communicators slow nothing. */
 static int look(void)
 {
-    if (atomic_load_explicit(&watched, memory_order_relaxed) && pthread_mutex_trylock(&lock) == 0) {
-        avxplus_module_t *newest = watched, *other = next_in_turn;
-        next_in_turn = other ? other->next_watched : newest ? newest->next_watched : NULL;
-        if (newest) {
-            avxplus_stop_if_overruled(newest);
-        }
-        if (other) {
-            avxplus_stop_if_overruled(other);
-        }
-        pthread_mutex_unlock(&lock);
+    if (!atomic_load_explicit(&watched, memory_order_relaxed)
+        || pthread_mutex_trylock(&lock) != 0) {
+        return 0;
     }
+    avxplus_module_t *newest = hold(watched), *other = hold(next_in_turn);
+    avxplus_module_t *last = next_in_turn ? next_in_turn : watched;
+    next_in_turn = last ? last->next_watched : NULL;
+    pthread_mutex_unlock(&lock);
+    look_at(newest);
+    look_at(other);
     return 0;
 }
 

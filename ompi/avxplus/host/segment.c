@@ -34,7 +34,13 @@ static int friends, neighbours;
 static cpu_set_t neighbourhood;
 static atomic_bool crowded;
 
-static void complain(void) { avxplus_tell(AVXPLUS_HELP, "no segment", AVXPLUS_SHMEM_FOLDER); }
+static void complain(void)
+{
+    static atomic_bool has_complained;
+    if (!atomic_exchange(&has_complained, true)) {
+        avxplus_tell(AVXPLUS_HELP, "no segment", AVXPLUS_SHMEM_FOLDER);
+    }
+}
 
 /* Open MPI's own segments take their pages late, and would die of SIGBUS. So a node's ranks keep to
  * a quarter of the folder, and to half of what is free. */
@@ -70,6 +76,8 @@ static bool open_heap(void)
     __builtin_cpu_init();
     avxplus_ports.taking_lines_pays = __builtin_cpu_is("amd");
 #endif
+    const char *preloaded = getenv("LD_PRELOAD");
+    avxplus_ports.is_under_checker = preloaded && strstr(preloaded, "vgpreload_memcheck");
     sched_getaffinity(0, sizeof neighbourhood, &neighbourhood);
     *(cpu_set_t *) own.base = neighbourhood;
     return avxplus_open_heap(&heap, own.base, HEAP_START, (uint32_t) (bytes - overhead));
@@ -119,9 +127,13 @@ static bool attach(avxplus_module_t *module, int rank, const avxplus_segment_nam
     if (segment_of(module, rank)) {
         return true;
     }
-    segment_t *segment = calloc(1, sizeof *segment);
     avxplus_shmem_name_t peer_name;
     memcpy(&peer_name, name, sizeof peer_name);
+    /* Nothing is wrong with ranks that each have a folder of their own. */
+    if (avxplus_shmem_is_elsewhere(&peer_name)) {
+        return false;
+    }
+    segment_t *segment = calloc(1, sizeof *segment);
     if (!segment || !avxplus_shmem_attach(&segment->shmem, &peer_name)
         || opal_hash_table_set_value_uint32(peers, avxplus_name_of(module->comm, rank).vpid,
                                             segment)

@@ -103,9 +103,9 @@ static bool read_rules(const char *text, avxplus_settings_t *settings)
     for (const char *comma = text; (comma = strchr(comma, ',')); comma++) {
         most++;
     }
-    settings->rules = malloc(most * sizeof *settings->rules);
+    settings->rules = avxplus_malloc(most * sizeof *settings->rules);
     while (!read_mark(&text, '\0')) {
-        if (!settings->rules || !read_rule(&text, &settings->rules[settings->rule_count++])) {
+        if (!read_rule(&text, &settings->rules[settings->rule_count++])) {
             settings->rule_count = 0;
             return false;
         }
@@ -177,7 +177,9 @@ void avxplus_read_settings(avxplus_settings_t *settings, ompi_communicator_t *co
     if (!avxplus_part_is_on(AVXPLUS_FUSED)) {
         return;
     }
-    if (given->host_calls && *given->host_calls && !read_rules(given->host_calls, settings)) {
+    static atomic_bool has_complained;
+    if (given->host_calls && *given->host_calls && !read_rules(given->host_calls, settings)
+        && !atomic_exchange(&has_complained, true)) {
         complain("coll_fused_host_calls", given->host_calls,
                  "CALL:FROM-TO, in bytes, such as allreduce:4096-65536,iscan:1048576-");
     }

@@ -101,8 +101,19 @@ avxplus_shmem_name_t avxplus_shmem_name(const avxplus_shmem_t *shmem)
     return name;
 }
 
+bool avxplus_shmem_is_elsewhere(const avxplus_shmem_name_t *name)
+{
+    const char *path = name->bytes + offsetof(opal_shmem_ds_t, seg_name);
+    bool is_file = strncmp(path, AVXPLUS_SHMEM_FOLDER, strlen(AVXPLUS_SHMEM_FOLDER)) == 0;
+    return is_file && access(path, F_OK) != 0 && errno == ENOENT;
+}
+
 bool avxplus_shmem_attach(avxplus_shmem_t *shmem, const avxplus_shmem_name_t *name)
 {
+    /* The host would say that the job may abort. */
+    if (avxplus_shmem_is_elsewhere(name)) {
+        return false;
+    }
     memcpy(&shmem->descriptor, name, sizeof *name);
     /* The host would take an equal pid, which containers can give, to mean "mapped already". */
     shmem->descriptor.seg_cpid = 0;

@@ -51,6 +51,8 @@ bool avxplus_shmem_create(avxplus_shmem_t *shmem, const avxplus_shmem_path_t *pa
 bool avxplus_shmem_reserve(char *first, size_t bytes);
 
 avxplus_shmem_name_t avxplus_shmem_name(const avxplus_shmem_t *shmem);
+/* Whether a peer's file is missing from this process's folder. */
+bool avxplus_shmem_is_elsewhere(const avxplus_shmem_name_t *name);
 bool avxplus_shmem_attach(avxplus_shmem_t *shmem, const avxplus_shmem_name_t *name);
 
 /* After this no peer can attach. It does nothing a second time, or on a peer. */

@@ -64,8 +64,8 @@ static int root_for(const avxplus_topology_t *topology, int root)
 
 static size_t *find_starts(const avxplus_call_t *call, int ranks)
 {
-    size_t *starts = malloc(((size_t) ranks + 1) * sizeof *starts);
-    for (int rank = 0; starts && rank <= ranks; rank++) {
+    size_t *starts = avxplus_malloc(((size_t) ranks + 1) * sizeof *starts);
+    for (int rank = 0; rank <= ranks; rank++) {
         starts[rank] = rank ? starts[rank - 1] + avxplus_count_at(call->counts, rank - 1) : 0;
     }
     return starts;
@@ -97,26 +97,23 @@ int avxplus_plan_work(avxplus_module_t *module, const avxplus_call_t *call, avxp
         return OMPI_SUCCESS;
     }
     int error = avxplus_find_reducer(module, call, avxplus_values_in_result(call), &work->reducer);
-    avxplus_question_t question = {&task->job,
-                                   &work->reducer.core,
-                                   call->form,
-                                   .in_rank_order = !error && !work->reducer.core.kernel
-                                                    && !ompi_op_is_commute(call->op),
+    if (error) {
+        return error;
+    }
+    avxplus_question_t question = {&task->job, &work->reducer.core, call->form,
                                    .deterministic = needs_order(module, call),
                                    .only_ours = identity || work->reducer.is_mpix};
-    error = error || module->opened
-                ? error
-                : avxplus_prepare(module, question.only_ours || question.deterministic);
-    error = error || !identity ? error : check_identity(module, call);
-    error = error || !question.deterministic ? error : check_order(module, call);
-    if (error) {
+    if (!module->opened) {
+        avxplus_prepare(module, question.only_ours || question.deterministic);
+    }
+    if ((identity && (error = check_identity(module, call)))
+        || (question.deterministic && (error = check_order(module, call)))) {
         return error;
     }
     task->job = (avxplus_job_t){call->kind, root_for(topology, call->root), avxplus_input(call),
                                 call->rbuf, avxplus_total_count(call),      NULL};
-    if (call->kind == AVXPLUS_REDUCE_SCATTER
-        && !(task->job.starts = find_starts(call, topology->ranks))) {
-        return MPI_ERR_NO_MEM;
+    if (call->kind == AVXPLUS_REDUCE_SCATTER) {
+        task->job.starts = find_starts(call, topology->ranks);
     }
     avxplus_choose(&question, topology, &module->engine.settings, &task->choice);
     *reason = task->choice.reason;
@@ -124,6 +121,7 @@ int avxplus_plan_work(avxplus_module_t *module, const avxplus_call_t *call, avxp
         avxplus_drop_work(work);
         return OMPI_SUCCESS;
     }
+    task->is_early = avxplus_admit_call(&module->engine, call->kind, call->form);
     work->module = module;
     work->form = call->form;
     work->fills_identity = identity && topology->rank == 0;
@@ -160,7 +158,7 @@ int avxplus_finish_work(const avxplus_work_t *work, avxplus_status_t status)
 void avxplus_drop_work(const avxplus_work_t *work)
 {
     if (work->reducer.layout || work->task.job.starts) {
-        free(work->reducer.layout);
-        free((void *) work->task.job.starts);
+        avxplus_free(work->reducer.layout);
+        avxplus_free((void *) work->task.job.starts);
     }
 }

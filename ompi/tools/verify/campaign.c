@@ -32,10 +32,11 @@ static avxplus_path_t top_path(const sighting_t *seen)
 demand_t campaign_demand(const trial_t *t, const collective_t *collective)
 {
     const format_t *format = t->pattern.type->format;
+    bool is_one_way = collective->rooted || collective->purpose != REDUCES;
     return (demand_t){.mpix = t->pattern.op >= OP_AVG,
                       .blocking = t->form == BLOCKING,
                       .any_order = is_integer(format),
-                      .element_bytes = format->extent};
+                      .early_calls = is_one_way && t->form == PERSISTENT};
 }
 
 static bool has_padding(const format_t *format)
@@ -43,9 +44,9 @@ static bool has_padding(const format_t *format)
     return format->family == PAIR && format->first->extent != format->second->extent;
 }
 
-/* Padding is packed away, a scan in place overwrites what its peers would read, and nobody need
- * read a scan's last rank or a root. Across nodes, some ranks only read, unless all do the same
- * work. */
+/* Padding is packed away, a scan or a scatter in place overwrites what its peers would read, and
+ * nobody need read a scan's last rank or a root. Across nodes, some ranks only read, unless all do
+ * the same work. */
 static bool must_be_direct(const state_t *s)
 {
     const trial_t *t = &s->trial;
@@ -57,6 +58,7 @@ static bool must_be_direct(const state_t *s)
     size_t longest_whole = is_one_way_pair ? 256 << 10 : SURELY_LONG_BYTES;
     return s->all_shared && all_are_read && span_of(format, t->send_count) > longest_whole
            && s->route.node_ranks > 1 && !has_padding(format)
+           && !(t->in_place && strstr(s->collective->name, "scatter"))
            && !(scans && (t->in_place || t->rank == t->size - 1))
            && !(s->collective->rooted && t->rank == t->root);
 }
@@ -283,6 +285,8 @@ tally_t campaign_run(const campaign_t *campaign, MPI_Comm comm)
         s.route = route_of(comm, campaign->fused, campaign->ordered);
         s.route.algorithm = campaign->algorithm;
     }
+    /* Until an Allreduce, the calls that need not wait for all ranks do without shared memory. */
+    MPI_Allreduce(&(int){0}, &(int){0}, 1, MPI_INT, MPI_SUM, comm);
     probe_follow(&s.follower, comm);
     for (int i = 0; i < reduction_count + transfer_count; i++) {
         sweep_collective(&s,

@@ -63,6 +63,10 @@ static void tell_followers(const avxplus_event_t *event)
             continue;
         }
         sighting_t *seen = &follower->seen;
+        if (event->reason == AVXPLUS_EARLY_CALL) {
+            seen->early++;
+            continue;
+        }
         seen->calls[event->path]++;
         if (event->path == AVXPLUS_PATH_FUSED || event->path == AVXPLUS_PATH_ORDERED) {
             seen->direct += event->direct;

@@ -24,6 +24,7 @@ unsigned probe_take_paths(void);
 typedef struct {
     long calls[AVXPLUS_PATH_COUNT];
     long direct; /* of the fused calls */
+    long early;  /* calls that did not wait for shared memory; no path counts them */
     /* Of the last call that the engine served. */
     int nodes;
     const char *algorithm;

@@ -5,7 +5,7 @@
 
 #include "trial.h"
 
-enum { MAX_FUSED_ELEMENT_BYTES = 64 << 10, MAX_FLAT_RANKS = 16, PAIR_BYTES = 32 << 10 };
+enum { MAX_USER_BYTES = 8 << 10, MAX_FLAT_RANKS = 16 };
 
 fused_state_t fused_state_named(const char *word)
 {
@@ -66,9 +66,7 @@ bool route_may_hand_over(const route_t *route, demand_t demand)
 avxplus_path_t route_expected(const route_t *route, demand_t demand)
 {
     bool engine_is_on = route->fused != FUSED_DECLINES && !route->inter;
-    bool host_is_better =
-        demand.element_bytes > MAX_FUSED_ELEMENT_BYTES
-        || (demand.uncut && demand.blocking && is_pair(route) && demand.bytes > PAIR_BYTES);
+    bool host_is_better = demand.user_bytes > MAX_USER_BYTES;
     if (!is_only_ours(route, demand) && (!engine_is_on || host_is_better)) {
         return AVXPLUS_PATH_HOST;
     }
@@ -80,10 +78,11 @@ avxplus_path_t route_expected(const route_t *route, demand_t demand)
 /* Only the ranks of a small node all read each other, and only nodes need a network's algorithm. */
 static bool suits(const route_t *route, const char *algorithm)
 {
-    return strcmp(algorithm, "flat") == 0     ? route->nodes == 1 && route->size <= MAX_FLAT_RANKS
-           : strcmp(algorithm, "groups") == 0 ? route->nodes == 1
-                                              : route->nodes > 1 || strcmp(algorithm, "direct") == 0
-                                                    || strcmp(algorithm, "hypercube") == 0;
+    return strcmp(algorithm, "flat") == 0 ? route->nodes == 1 && route->size <= MAX_FLAT_RANKS
+           : strcmp(algorithm, "groups") == 0
+               ? route->nodes == 1
+               : route->nodes > 1 || strcmp(algorithm, "direct") == 0
+                     || strcmp(algorithm, "hypercube") == 0 || strcmp(algorithm, "uncut") == 0;
 }
 
 const char *route_verify(const route_t *route, demand_t demand, const sighting_t *seen)
@@ -94,6 +93,9 @@ const char *route_verify(const route_t *route, demand_t demand, const sighting_t
     }
     if (route_is_alone(route)) {
         return seen->calls[AVXPLUS_PATH_FUSED] ? "coll/fused served a lone rank" : NULL;
+    }
+    if (seen->early > demand.early_calls) {
+        return "it did not use the shared memory that its communicator has";
     }
     avxplus_path_t expected = route_may_hand_over(route, demand) && seen->calls[AVXPLUS_PATH_HOST]
                                   ? AVXPLUS_PATH_HOST

@@ -22,9 +22,9 @@ typedef struct {
 
 typedef struct {
     bool mpix, blocking;
-    bool uncut;     /* a user's function must get the vector whole */
-    bool any_order; /* a predefined op on integers */
-    size_t element_bytes, bytes;
+    bool any_order;    /* a predefined op on integers */
+    size_t user_bytes; /* of the vector, if the op is a user's */
+    int early_calls;   /* the most that may send messages, though there is shared memory */
 } demand_t;
 
 /* Collective, but makes no reduction, so that a communicator's first is still to come. */

@@ -1,20 +1,12 @@
 #include "ompi/avxplus/core/plans/builder.h"
 
-#include <stdlib.h>
-
-static void *allocate(avxplus_builder_t *b, void *old, size_t bytes)
-{
-    void *memory = realloc(old, bytes);
-    if (!memory) {
-        longjmp(b->out_of_memory, 1);
-    }
-    return memory;
-}
-
 /* Makes room for one more than `count`. */
-void *avxplus_grow(avxplus_builder_t *b, void *array, int count, size_t size)
+void *avxplus_grow(void *array, int count, size_t size)
 {
-    return count & (count - 1) ? array : allocate(b, array, (2 * (size_t) count + 1) * size);
+    if (count & (count - 1)) {
+        return array;
+    }
+    return avxplus_realloc(array, (size_t) count * size, (2 * (size_t) count + 1) * size);
 }
 
 static int add_value(avxplus_builder_t *b, avxplus_plan_value_t value)
@@ -23,7 +15,7 @@ static int add_value(avxplus_builder_t *b, avxplus_plan_value_t value)
     value.stage = value.last_stage = b->stage;
     value.input = b->input;
     value.first_use = value.first_gift = AVXPLUS_NONE;
-    plan->values = avxplus_grow(b, plan->values, plan->value_count, sizeof value);
+    plan->values = avxplus_grow(plan->values, plan->value_count, sizeof value);
     plan->values[plan->value_count] = value;
     return plan->value_count++;
 }
@@ -66,7 +58,7 @@ int avxplus_take(avxplus_builder_t *b, int rank, avxplus_slices_t slices, avxplu
 void avxplus_give(avxplus_builder_t *b, int value, int rank, avxplus_slices_t slices)
 {
     avxplus_plan_t *plan = b->plan;
-    plan->gifts = avxplus_grow(b, plan->gifts, plan->gift_count, sizeof *plan->gifts);
+    plan->gifts = avxplus_grow(plan->gifts, plan->gift_count, sizeof *plan->gifts);
     avxplus_gift_t *gift = &plan->gifts[plan->gift_count];
     avxplus_plan_value_t *given = need_until(b, value, b->stage + 1);
     bool follows = plan->gift_count && gift[-1].stage == b->stage;
@@ -87,7 +79,7 @@ void avxplus_add_source(avxplus_builder_t *b, int value, int count)
     avxplus_plan_t *plan = b->plan;
     if (value != AVXPLUS_NONE) {
         avxplus_plan_value_t *used = need_until(b, value, b->stage);
-        plan->sources = avxplus_grow(b, plan->sources, plan->source_count, sizeof *plan->sources);
+        plan->sources = avxplus_grow(plan->sources, plan->source_count, sizeof *plan->sources);
         plan->sources[plan->source_count] = (avxplus_source_t){value, count, 0, used->first_use};
         used->first_use = plan->source_count++;
         b->pending_sources++;
@@ -149,9 +141,8 @@ static void order_edges(avxplus_builder_t *b)
 {
     avxplus_plan_t *plan = b->plan;
     size_t members = (size_t) b->topology->members;
-    size_t bytes =
-        ((size_t) (plan->inbound_count + plan->gift_count) + 3 * members + 1) * sizeof(int);
-    plan->inbound_order = memset(allocate(b, NULL, bytes), 0, bytes);
+    size_t edges = (size_t) plan->inbound_count + (size_t) plan->gift_count;
+    plan->inbound_order = avxplus_calloc(edges + 3 * members + 1, sizeof(int));
     plan->gift_order = plan->inbound_order + plan->inbound_count;
     plan->first_handover = plan->gift_order + plan->gift_count;
     int *taken = plan->first_handover + members + 1, *given = taken + members, lowest = 0;
@@ -189,9 +180,9 @@ static void write_plan(avxplus_builder_t *b)
 {
     const avxplus_topology_t *t = b->topology;
     const avxplus_plan_key_t *key = &b->key;
-    b->plan = allocate(b, NULL, sizeof *b->plan);
+    b->plan = avxplus_malloc(sizeof *b->plan);
     *b->plan = (avxplus_plan_t){*key, .users = 1, .parent = AVXPLUS_NONE};
-    b->subtrees = allocate(b, NULL, (size_t) t->ranks * sizeof *b->subtrees);
+    b->subtrees = avxplus_malloc((size_t) t->ranks * sizeof *b->subtrees);
     b->players = key->by_rank ? t->ranks : t->nodes;
     int slices = key->algorithm->slices ? key->algorithm->slices(key->kind, b->players) : 1;
     for (; b->stripe == 0 || b->stripe < key->stripes; b->stripe++) {
@@ -204,23 +195,11 @@ static void write_plan(avxplus_builder_t *b)
     }
 }
 
-static bool try_to_write(avxplus_builder_t *b)
-{
-    if (setjmp(b->out_of_memory)) {
-        return false;
-    }
-    write_plan(b);
-    return true;
-}
-
 avxplus_plan_t *avxplus_make_plan(const avxplus_topology_t *topology, const avxplus_plan_key_t *key)
 {
     avxplus_builder_t b = {.topology = topology, .key = *key};
-    bool written = try_to_write(&b);
-    free(b.held);
-    free(b.subtrees);
-    if (!written) {
-        avxplus_put_plan(b.plan);
-    }
-    return written ? b.plan : NULL;
+    write_plan(&b);
+    avxplus_free(b.held);
+    avxplus_free(b.subtrees);
+    return b.plan;
 }

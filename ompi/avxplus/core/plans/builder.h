@@ -1,12 +1,11 @@
 /* What an algorithm writes a plan with. Values are known by their numbers.
  *
  * At each stage an algorithm first gives and then takes. Two ranks must name their gifts to each
- * other in the same order. When memory runs out, these functions do not return. */
+ * other in the same order. */
 #ifndef AVXPLUS_CORE_BUILDER_H
 #define AVXPLUS_CORE_BUILDER_H
 
 #include <math.h>
-#include <setjmp.h>
 
 #include "ompi/avxplus/core/plans/plan.h"
 
@@ -36,11 +35,10 @@ typedef struct avxplus_builder {
     avxplus_subtree_t *subtrees; /* scratch, with room for all ranks */
 
     int pending_sources;
-    jmp_buf out_of_memory;
 } avxplus_builder_t;
 
 /* builder.c */
-void *avxplus_grow(avxplus_builder_t *b, void *array, int count, size_t size);
+void *avxplus_grow(void *array, int count, size_t size);
 int avxplus_add_input(avxplus_builder_t *b);
 int avxplus_take(avxplus_builder_t *b, int rank, avxplus_slices_t slices,
                  avxplus_content_t content);

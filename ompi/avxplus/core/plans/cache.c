@@ -1,8 +1,6 @@
 /* Keeps the plans last used. */
 #include "ompi/avxplus/core/plans/plan.h"
 
-#include <stdlib.h>
-
 static bool same_key(const avxplus_plan_key_t *a, const avxplus_plan_key_t *b)
 {
     return a->algorithm == b->algorithm && a->kind == b->kind && a->root == b->root
@@ -20,23 +18,21 @@ avxplus_plan_t *avxplus_get_plan(avxplus_plan_cache_t *cache, const avxplus_topo
         }
     }
     avxplus_plan_t *plan = avxplus_make_plan(topology, key);
-    if (plan) {
-        avxplus_plan_t **oldest = &cache->plans[cache->made++ % AVXPLUS_KEPT_PLANS];
-        avxplus_put_plan(*oldest);
-        *oldest = plan;
-        plan->users++;
-    }
+    avxplus_plan_t **oldest = &cache->plans[cache->made++ % AVXPLUS_KEPT_PLANS];
+    avxplus_put_plan(*oldest);
+    *oldest = plan;
+    plan->users++;
     return plan;
 }
 
 void avxplus_put_plan(avxplus_plan_t *plan)
 {
     if (plan && --plan->users == 0) {
-        free(plan->values);
-        free(plan->sources);
-        free(plan->gifts);
-        free(plan->inbound_order);
-        free(plan);
+        avxplus_free(plan->values);
+        avxplus_free(plan->sources);
+        avxplus_free(plan->gifts);
+        avxplus_free(plan->inbound_order);
+        avxplus_free(plan);
     }
 }
 

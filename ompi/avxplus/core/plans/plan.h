@@ -150,7 +150,6 @@ typedef struct {
     unsigned made;
 } avxplus_plan_cache_t;
 
-/* Both give NULL when out of memory. */
 avxplus_plan_t *avxplus_make_plan(const avxplus_topology_t *topology,
                                   const avxplus_plan_key_t *key);
 avxplus_plan_t *avxplus_get_plan(avxplus_plan_cache_t *cache, const avxplus_topology_t *topology,

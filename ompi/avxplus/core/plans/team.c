@@ -61,7 +61,7 @@ avxplus_content_t avxplus_content_of(const avxplus_builder_t *b, avxplus_team_t 
 
 void avxplus_hold(avxplus_builder_t *b, avxplus_subtree_t subtree, int value)
 {
-    b->held = avxplus_grow(b, b->held, b->held_count, sizeof *b->held);
+    b->held = avxplus_grow(b->held, b->held_count, sizeof *b->held);
     b->held[b->held_count++] = (avxplus_held_t){subtree, value};
 }
 

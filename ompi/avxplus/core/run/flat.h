@@ -115,16 +115,15 @@ AVXPLUS_INLINE avxplus_status_t avxplus_flat_hear(const avxplus_flat_t *f, int h
 }
 
 /* Unless a rank has an error. */
-AVXPLUS_INLINE avxplus_status_t avxplus_flat_combine(const avxplus_flat_t *f, int heard,
-                                                     const avxplus_operand_t *operands)
+AVXPLUS_INLINE void avxplus_flat_combine(const avxplus_flat_t *f, int heard,
+                                         const avxplus_operand_t *operands)
 {
     const avxplus_reducer_t *reducer = f->reducer;
     const avxplus_channel_t *channel = f->channel;
     avxplus_sum_t sum = {operands, heard, channel->members, AVXPLUS_FINAL};
     size_t count = avxplus_length(avxplus_flat_window(f)), bytes = count * reducer->size;
-    avxplus_status_t status = AVXPLUS_DONE;
     if (!heard || !f->count || !count || f->header->error) {
-        return AVXPLUS_DONE;
+        return;
     }
     if (heard == 1 && !reducer->average) {
         avxplus_store(reducer, operands[0].data, f->job->out, 0, count);
@@ -132,8 +131,7 @@ AVXPLUS_INLINE avxplus_status_t avxplus_flat_combine(const avxplus_flat_t *f, in
         /* A copy lets the compiler keep a kernel's reducer in registers. A function's has more to
          * it. */
         avxplus_reducer_t copy = *reducer;
-        status =
-            avxplus_combine_unprepared(reducer->kernel ? &copy : reducer, &sum, f->job->out, count);
+        avxplus_combine_unprepared(reducer->kernel ? &copy : reducer, &sum, f->job->out, count);
     }
     if (bytes >= AVXPLUS_LEAST_TAKEN_BYTES
         && (channel->members == 2 || f->job->kind == AVXPLUS_REDUCE
@@ -142,14 +140,15 @@ AVXPLUS_INLINE avxplus_status_t avxplus_flat_combine(const avxplus_flat_t *f, in
             avxplus_take_lines(operands[member].data, member == channel->member ? 0 : bytes);
         }
     }
-    return status;
 }
 
 /* Whether calls like one that has just run can be left to avxplus_run_flat. */
 static inline bool avxplus_may_run_flat(avxplus_comm_t *comm, const avxplus_reducer_t *reducer,
                                         const avxplus_job_t *job)
 {
-    return avxplus_link_state(comm->channels[AVXPLUS_BLOCKING]) == AVXPLUS_SHARED && !job->starts
+    avxplus_channel_t *channel = comm->channels[AVXPLUS_BLOCKING];
+    bool is_past_early_calls = channel->claimed == channel->next;
+    return avxplus_link_state(channel) == AVXPLUS_SHARED && is_past_early_calls && !job->starts
            && !avxplus_needs_plan(reducer, job);
 }
 
@@ -178,9 +177,9 @@ AVXPLUS_INLINE avxplus_status_t avxplus_run_flat(avxplus_comm_t *comm,
     if (heard == channel->members) {
         avxplus_prepare_to_write(&channel->own->ring[channel->next & (channel->ring_slots - 1)]);
     }
-    avxplus_status_t status = avxplus_flat_combine(&flat, heard, operands);
+    avxplus_flat_combine(&flat, heard, operands);
     avxplus_announce(&channel->own->clock, channel->next);
-    return status ? status : header.error;
+    return header.error;
 }
 
 #endif

@@ -55,18 +55,17 @@ static void cut_vector(const avxplus_task_t *task)
     bool is_limited = t->most_members > 1 && affordable * size >= LEAST_PIECE_BYTES;
     size_t most =
         avxplus_smaller(task->choice.piece_bytes / size, is_limited ? affordable : SIZE_MAX);
-    most = task->choice.piece_bytes ? avxplus_larger(line, most / line * line) : longest;
+    most = avxplus_larger(line, most / line * line);
 
     run->pieces = (long) avxplus_divide_up(longest, most);
     run->piece_count = avxplus_round_up(avxplus_divide_up(longest, (size_t) run->pieces), line);
     run->slice_count = run->piece_count * (size_t) run->pieces;
 }
 
-/* Whether a message can go from or to the user's buffer. After a user's function has not returned,
- * that may be gone. */
+/* Whether a message can go from or to the user's buffer. */
 static bool travels_in_place(const avxplus_task_t *task, avxplus_slices_t slices)
 {
-    return task->reducer->kernel && !task->reducer->store
+    return !task->reducer->store
            && (slices.end - slices.first == 1
                || (((run_t *) task->run)->pieces == 1 && !task->plan->key.algorithm->by_block));
 }
@@ -134,8 +133,7 @@ typedef struct {
     size_t staged, own;
 } sizes_t;
 
-/* Decides where each value keeps its pieces. With `memory`, it also hands that and the staging out.
- */
+/* Decides where each value keeps its pieces. With `memory`, it also hands that out. */
 static sizes_t place_values(avxplus_task_t *task, size_t staged_depth, char *memory)
 {
     run_t *run = task->run;
@@ -157,9 +155,10 @@ static sizes_t place_values(avxplus_task_t *task, size_t staged_depth, char *mem
         }
         bool goes_back = value->origin == AVXPLUS_STEP && run->values[i].partner >= 0;
         *store = ring_for(task, value, near && !goes_back ? staged_depth : 0);
-        if (memory) {
-            store->base =
-                near ? task->channel->heap->base + run->staging + used.staged : memory + used.own;
+        if (near) {
+            store->base = task->channel->heap->base + run->staging + used.staged;
+        } else if (memory) {
+            store->base = memory + used.own;
         }
         /* A near inbound needs its ring only if its giver finds no staging. */
         bool is_later = value->origin == AVXPLUS_INBOUND && value->giver.member >= 0;
@@ -199,8 +198,8 @@ static void write_directory(const avxplus_task_t *task)
     char *segment = task->channel->heap->base;
     directory_t *directory = (directory_t *) (segment + run->staging);
     uint32_t first = run->staging + (uint32_t) head_bytes(task);
-    *directory =
-        (directory_t){(uintptr_t) task->job.in, (uintptr_t) task->job.out, run->out_is_shared};
+    *directory = (directory_t){(uintptr_t) task->job.in, (uintptr_t) task->job.out,
+                               run->out_is_shared, avxplus_ports.is_under_checker};
     for (int i = 0; i < plan->gift_count; i++) {
         const avxplus_edge_t *taker = &plan->gifts[i].taker;
         if (taker->member >= 0) {
@@ -230,24 +229,58 @@ static void find_partners(const avxplus_task_t *task)
     }
 }
 
-bool avxplus_lay_out(avxplus_task_t *task)
+/* The rank goes on without data. All messages for a ring that it lacks land in one place. */
+static void run_out_of_memory(avxplus_task_t *task)
+{
+    run_t *run = task->run;
+    size_t longest = 0;
+    avxplus_note_error(&task->header, AVXPLUS_NO_MEMORY);
+    for (int i = 0; i < task->plan->value_count; i++) {
+        longest = avxplus_larger(longest, run->values[i].store.piece_bytes);
+    }
+    if (!run->sink) {
+        run->sink = avxplus_malloc(longest);
+    }
+}
+
+static bool moves_result_up(const avxplus_task_t *task)
+{
+    return task->job.in == task->job.out && ((run_t *) task->run)->window.first > 0;
+}
+
+static void find_memory(avxplus_task_t *task, size_t staged_depth)
+{
+    run_t *run = task->run;
+    const avxplus_reducer_t *reducer = task->reducer;
+    size_t rings = place_values(task, staged_depth, NULL).own;
+    size_t scratch = avxplus_scratch_bytes(reducer, task->plan->most_count, run->piece_count);
+    bool holds_block = moves_result_up(task) && !run->first_block_at_risk;
+    size_t block = holds_block ? avxplus_length(run->window) * reducer->size : 0;
+    run->memory = avxplus_try_scratch(&avxplus_kept_for(task)->spare, rings + scratch + block);
+    if (!run->memory) {
+        run_out_of_memory(task);
+        return;
+    }
+    run->scratch = run->memory + rings;
+    run->block = block ? run->scratch + scratch : NULL;
+    place_values(task, staged_depth, run->memory);
+}
+
+void avxplus_lay_out(avxplus_task_t *task)
 {
     const avxplus_plan_t *plan = task->plan;
     const avxplus_job_t *job = &task->job;
     run_t *run = task->run =
-        calloc(1, sizeof *run + (size_t) plan->value_count * sizeof(state_t)
-                      + (size_t) plan->gift_count * sizeof(way_t)
-                      + (size_t) plan->most_sources * sizeof(avxplus_operand_t));
-    if (!run) {
-        return false;
-    }
+        avxplus_calloc(1, sizeof *run + (size_t) plan->value_count * sizeof(state_t)
+                              + (size_t) plan->gift_count * sizeof(way_t)
+                              + (size_t) plan->most_sources * sizeof(avxplus_operand_t));
     run->values = (state_t *) (run + 1);
     run->gifts = (way_t *) (run->values + plan->value_count);
     run->operands = (avxplus_operand_t *) (run->gifts + plan->gift_count);
     run->window = avxplus_window(job, topology_of(task)->ranks, topology_of(task)->rank);
-    /* A scatter in place would overwrite input that is still to be read, so it moves up later. */
-    run->out_first = job->in == job->out ? 0 : run->window.first;
     run->input_at_risk = job->in == job->out && plan->key.algorithm->overtakes_input;
+    run->first_block_at_risk = moves_result_up(task) && plan->key.algorithm->by_block
+                               && avxplus_length(run->window) <= block_of(task, 0).end;
     cut_vector(task);
     find_partners(task);
 
@@ -259,14 +292,7 @@ bool avxplus_lay_out(avxplus_task_t *task)
                              && avxplus_ports.is_shared(port, job->out, bytes);
         depth = borrow_staging(task);
     }
-    size_t rings = place_values(task, depth, NULL).own;
-    size_t scratch = avxplus_scratch_bytes(task->reducer, plan->most_count, run->piece_count);
-    if (!(run->memory = avxplus_get_memory(avxplus_kept_for(task), rings + scratch))) {
-        free(run);
-        return false;
-    }
-    run->scratch = run->memory + rings;
-    place_values(task, depth, run->memory);
+    find_memory(task, depth);
     if (run->staging) {
         write_directory(task);
     }
@@ -274,7 +300,6 @@ bool avxplus_lay_out(avxplus_task_t *task)
         avxplus_announce(&task->slots[0]->staging,
                          run->staging ? run->staging : AVXPLUS_BY_MESSAGE);
     }
-    return true;
 }
 
 bool avxplus_open_inbound(avxplus_task_t *task, int index)
@@ -296,7 +321,9 @@ bool avxplus_open_inbound(avxplus_task_t *task, int index)
     } else if (staging && state->store.depth) {
         state->store.base =
             aligned_alloc(AVXPLUS_UNIT, (size_t) state->store.depth * state->store.piece_bytes);
-        staging = state->store.base ? staging : 0; /* until there is memory */
+        if (!state->store.base) {
+            run_out_of_memory(task);
+        }
     }
     return state->opened = staging != 0;
 }
@@ -335,7 +362,8 @@ static bool write_back(avxplus_task_t *task, state_t *step, uint32_t *place)
 {
     run_t *run = task->run;
     state_t *theirs = &run->values[step->partner];
-    if (!theirs->way.handover) {
+    if (!theirs->way.handover || avxplus_ports.is_under_checker
+        || theirs->directory->is_under_checker) {
         return false;
     }
     if (run->out_is_shared && theirs->directory->out_is_shared) {

@@ -24,7 +24,7 @@ typedef struct {
 /* At the start of a rank's staging. The handovers follow it, and then the rings. */
 typedef struct {
     uintptr_t in, out;
-    bool out_is_shared;
+    bool out_is_shared, is_under_checker;
     uint32_t handovers[]; /* by member: the offset of its first */
 } directory_t;
 
@@ -65,8 +65,11 @@ typedef struct {
     size_t slice_count, piece_count; /* elements */
     long pieces;
     avxplus_range_t window; /* what this rank delivers */
-    size_t out_first;       /* the element of the vector that starts the output */
-    bool input_at_risk;     /* it must be copied before a result can replace it */
+    /* A scatter in place puts its result where input may still be unread. Either it follows the
+     * copying of the first block piece by piece, or it waits in `block` until the end. */
+    bool first_block_at_risk;
+    char *block;
+    bool input_at_risk; /* it must be copied before a result can replace it */
     bool in_is_shared, out_is_shared;
     uint32_t staging;
     state_t *values;
@@ -74,10 +77,11 @@ typedef struct {
     cursor_t receives, sends;
     avxplus_operand_t *operands;
     char *memory, *scratch;
+    char *sink; /* for the messages that a rank without memory must still receive */
 } run_t;
 
-/* Makes task->run, and tells the node where this rank's pieces will be. False if out of memory. */
-bool avxplus_lay_out(avxplus_task_t *task);
+/* Makes task->run, and tells the node where this rank's pieces will be. */
+void avxplus_lay_out(avxplus_task_t *task);
 
 /* Learns whether a peer hands its pieces over or sends them. False until it has said. */
 bool avxplus_open_inbound(avxplus_task_t *task, int index);
@@ -92,8 +96,10 @@ avxplus_range_t avxplus_piece_of(const avxplus_task_t *task, int slice, long pie
 /* Whether steps find a value in the user's buffer, even if it is also copied for others. */
 static inline bool is_read_in_place(const avxplus_task_t *task, const avxplus_plan_value_t *value)
 {
-    return value->origin == AVXPLUS_INPUT && !task->reducer->load
-           && !((run_t *) task->run)->input_at_risk;
+    const run_t *run = task->run;
+    bool is_at_risk =
+        run->input_at_risk || (run->first_block_at_risk && value == task->plan->values);
+    return value->origin == AVXPLUS_INPUT && !task->reducer->load && !is_at_risk;
 }
 
 #endif

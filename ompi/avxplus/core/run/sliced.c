@@ -69,6 +69,27 @@ static bool has_room_for(const avxplus_task_t *task, int index, long piece)
     return has_room;
 }
 
+/* Where an element of this rank's result goes, for a type that travels as it lies. */
+static char *result_at(const avxplus_task_t *task, size_t element)
+{
+    const run_t *run = task->run;
+    char *first = run->block ? run->block : task->job.out;
+    return first + (element - run->window.first) * task->reducer->size;
+}
+
+static void keep_result(const avxplus_task_t *task, const char *from, avxplus_range_t range)
+{
+    const run_t *run = task->run;
+    const avxplus_reducer_t *reducer = task->reducer;
+    if (!run->block) {
+        avxplus_store(reducer, from, task->job.out, range.first - run->window.first,
+                      avxplus_length(range));
+    } else if (from != result_at(task, range.first)) {
+        avxplus_copy(result_at(task, range.first), from,
+                     avxplus_length(range) * reducer->size - reducer->padding);
+    }
+}
+
 /* A result that this rank keeps is made in its output and copied from there: memcpy replaces whole
  * cache lines without first fetching them from the readers, as a kernel's stores must. `copied` is
  * the source of a step that only copies. */
@@ -95,9 +116,8 @@ static void compute(const avxplus_task_t *task, int index, int copied, int slice
                 (avxplus_operand_t){locate_source(task, source->value, slice, piece, range),
                                     plan->values[source->value].content, source->count};
         }
-        char *to = avxplus_length(kept) == count && !reducer->load
-                       ? task->job.out + (range.first - run->out_first) * size
-                       : own;
+        char *to =
+            avxplus_length(kept) == count && !reducer->load ? result_at(task, range.first) : own;
         avxplus_combine(reducer,
                         &(avxplus_sum_t){run->operands, step->sources, step->count, step->content},
                         to, count, run->scratch);
@@ -107,8 +127,7 @@ static void compute(const avxplus_task_t *task, int index, int copied, int slice
         avxplus_copy(own, result, count * size - reducer->padding);
     }
     if (avxplus_length(kept) && !(is_needed && own == task->job.out + range.first * size)) {
-        avxplus_store(reducer, result + (kept.first - range.first) * size, task->job.out,
-                      kept.first - run->out_first, avxplus_length(kept));
+        keep_result(task, result + (kept.first - range.first) * size, kept);
     }
 }
 
@@ -182,6 +201,14 @@ static void announce(const avxplus_task_t *task, int index, long piece)
     }
 }
 
+static bool may_replace_input(const run_t *run, const avxplus_plan_value_t *result, long piece)
+{
+    if (run->first_block_at_risk) {
+        return run->values[0].made > piece;
+    }
+    return !run->input_at_risk || run->values[result->input].made > piece;
+}
+
 static bool take_step(avxplus_task_t *task, int index)
 {
     const avxplus_plan_t *plan = task->plan;
@@ -190,8 +217,7 @@ static bool take_step(avxplus_task_t *task, int index)
     run_t *run = task->run;
     state_t *state = &run->values[index];
     long piece = state->made;
-    bool is_ready =
-        !value->delivers || !run->input_at_risk || run->values[value->input].made > piece;
+    bool is_ready = !value->delivers || may_replace_input(run, value, piece);
     for (int i = 0; is_ready && i < value->sources; i++) {
         is_ready = run->values[sources[i].value].made > piece
                    || is_read_in_place(task, &plan->values[sources[i].value]);
@@ -250,6 +276,11 @@ static bool look_at_inbound(avxplus_task_t *task, int index)
 
 static char *message_at(const avxplus_task_t *task, int index, avxplus_slices_t slices, long piece)
 {
+    const run_t *run = task->run;
+    const store_t *store = &run->values[index].store;
+    if (store->depth && !store->base) {
+        return run->sink;
+    }
     return locate(task, index, slices.first, piece, avxplus_piece_of(task, slices.first, piece));
 }
 
@@ -266,9 +297,8 @@ static bool start_receive(avxplus_task_t *task, int index, long piece)
     }
     size_t bytes = message_bytes(task, index, inbound->slices, piece);
     if (bytes) {
-        avxplus_receive(task, inbound->giver.rank, task->tag,
-                        message_at(task, index, inbound->slices, piece), bytes,
-                        &state->way.transfers[piece % IN_FLIGHT]);
+        avxplus_receive(task, inbound->giver.rank, message_at(task, index, inbound->slices, piece),
+                        bytes, &state->way.transfers[piece % IN_FLIGHT]);
     }
     state->way.started++;
     return true;
@@ -285,8 +315,7 @@ static bool start_send(avxplus_task_t *task, int index, long piece)
     }
     size_t bytes = message_bytes(task, gift->value, gift->slices, piece);
     if (bytes) {
-        avxplus_send(task, gift->taker.rank, task->tag,
-                     message_at(task, gift->value, gift->slices, piece),
+        avxplus_send(task, gift->taker.rank, message_at(task, gift->value, gift->slices, piece),
                      task->header.error ? 0 : bytes, &way->transfers[piece % IN_FLIGHT]);
     }
     way->started++;
@@ -340,28 +369,11 @@ static avxplus_status_t what_is_awaited(const avxplus_task_t *task)
     return status;
 }
 
-static void move_block_up(const avxplus_task_t *task)
-{
-    const run_t *run = task->run;
-    const avxplus_reducer_t *reducer = task->reducer;
-    size_t count = avxplus_length(run->window),
-           most = avxplus_block_count(reducer, run->piece_count);
-    if (!reducer->store) {
-        memmove(task->job.out, task->job.out + run->window.first * reducer->size,
-                count * reducer->size);
-    }
-    for (size_t first = 0; reducer->store && first < count; first += most) {
-        size_t part = avxplus_smaller(most, count - first);
-        avxplus_load(reducer, task->job.out, run->window.first + first, part, run->scratch);
-        avxplus_store(reducer, run->scratch, task->job.out, first, part);
-    }
-}
-
 static void end(avxplus_task_t *task)
 {
     run_t *run = task->run;
-    if (run->out_first != run->window.first && !task->header.error) {
-        move_block_up(task);
+    if (run->block && !task->header.error) {
+        avxplus_store(task->reducer, run->block, task->job.out, 0, avxplus_length(run->window));
     }
     for (int i = 0; i < task->plan->value_count; i++) {
         const avxplus_plan_value_t *value = &task->plan->values[i];
@@ -370,16 +382,19 @@ static void end(avxplus_task_t *task)
             free(run->values[i].store.base);
         }
     }
-    avxplus_put_memory(avxplus_kept_for(task), run->memory);
-    free(run);
+    if (run->memory) {
+        avxplus_put_scratch(&avxplus_kept_for(task)->spare, run->memory);
+    }
+    avxplus_free(run->sink);
+    avxplus_free(run);
     task->run = NULL;
 }
 
 avxplus_status_t avxplus_sliced(avxplus_task_t *task)
 {
     const avxplus_plan_t *plan = task->plan;
-    if (!task->run && !avxplus_lay_out(task)) {
-        return AVXPLUS_NO_MEMORY;
+    if (!task->run) {
+        avxplus_lay_out(task);
     }
     run_t *run = task->run;
     for (bool moved = true; moved; task->moves += moved) {

@@ -35,7 +35,7 @@ static void enter_channel(avxplus_task_t *task, int positions)
     task->phase = AVXPLUS_STARTING;
     task->claimed = 0;
     task->shared = task->direct = false;
-    task->plan = task->run = NULL;
+    task->plan = task->run = task->uncut = NULL;
     task->newer = NULL;
     task->older = channel->newest;
     *(task->older ? &task->older->newer : &channel->oldest) = channel->newest = task;
@@ -47,12 +47,15 @@ void avxplus_start(avxplus_task_t *task)
     task->header =
         (avxplus_header_t){.count = task->job.count,
                            .signature = signature_of(task),
-                           .marks = avxplus_is_sliced(task) ? AVXPLUS_SLICED : 0,
+                           .marks = avxplus_is_long(task) ? AVXPLUS_LONG : 0,
                            .error = (uint8_t) task->refusal,
                            .room = (uint8_t) avxplus_smaller(
                                UINT8_MAX, heap ? heap->bytes / AVXPLUS_ROOM_UNIT : SIZE_MAX)};
     task->introduced = NULL;
     enter_channel(task, is_flat(task) ? 1 : AVXPLUS_NO_SLOT);
+    if (avxplus_is_long(task) && !task->reducer->kernel) {
+        avxplus_prepare_uncut(task);
+    }
 }
 
 static void finish(avxplus_task_t *task)
@@ -60,6 +63,9 @@ static void finish(avxplus_task_t *task)
     avxplus_channel_t *channel = task->channel;
     if (task->plan) {
         avxplus_put_plan(task->plan);
+    }
+    if (task->uncut) {
+        avxplus_drop_uncut(task);
     }
     task->posted = false;
     *(task->older ? &task->older->newer : &channel->oldest) = task->newer;
@@ -69,27 +75,44 @@ static void finish(avxplus_task_t *task)
     }
 }
 
-static avxplus_status_t follow_plan(avxplus_task_t *task, int phase)
+static void follow_plan(avxplus_task_t *task, int phase, avxplus_plan_key_t key)
 {
     task->phase = phase;
     avxplus_put_plan(task->plan);
-    task->plan =
-        avxplus_get_plan(&avxplus_kept_for(task)->plans, topology_of(task),
-                         phase == AVXPLUS_WHOLE ? &task->choice.opening : &task->choice.slicing);
-    return task->plan ? AVXPLUS_DONE : AVXPLUS_NO_MEMORY;
+    task->plan = avxplus_get_plan(&avxplus_kept_for(task)->plans, topology_of(task), &key);
+}
+
+/* An early call leaves its positions unused, unless it has pieces to hand over. */
+static bool takes_slots(const avxplus_task_t *task)
+{
+    return !task->is_early || task->choice.slicing.stripes;
+}
+
+/* Slots are claimed in the order of their positions. */
+static bool is_next_to_claim(const avxplus_task_t *task)
+{
+    const avxplus_task_t *older = task->older;
+    while (older && !takes_slots(older)) {
+        older = older->older;
+    }
+    return !older || older->claimed == older->positions;
 }
 
 static avxplus_status_t claim_slots(avxplus_task_t *task)
 {
     avxplus_channel_t *channel = task->channel;
+    if (channel->claimed < task->position) {
+        if (!is_next_to_claim(task)) {
+            return AVXPLUS_AWAITS_RANK;
+        }
+        channel->claimed = task->position;
+    }
     for (; task->claimed < task->positions; task->claimed++) {
-        bool its_turn = channel->claimed == task->position + (uint64_t) task->claimed;
-        avxplus_slot_t *slot = task->slots[task->claimed] =
-            its_turn ? avxplus_claim(channel) : NULL;
+        avxplus_slot_t *slot = task->slots[task->claimed] = avxplus_claim(channel);
         if (!slot) {
             return AVXPLUS_AWAITS_RANK;
         }
-        if (task->header.marks & AVXPLUS_SLICED) {
+        if (task->header.marks & AVXPLUS_LONG) {
             avxplus_announce(&slot->staging, 0);
         }
     }
@@ -109,14 +132,13 @@ static bool post_flat(avxplus_task_t *task)
     return task->posted;
 }
 
-static avxplus_status_t open_task(avxplus_task_t *task, bool shared)
+static avxplus_status_t open_in_shared_memory(avxplus_task_t *task)
 {
-    avxplus_status_t status = shared ? claim_slots(task) : AVXPLUS_DONE;
-    task->shared = shared;
-    task->posted = task->posted && shared;
-    if (!shared) {
-        avxplus_choose_messages(topology_of(task), &task->choice);
-    } else if (!status && is_flat(task)) {
+    task->shared = true;
+    if (claim_slots(task)) {
+        return AVXPLUS_AWAITS_RANK;
+    }
+    if (is_flat(task)) {
         if (!post_flat(task) && task->is_patient) {
             return AVXPLUS_AWAITS_RANK;
         }
@@ -127,7 +149,32 @@ static avxplus_status_t open_task(avxplus_task_t *task, bool shared)
             return AVXPLUS_DONE;
         }
     }
-    return status ? status : follow_plan(task, AVXPLUS_WHOLE);
+    follow_plan(task, AVXPLUS_WHOLE, task->choice.opening);
+    return AVXPLUS_DONE;
+}
+
+static avxplus_status_t open_task(avxplus_task_t *task)
+{
+    avxplus_link_state_t link = avxplus_link_state(task->channel);
+    /* It takes the same way as later calls, so that it waits for the same ranks. */
+    if (task->is_early) {
+        follow_plan(task, AVXPLUS_WHOLE, task->choice.opening);
+        return AVXPLUS_DONE;
+    }
+    if (link == AVXPLUS_UNSHARED) {
+        task->posted = false;
+        follow_plan(task, AVXPLUS_WHOLE,
+                    avxplus_opening_by_messages(topology_of(task), &task->choice));
+        return AVXPLUS_DONE;
+    }
+    if (link == AVXPLUS_SHARED) {
+        return open_in_shared_memory(task);
+    }
+    /* The peers may finish linking while this rank is away, and must not wait for its post. */
+    if (!task->posted && task->channel->own && is_flat(task) && !claim_slots(task)) {
+        post_flat(task);
+    }
+    return AVXPLUS_AWAITS_MESSAGE;
 }
 
 /* All ranks of a flat group always post, so a long call can hear from all at once. */
@@ -135,43 +182,55 @@ static avxplus_status_t go_flat(avxplus_task_t *task)
 {
     avxplus_flat_t flat = as_flat(task);
     avxplus_operand_t operands[AVXPLUS_GROUP_SIZE];
-    int heard = avxplus_is_sliced(task) ? task->channel->members : avxplus_flat_taken(&flat);
+    int heard = avxplus_is_long(task) ? task->channel->members : avxplus_flat_taken(&flat);
     avxplus_status_t status =
         task->defers ? AVXPLUS_AWAITS_RANK : avxplus_flat_hear(&flat, heard, false, operands);
     if (status == AVXPLUS_AWAITS_MESSAGE) {
-        return follow_plan(task, AVXPLUS_WHOLE);
+        follow_plan(task, AVXPLUS_WHOLE, task->choice.opening);
+        return AVXPLUS_DONE;
     }
-    return status ? status : avxplus_flat_combine(&flat, heard, operands);
+    if (!status) {
+        avxplus_flat_combine(&flat, heard, operands);
+    }
+    return status;
 }
 
 static avxplus_status_t go_whole(avxplus_task_t *task)
 {
     avxplus_status_t status = avxplus_whole(task);
     if (!status && task->shared && !task->header.error
-        && (avxplus_hears_all(task->job.kind) || avxplus_is_sliced(task))) {
+        && (avxplus_hears_all(task->job.kind) || avxplus_is_long(task))) {
         avxplus_note_done(task->channel, &task->header, task->position);
     }
     return status;
 }
 
-/* The peers may finish linking while this rank is away, and must not have to wait for its post. */
-static avxplus_status_t post_while_linking(avxplus_task_t *task)
+/* An early call has heard from every rank by now, so the link keeps it waiting for nobody new. */
+static avxplus_status_t start_slicing(avxplus_task_t *task)
 {
-    if (!task->posted && task->channel->own && is_flat(task) && claim_slots(task) == AVXPLUS_DONE) {
-        post_flat(task);
+    avxplus_want_link(task->channel->comm);
+    avxplus_link_state_t link = avxplus_link_state(task->channel);
+    if (link == AVXPLUS_LINKING) {
+        return AVXPLUS_AWAITS_MESSAGE;
     }
-    return AVXPLUS_AWAITS_MESSAGE;
+    if (link == AVXPLUS_UNSHARED) {
+        avxplus_slice_by_messages(topology_of(task), &task->choice);
+    } else if (task->is_early) {
+        if (claim_slots(task)) {
+            return AVXPLUS_AWAITS_RANK;
+        }
+        task->shared = true;
+        avxplus_post(task->slots[0], &task->header, AVXPLUS_IN_SLOT, task->position);
+    }
+    follow_plan(task, AVXPLUS_SLICING, task->choice.slicing);
+    return AVXPLUS_DONE;
 }
 
 static avxplus_status_t advance(avxplus_task_t *task)
 {
-    avxplus_link_state_t link = avxplus_link_state(task->channel);
     avxplus_status_t status = AVXPLUS_DONE;
-    if (link == AVXPLUS_LINKING) {
-        return post_while_linking(task);
-    }
     if (task->phase == AVXPLUS_STARTING) {
-        status = open_task(task, link == AVXPLUS_SHARED);
+        status = open_task(task);
     }
     if (!status && task->phase == AVXPLUS_FLAT) {
         status = go_flat(task);
@@ -179,12 +238,14 @@ static avxplus_status_t advance(avxplus_task_t *task)
     if (!status && task->phase == AVXPLUS_WHOLE) {
         status = go_whole(task);
     }
-    if (!status && task->phase != AVXPLUS_SLICING && avxplus_is_sliced(task)
-        && !task->header.error) {
-        status = follow_plan(task, AVXPLUS_SLICING);
+    if (!status && task->phase < AVXPLUS_AGREED && avxplus_is_long(task) && !task->header.error) {
+        task->phase = AVXPLUS_AGREED;
+    }
+    if (!status && task->phase == AVXPLUS_AGREED) {
+        status = task->uncut ? avxplus_uncut(task) : start_slicing(task);
     }
     if (!status && task->phase == AVXPLUS_SLICING) {
-        status = task->defers ? AVXPLUS_AWAITS_PIECE : avxplus_sliced(task);
+        status = avxplus_sliced(task);
     }
     return status ? status : task->header.error;
 }
@@ -200,6 +261,7 @@ void avxplus_start_introduction(avxplus_task_t *task, avxplus_channel_t *channel
     task->channel = channel->comm->channels[AVXPLUS_NONBLOCKING];
     task->header = (avxplus_header_t){0};
     task->introduced = channel;
+    task->is_early = false;
     enter_channel(task, 1);
 }
 
@@ -255,9 +317,21 @@ void avxplus_abandon(avxplus_task_t *task)
     avxplus_run(task);
 }
 
+void avxplus_discard(avxplus_task_t *task)
+{
+    if (task->run) {
+        avxplus_put_scratch(&avxplus_kept_for(task)->spare, task->run);
+    }
+    finish(task);
+}
+
 const char *avxplus_algorithm_of(const avxplus_task_t *task)
 {
-    return avxplus_is_sliced(task)         ? task->choice.slicing.algorithm->name
-           : task->shared && is_flat(task) ? AVXPLUS_FLAT_NAME
-                                           : task->choice.opening.algorithm->name;
+    if (avxplus_is_long(task)) {
+        return task->reducer->kernel ? task->choice.slicing.algorithm->name : "uncut";
+    }
+    if (!task->shared && !task->is_early) {
+        return avxplus_opening_by_messages(topology_of(task), &task->choice).algorithm->name;
+    }
+    return is_flat(task) ? AVXPLUS_FLAT_NAME : task->choice.opening.algorithm->name;
 }

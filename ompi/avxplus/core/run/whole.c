@@ -2,13 +2,14 @@
  * short. */
 #include "ompi/avxplus/core/run/task.h"
 
-#include <stdlib.h>
-
 enum {
     /* A rank that needs nothing back could send for ever. After so many bytes it asks for receipts,
      * and before it asks again it waits for them. The host keeps some bytes for each message. */
     UNRECEIPTED_BYTES = 1 << 20,
-    MESSAGE_OVERHEAD = 512
+    MESSAGE_OVERHEAD = 512,
+    /* A post does not wait for its reader, so neither may the early message that stands in for it.
+     * That goes in fragments which every transport sends without asking the receiver. */
+    FRAGMENT_BYTES = 3968
 };
 
 typedef struct {
@@ -19,16 +20,22 @@ typedef struct {
 typedef struct {
     const char *data;
     message_t *message; /* of an inbound, once it is expected */
+    size_t expected;    /* the bytes of it that receives have been started for */
     avxplus_transfer_t transfer;
     bool heard, asks;
 } state_t;
+
+typedef struct {
+    const char *next, *end; /* what is still to be sent */
+    avxplus_transfer_t transfer;
+} outbound_t;
 
 typedef struct {
     size_t count;
     int next_value, next_gift, result;
     bool posted[AVXPLUS_NO_SLOT], by_message[AVXPLUS_NO_SLOT], answered;
     state_t *values, verdict;
-    avxplus_transfer_t *sends; /* by gift */
+    outbound_t *sends; /* by gift */
     avxplus_operand_t *operands;
     char *scratch, *unused;
 } run_t;
@@ -43,13 +50,34 @@ static message_t *make_message(run_t *run, size_t bytes)
     return message;
 }
 
+static bool is_posted(const avxplus_task_t *task, const avxplus_edge_t *edge)
+{
+    return edge->member >= 0 && !task->is_early;
+}
+
+/* The bytes of a message's next fragment, if so many are left. */
+static size_t fragment_bytes(const avxplus_task_t *task, int rank, size_t left)
+{
+    if (!task->is_early || left <= FRAGMENT_BYTES) {
+        return left;
+    }
+    return avxplus_member_of(&task->channel->comm->topology, rank) < 0 ? left : FRAGMENT_BYTES;
+}
+
 /* The host can write past the end of a receive that is too short, so there is room for whatever a
  * peer with another count may send. */
 static void expect(avxplus_task_t *task, int rank, state_t *state, size_t room)
 {
     state->message = make_message(task->run, room);
-    avxplus_receive(task, rank, task->tag, state->message, sizeof(message_t) + room,
-                    &state->transfer);
+    state->expected = fragment_bytes(task, rank, sizeof(message_t) + room);
+    avxplus_receive(task, rank, state->message, state->expected, &state->transfer);
+}
+
+/* A transfer holds its communicator, so none may be under way when a user's function is left by an
+ * exception. Only a blocking call survives that. */
+static bool may_be_left(const avxplus_task_t *task)
+{
+    return !task->reducer->kernel && task->channel->blocking;
 }
 
 static size_t bytes_of(const avxplus_task_t *task, int value)
@@ -58,46 +86,90 @@ static size_t bytes_of(const avxplus_task_t *task, int value)
            * avxplus_size_of(task->reducer, task->plan->values[value].content);
 }
 
-static bool begin(avxplus_task_t *task)
+static void begin(avxplus_task_t *task)
 {
     const avxplus_plan_t *plan = task->plan;
-    size_t count = avxplus_is_sliced(task) ? 0 : task->job.count;
+    size_t count = avxplus_is_long(task) ? 0 : task->job.count;
     size_t values = (size_t) plan->value_count, gifts = (size_t) plan->gift_count;
-    size_t states = values * sizeof(state_t) + gifts * sizeof(avxplus_transfer_t);
+    size_t states = values * sizeof(state_t) + gifts * sizeof(outbound_t);
     size_t operands = (size_t) plan->most_sources * sizeof(avxplus_operand_t);
     size_t scratch = count ? avxplus_scratch_bytes(task->reducer, plan->most_count, count) : 0;
-    size_t rooms = (size_t) plan->messages_in + avxplus_is_sliced(task);
+    int messages = task->is_early ? plan->inbound_count : plan->messages_in;
+    size_t rooms = (size_t) messages + avxplus_is_long(task);
     size_t copies = (values + gifts + 1) * spacing(count * task->reducer->partial_size);
-    run_t *run = task->run = avxplus_get_memory(
-        avxplus_kept_for(task), sizeof *run + states + operands + AVXPLUS_LINE + scratch
-                                    + rooms * spacing(task->choice.room) + copies);
-    if (!run) {
-        return false;
-    }
+    run_t *run = task->run = avxplus_get_scratch(
+        &avxplus_kept_for(task)->spare, sizeof *run + states + operands + AVXPLUS_LINE + scratch
+                                            + rooms * spacing(task->choice.room) + copies);
     *run = (run_t){count, .result = AVXPLUS_NONE};
     run->values = memset(run + 1, 0, states);
-    run->sends = (avxplus_transfer_t *) (run->values + values);
+    run->sends = (outbound_t *) (run->values + values);
     run->operands = (avxplus_operand_t *) (run->sends + gifts);
     run->scratch = avxplus_align_line((char *) run->operands + operands);
     run->unused = run->scratch + scratch;
     run->posted[0] = task->posted;
-    for (int i = 0; i < plan->value_count; i++) {
+    for (int i = 0; !may_be_left(task) && i < plan->value_count; i++) {
         const avxplus_plan_value_t *value = &plan->values[i];
-        if (value->origin == AVXPLUS_INBOUND && value->giver.member < 0 && !value->giver.joins) {
+        if (value->origin == AVXPLUS_INBOUND && !is_posted(task, &value->giver)
+            && !value->giver.joins) {
             expect(task, value->giver.rank, &run->values[i], task->choice.room);
         }
     }
-    if (avxplus_is_sliced(task) && plan->parent != AVXPLUS_NONE) {
+    if (avxplus_is_long(task) && plan->parent != AVXPLUS_NONE) {
         int ranks = task->channel->comm->topology.ranks;
         task->header.asks = 1 + (plan->parent < ranks ? plan->parent : plan->parent - ranks);
     }
-    return true;
+}
+
+/* False until all fragments are there. */
+static bool receive_message(avxplus_task_t *task, int rank, state_t *state)
+{
+    while (avxplus_has_ended(task, &state->transfer, 0)) {
+        if (task->header.error >= AVXPLUS_LOST_MESSAGE
+            || state->expected >= state->message->header.payload) {
+            return true;
+        }
+        size_t bytes = fragment_bytes(task, rank, state->message->header.payload - state->expected);
+        avxplus_receive(task, rank, (char *) state->message + state->expected, bytes,
+                        &state->transfer);
+        state->expected += bytes;
+    }
+    return false;
+}
+
+/* False until all fragments have left. */
+static bool send_message(avxplus_task_t *task, int gift)
+{
+    outbound_t *send = &((run_t *) task->run)->sends[gift];
+    int rank = task->plan->gifts[gift].taker.rank;
+    while (avxplus_has_ended(task, &send->transfer, 0)) {
+        if (send->next == send->end) {
+            return true;
+        }
+        size_t bytes = fragment_bytes(task, rank, (size_t) (send->end - send->next));
+        avxplus_send(task, rank, send->next, bytes, &send->transfer);
+        send->next += bytes;
+    }
+    return false;
+}
+
+/* Takes all sends further. True if they, and the receives, have ended. */
+static bool is_settled(avxplus_task_t *task)
+{
+    run_t *run = task->run;
+    bool settled = true;
+    for (int i = 0; i < run->next_gift; i++) {
+        settled &= send_message(task, i);
+    }
+    for (int i = 0; settled && i < run->next_value; i++) {
+        settled = avxplus_has_ended(task, &run->values[i].transfer, 0);
+    }
+    return settled;
 }
 
 static avxplus_status_t read_message(avxplus_task_t *task, int rank, state_t *state)
 {
     const avxplus_topology_t *topology = &task->channel->comm->topology;
-    if (!avxplus_has_ended(task, &state->transfer, 0)) {
+    if (!receive_message(task, rank, state)) {
         return AVXPLUS_AWAITS_MESSAGE;
     }
     if (state->heard || task->header.error >= AVXPLUS_LOST_MESSAGE) {
@@ -113,7 +185,9 @@ static avxplus_status_t read_message(avxplus_task_t *task, int rank, state_t *st
     state->asks = message->header.asks == topology->rank + 1;
     state->data = (const char *) (message + 1);
     if (message->header.marks & AVXPLUS_WANTS_RECEIPT) {
-        avxplus_receive(task, rank, AVXPLUS_RECEIPT_TAG, NULL, 0, &state->transfer);
+        avxplus_label_t label = {task->receipt_tag, 0};
+        avxplus_note_error(&task->header, avxplus_ports.receive(task->channel->comm->port, rank,
+                                                                label, NULL, 0, &state->transfer));
     }
     return AVXPLUS_DONE;
 }
@@ -127,6 +201,9 @@ static avxplus_status_t take(avxplus_task_t *task, int index)
         state->data =
             avxplus_carried_count(task) ? state[-1].data + bytes_of(task, index - 1) : NULL;
         return AVXPLUS_DONE;
+    }
+    if (!state->message && !is_posted(task, giver)) {
+        expect(task, giver->rank, state, task->choice.room);
     }
     if (!state->message) {
         const avxplus_slot_t *slot =
@@ -200,7 +277,7 @@ static avxplus_status_t make(avxplus_task_t *task, int index)
         }
     } else if (avxplus_only_copies(task->plan, value, task->reducer)) {
         state->data = run->values[task->plan->sources[value->first_source].value].data;
-    } else if (task->defers) {
+    } else if (task->defers || (may_be_left(task) && !is_settled(task))) {
         return AVXPLUS_AWAITS_MESSAGE;
     } else {
         state->data = combine(task, index);
@@ -242,10 +319,10 @@ static int give(avxplus_task_t *task, int index)
     const avxplus_edge_t *taker = &plan->gifts[index].taker;
     avxplus_channel_t *channel = task->channel;
     run_t *run = task->run;
-    if (taker->member >= 0 && !run->posted[taker->slot]) {
+    if (is_posted(task, taker) && !run->posted[taker->slot]) {
         post(task, taker->slot, plan->gifts[index].value);
     }
-    if (taker->member >= 0 && !run->by_message[taker->slot]) {
+    if (is_posted(task, taker) && !run->by_message[taker->slot]) {
         return index + 1;
     }
     message_t *message = make_message(run, 0);
@@ -257,12 +334,15 @@ static int give(avxplus_task_t *task, int index)
     run->unused = avxplus_align_line(end);
     *message = (message_t){task->position, task->header};
     size_t bytes = (size_t) (end - (char *) message);
+    message->header.payload = (uint32_t) bytes;
     if (task->header.marks & AVXPLUS_WANTS_RECEIPT) {
-        avxplus_send(task, taker->rank, AVXPLUS_RECEIPT_TAG, NULL, 0,
-                     &channel->receipts[channel->receipt_count++]);
+        channel->receipts->holders++;
+        avxplus_ports.ask_receipt(channel->comm->port, taker->rank, task->receipt_tag,
+                                  channel->receipts);
     }
     channel->unreceipted_bytes += bytes + MESSAGE_OVERHEAD;
-    avxplus_send(task, taker->rank, task->tag, message, bytes, &run->sends[index]);
+    run->sends[index] = (outbound_t){(const char *) message, end, NULL};
+    send_message(task, index);
     return next;
 }
 
@@ -274,15 +354,15 @@ static avxplus_status_t hold_back(avxplus_task_t *task)
         || !task->plan->gift_count || task->older) {
         return AVXPLUS_DONE;
     }
-    for (; channel->receipt_count > 0; channel->receipt_count--) {
-        if (!avxplus_has_ended(task, &channel->receipts[channel->receipt_count - 1], 0)) {
-            return AVXPLUS_AWAITS_MESSAGE;
-        }
+    if (!channel->receipts) {
+        channel->receipts = avxplus_malloc(sizeof *channel->receipts);
+        atomic_init(&channel->receipts->holders, 1);
     }
-    free(channel->receipts);
-    channel->receipts = calloc((size_t) task->plan->gift_count, sizeof *channel->receipts);
+    if (channel->receipts->holders > 1) {
+        return AVXPLUS_AWAITS_MESSAGE;
+    }
     channel->unreceipted_bytes = 0;
-    task->header.marks |= channel->receipts ? AVXPLUS_WANTS_RECEIPT : 0;
+    task->header.marks |= AVXPLUS_WANTS_RECEIPT;
     return AVXPLUS_DONE;
 }
 
@@ -308,10 +388,11 @@ static avxplus_status_t pass_verdict(avxplus_task_t *task)
         if (run->values[i].asks && !answer) {
             answer = make_message(run, 0);
             *answer = (message_t){task->position, task->header};
-            answer->header.marks &= AVXPLUS_SLICED;
+            answer->header.marks &= AVXPLUS_LONG;
+            answer->header.payload = sizeof *answer;
         }
         if (run->values[i].asks) {
-            avxplus_send(task, task->plan->values[i].giver.rank, task->tag, answer, sizeof *answer,
+            avxplus_send(task, task->plan->values[i].giver.rank, answer, sizeof *answer,
                          &run->values[i].transfer);
         }
     }
@@ -335,24 +416,29 @@ static avxplus_status_t proceed(avxplus_task_t *task)
             break;
         }
     }
+    /* A peer may be waiting for a fragment, and must get the last before any verdict. */
+    if (task->is_early && !is_settled(task)) {
+        return AVXPLUS_AWAITS_MESSAGE;
+    }
     if (!status && !run->answered && !avxplus_hears_all(task->job.kind)) {
         status = pass_verdict(task);
     }
-    for (int i = 0; !status && i < plan->value_count + plan->gift_count; i++) {
-        avxplus_transfer_t *transfer =
-            i < plan->value_count ? &run->values[i].transfer : &run->sends[i - plan->value_count];
-        status = avxplus_has_ended(task, transfer, 0) ? AVXPLUS_DONE : AVXPLUS_AWAITS_MESSAGE;
+    if (status) {
+        return status;
     }
-    return status;
+    return is_settled(task) ? AVXPLUS_DONE : AVXPLUS_AWAITS_MESSAGE;
 }
 
 avxplus_status_t avxplus_whole(avxplus_task_t *task)
 {
-    avxplus_status_t status = task->run ? AVXPLUS_DONE : hold_back(task);
-    if (!status && !task->run && !begin(task)) {
-        return AVXPLUS_NO_MEMORY;
+    if (!task->run) {
+        if (hold_back(task)) {
+            return AVXPLUS_AWAITS_MESSAGE;
+        }
+        begin(task);
     }
-    if (status || (status = proceed(task))) {
+    avxplus_status_t status = proceed(task);
+    if (status) {
         return status;
     }
     run_t *run = task->run;
@@ -363,10 +449,10 @@ avxplus_status_t avxplus_whole(avxplus_task_t *task)
                       task->job.out, 0, avxplus_length(window));
     }
     /* Those who take pieces from this rank will look there for its staging. */
-    if (avxplus_is_sliced(task) && task->shared && !run->posted[0]) {
+    if (avxplus_is_long(task) && task->shared && !run->posted[0]) {
         post(task, AVXPLUS_FIRST_SLOT, 0);
     }
-    avxplus_put_memory(avxplus_kept_for(task), run);
+    avxplus_put_scratch(&avxplus_kept_for(task)->spare, run);
     task->run = NULL;
     return AVXPLUS_DONE;
 }

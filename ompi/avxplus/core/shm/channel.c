@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "ompi/avxplus/core/memory.h"
+
 enum {
     SMALLEST_SPILL_LOG = 4,
     RESTING_CYCLES = 2000,
@@ -112,7 +114,7 @@ static void destroy(avxplus_channel_t *channel)
         end_loans(channel, UINT64_MAX);
         avxplus_release(channel->heap, avxplus_mailbox_offset(channel), mailbox_bytes(channel));
     }
-    free(channel);
+    avxplus_free(channel);
 }
 
 /* A list is visited in turn, so that all of it is seen in the end. */
@@ -254,10 +256,7 @@ avxplus_channel_t *avxplus_open_channel(struct avxplus_comm *comm,
                                         avxplus_form_t form)
 {
     avxplus_channel_t *channel =
-        calloc(1, sizeof *channel + (size_t) topology->members * sizeof *channel->peers);
-    if (!channel) {
-        return NULL;
-    }
+        avxplus_calloc(1, sizeof *channel + (size_t) topology->members * sizeof *channel->peers);
     channel->state = topology->members > 1 ? AVXPLUS_LINKING : AVXPLUS_UNSHARED;
     channel->done = channel->next = channel->claimed = AVXPLUS_FIRST_POSITION;
     channel->member = topology->member;
@@ -281,26 +280,27 @@ avxplus_channel_t *avxplus_open_channel(struct avxplus_comm *comm,
     return channel;
 }
 
+void avxplus_drop_receipts(avxplus_receipts_t *receipts)
+{
+    if (receipts && --receipts->holders == 0) {
+        avxplus_free(receipts);
+    }
+}
+
 void avxplus_close_channel(avxplus_channel_t *channel)
 {
     avxplus_heap_t *heap = channel->heap;
-    for (int i = 0; i < channel->receipt_count; i++) {
-        if (channel->receipts[i]) {
-            avxplus_ports.forget(channel->receipts[i]);
-        }
-    }
-    free(channel->receipts);
+    avxplus_drop_receipts(channel->receipts);
     if (!channel->own) {
-        free(channel);
+        avxplus_free(channel);
         return;
     }
     avxplus_ports.lock(heap);
-    if (avxplus_link_state(channel) == AVXPLUS_UNSHARED) {
+    if (avxplus_link_state(channel) != AVXPLUS_SHARED) {
         destroy(channel);
     } else {
         list_last(channel, &heap->closed);
-        for (int i = 0; avxplus_link_state(channel) == AVXPLUS_SHARED && i < channel->members;
-             i++) {
+        for (int i = 0; i < channel->members; i++) {
             atomic_fetch_add(&channel->peers[i].mailbox->closes, 1);
         }
     }
@@ -320,7 +320,7 @@ void avxplus_close_heap(avxplus_heap_t *heap)
         next = channel->next_listed;
         forget_loans(&channel->payload_loans);
         forget_loans(&channel->spill_loans);
-        free(channel);
+        avxplus_free(channel);
     }
     free(heap->extents);
     *heap = (avxplus_heap_t){0};

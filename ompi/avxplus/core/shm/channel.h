@@ -26,8 +26,8 @@ enum { AVXPLUS_IN_SLOT, AVXPLUS_BY_MESSAGE };
 typedef struct {
     uint64_t count;
     uint32_t signature; /* a hash of all else that ranks must agree on */
-    uint32_t payload;
-    int32_t asks; /* the rank whose verdict the writer awaits, plus one; or 0 */
+    uint32_t payload;   /* in a post, where its data is; in a message, how many bytes it has */
+    int32_t asks;       /* the rank whose verdict the writer awaits, plus one; or 0 */
     uint8_t marks;
     /* These cover all the ranks that the writer has heard from. */
     bool runs_ahead; /* some rank has earlier calls under way */
@@ -35,7 +35,7 @@ typedef struct {
     uint8_t room; /* the least shared memory of any, in AVXPLUS_ROOM_UNIT */
 } avxplus_header_t;
 
-enum { AVXPLUS_SLICED = 1, AVXPLUS_WANTS_RECEIPT = 2 };
+enum { AVXPLUS_LONG = 1, AVXPLUS_WANTS_RECEIPT = 2 };
 
 typedef struct {
     _Alignas(AVXPLUS_UNIT) avxplus_flag_t position;
@@ -85,8 +85,7 @@ typedef struct avxplus_channel {
 
     /* whole.c's: what was sent since receipts were last asked for, and those that are due. */
     size_t unreceipted_bytes;
-    int receipt_count;
-    avxplus_transfer_t *receipts;
+    avxplus_receipts_t *receipts;
 
     /* Under the heap's lock. */
     avxplus_loans_t payload_loans, spill_loans;
@@ -158,7 +157,7 @@ AVXPLUS_INLINE const avxplus_slot_t *avxplus_find_post(const avxplus_channel_t *
 AVXPLUS_INLINE bool avxplus_agrees(const avxplus_header_t *a, const avxplus_header_t *b)
 {
     return a->count == b->count && a->signature == b->signature
-           && !((a->marks ^ b->marks) & AVXPLUS_SLICED);
+           && !((a->marks ^ b->marks) & AVXPLUS_LONG);
 }
 
 AVXPLUS_INLINE void avxplus_note_error(avxplus_header_t *own, avxplus_status_t error)

@@ -1,6 +1,6 @@
 #include "ompi/avxplus/core/shm/link.h"
 
-#include <stdlib.h>
+#include "ompi/avxplus/core/memory.h"
 
 typedef struct {
     avxplus_place_t place;
@@ -29,6 +29,8 @@ static avxplus_status_t gather(avxplus_link_t *link)
     int members = link->topology->members;
     size_t size = record_bytes[link->phase];
     char *records = link->records[link->phase];
+    /* A phase has one message for each pair of members, so none can overtake another. */
+    avxplus_label_t label = {AVXPLUS_FIRST_LINK_TAG + (int) link->phase, 0};
     for (;;) {
         avxplus_status_t status = AVXPLUS_DONE;
         for (int i = 0; !status && i < 2 * AVXPLUS_GROUP_SIZE; i++) {
@@ -41,11 +43,11 @@ static avxplus_status_t gather(avxplus_link_t *link)
              i++) {
             size_t bytes = size * avxplus_smaller((size_t) link->known, (size_t) (members - gap));
             status =
-                avxplus_ports.receive(link->port, rank_after(link, gap), AVXPLUS_LINK_TAG,
+                avxplus_ports.receive(link->port, rank_after(link, gap), label,
                                       records + size * (size_t) gap, bytes, &link->transfers[i]);
             status = status ? status
-                            : avxplus_ports.send(link->port, rank_after(link, members - gap),
-                                                 AVXPLUS_LINK_TAG, records, bytes,
+                            : avxplus_ports.send(link->port, rank_after(link, members - gap), label,
+                                                 records, bytes,
                                                  &link->transfers[AVXPLUS_GROUP_SIZE + i]);
         }
         if (status) {
@@ -78,19 +80,18 @@ static bool attach_all(const avxplus_link_t *link)
     return attached;
 }
 
-static bool begin_phase(avxplus_link_t *link)
+static void begin_phase(avxplus_link_t *link)
 {
     void *own = link->records[link->phase] =
-        calloc((size_t) link->topology->members, record_bytes[link->phase]);
+        avxplus_calloc((size_t) link->topology->members, record_bytes[link->phase]);
     link->known = 1;
-    if (own && link->phase == AVXPLUS_SWAP_GREETINGS) {
+    if (link->phase == AVXPLUS_SWAP_GREETINGS) {
         write_greeting(link, own);
-    } else if (own && link->phase == AVXPLUS_SWAP_NAMES) {
+    } else if (link->phase == AVXPLUS_SWAP_NAMES) {
         avxplus_ports.name_segment(link->port, own);
-    } else if (own) {
+    } else {
         *(bool *) own = attach_all(link);
     }
-    return own != NULL;
 }
 
 /* What the records of the phase that just ended say. */
@@ -132,8 +133,10 @@ avxplus_status_t avxplus_link(avxplus_link_t *link)
 {
     avxplus_link_state_t state = AVXPLUS_LINKING;
     while (state == AVXPLUS_LINKING) {
-        avxplus_status_t status =
-            link->records[link->phase] || begin_phase(link) ? gather(link) : AVXPLUS_NO_MEMORY;
+        if (!link->records[link->phase]) {
+            begin_phase(link);
+        }
+        avxplus_status_t status = gather(link);
         if (status) {
             return status;
         }
@@ -142,7 +145,7 @@ avxplus_status_t avxplus_link(avxplus_link_t *link)
     }
     read_greetings(link, state == AVXPLUS_SHARED);
     for (int phase = 0; phase <= AVXPLUS_SWAP_OUTCOMES; phase++) {
-        free(link->records[phase]);
+        avxplus_free(link->records[phase]);
     }
     for (int i = AVXPLUS_LINK_CHANNELS - 1; i >= 0; i--) {
         atomic_store_explicit(&link->channels[i]->state, state, memory_order_release);

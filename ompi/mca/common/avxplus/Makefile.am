@@ -8,6 +8,8 @@ sources = \
     ../../../avxplus/core/comm.h \
     ../../../avxplus/core/engine.h \
     ../../../avxplus/core/job.h \
+    ../../../avxplus/core/memory.c \
+    ../../../avxplus/core/memory.h \
     ../../../avxplus/core/plans/across.c \
     ../../../avxplus/core/plans/builder.c \
     ../../../avxplus/core/plans/builder.h \
@@ -31,6 +33,7 @@ sources = \
     ../../../avxplus/core/run/sliced.c \
     ../../../avxplus/core/run/task.c \
     ../../../avxplus/core/run/task.h \
+    ../../../avxplus/core/run/uncut.c \
     ../../../avxplus/core/run/whole.c \
     ../../../avxplus/core/shm/channel.c \
     ../../../avxplus/core/shm/channel.h \
@@ -45,6 +48,8 @@ sources = \
     ../../../avxplus/host/account.h \
     ../../../avxplus/host/bridge.c \
     ../../../avxplus/host/call.h \
+    ../../../avxplus/host/census.c \
+    ../../../avxplus/host/census.h \
     ../../../avxplus/host/entry.c \
     ../../../avxplus/host/functions.c \
     ../../../avxplus/host/functions.h \
@@ -57,6 +62,8 @@ sources = \
     ../../../avxplus/host/progress.c \
     ../../../avxplus/host/progress.h \
     ../../../avxplus/host/properties.c \
+    ../../../avxplus/host/records.c \
+    ../../../avxplus/host/records.h \
     ../../../avxplus/host/reducers.c \
     ../../../avxplus/host/reducers.h \
     ../../../avxplus/host/request.c \

@@ -24,7 +24,8 @@ op_avx_flavor_t op_avx_support_cap(void);
 bool op_avx_stock_is_excluded(void);
 
 /* op_avx_module.c */
-ompi_op_base_module_t *op_avx_module_for(const ompi_op_t *op);
+ompi_op_base_module_t *op_avx_module_for(ompi_op_t *op);
+void op_avx_withdraw(void);
 const op_avx_kernel_t *op_avx_installed(const ompi_op_t *op, const ompi_datatype_t *type);
 
 /* report/ */

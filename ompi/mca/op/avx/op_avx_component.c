@@ -137,5 +137,6 @@ avxplus_service_t AVXPLUS_OP_SYMBOL = {
     .lane_of = op_avx_lane_of,
     .installed = op_avx_installed,
     .fill_identity = op_avx_fill_identity,
+    .withdraw = op_avx_withdraw,
 };
 AVXPLUS_OFFER_STATIC(op, avx)

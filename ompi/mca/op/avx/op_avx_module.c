@@ -6,8 +6,11 @@
 
 typedef struct {
     ompi_op_base_module_t super;
-    const ompi_op_t *op;
+    ompi_op_t *op;
     const op_avx_kernel_t *kernels; /* by lane kind */
+    /* By slot: what the table held before ours went in. */
+    ompi_op_base_handler_fn_t replaced_two[OMPI_OP_BASE_TYPE_MAX];
+    ompi_op_base_3buff_handler_fn_t replaced_three[OMPI_OP_BASE_TYPE_MAX];
 } module_t;
 
 /* Hosts differ in how many references they drop for each slot, and some drop too many. Static
@@ -65,7 +68,32 @@ static const op_avx_kernel_t *entry_for(op_avx_op_t op, int slot)
     return lane == LANE_COMPLEX_LONG_DOUBLE ? &complex32_router : kernel;
 }
 
-ompi_op_base_module_t *op_avx_module_for(const ompi_op_t *op)
+/* The host has installed all lower priorities by now. */
+static int remember_replaced(ompi_op_base_module_t *self, ompi_op_t *op)
+{
+    module_t *module = (module_t *) self;
+    memcpy(module->replaced_two, op->o_func.intrinsic.fns, sizeof module->replaced_two);
+    memcpy(module->replaced_three, op->o_3buff_intrinsic.fns, sizeof module->replaced_three);
+    return OMPI_SUCCESS;
+}
+
+/* The slots keep our modules, which the host's kernels ignore. So another thread may be reducing.
+ */
+void op_avx_withdraw(void)
+{
+    for (module_t *module = modules; module < modules + OP_AVX_OP_COUNT; module++) {
+        ompi_op_t *op = module->op;
+        for (int slot = 0; op && slot < OMPI_OP_BASE_TYPE_MAX; slot++) {
+            ompi_op_base_handler_fn_t ours = module->super.opm_fns[slot];
+            if (ours && op->o_func.intrinsic.fns[slot] == ours) {
+                op->o_func.intrinsic.fns[slot] = module->replaced_two[slot];
+                op->o_3buff_intrinsic.fns[slot] = module->replaced_three[slot];
+            }
+        }
+    }
+}
+
+ompi_op_base_module_t *op_avx_module_for(ompi_op_t *op)
 {
     op_avx_op_t which = op_avx_op_of(op);
     if (which == OP_AVX_OP_COUNT) {
@@ -74,6 +102,7 @@ ompi_op_base_module_t *op_avx_module_for(const ompi_op_t *op)
     module_t *module = &modules[which];
     OBJ_CONSTRUCT(&module->super, ompi_op_base_module_t);
     module->super.super.obj_reference_count += SPARE_REFERENCES;
+    module->super.opm_enable = remember_replaced;
     module->op = op;
     module->kernels = op_avx_service.kernels->reduce[which];
 

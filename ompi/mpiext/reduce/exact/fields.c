@@ -293,14 +293,11 @@ int mpix_reduce_fields(const mpix_terms_t *terms, mpix_fault_t *fault, MPI_Comm 
     batch_t batch = {.terms = terms, .comm = comm, .room = WORDS_PER_SUM * most + EXTRA_WORDS};
     size_t words = batch.room + EXACT_SPARE_FIELDS;
     PMPI_Comm_size(comm, &batch.ranks);
-    batch.levels.words = malloc(words * sizeof(int64_t) + survey_bytes(most + EXACT_SPARE_FIELDS));
-    if (!batch.levels.words) {
-        *fault = MPIX_NO_SCRATCH;
-        return MPI_SUCCESS;
-    }
+    size_t bytes = words * sizeof(int64_t) + survey_bytes(most + EXACT_SPARE_FIELDS);
+    batch.levels.words = mpix_get_scratch(bytes, comm);
     batch.survey = (void *) (batch.levels.words + words);
     int status = reduce_batches(&batch, fault);
-    free(batch.levels.words);
+    mpix_put_scratch(batch.levels.words);
     return status != MPI_SUCCESS || fault->code || batch.first == terms->sums
                ? status
                : mpix_reduce_whole(terms, batch.first, fault, comm);

@@ -53,6 +53,14 @@ static inline char *mpix_result_of(const mpix_terms_t *terms, size_t sum)
 
 void mpix_add_sum(const mpix_terms_t *terms, size_t sum, op_avx_exact_t *acc);
 
+/* scratch.c */
+
+enum { MPIX_MOST_SCRATCH_BYTES = (4 << 20) + 64 };
+
+/* Never NULL: it stops the job instead. */
+int64_t *mpix_get_scratch(size_t bytes, MPI_Comm comm);
+void mpix_put_scratch(int64_t *scratch);
+
 /* The two ways to reduce. Each is collective, and returns an error that the host has raised
  * already. A fault of ours, on any rank, ends up in *fault. */
 
@@ -63,6 +71,5 @@ int mpix_reduce_whole(const mpix_terms_t *terms, size_t first, mpix_fault_t *fau
 int mpix_reduce_fields(const mpix_terms_t *terms, mpix_fault_t *fault, MPI_Comm comm);
 
 #define MPIX_PEERS_FAULT ((mpix_fault_t){MPI_ERR_ARG, "another rank's arguments are bad"})
-#define MPIX_NO_SCRATCH ((mpix_fault_t){MPI_ERR_NO_MEM, "no memory for so many fields"})
 
 #endif

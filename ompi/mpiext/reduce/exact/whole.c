@@ -66,11 +66,8 @@ int mpix_reduce_whole(const mpix_terms_t *terms, size_t first, mpix_fault_t *fau
     size_t batch = mpix_least(terms->sums - first, room / op_avx_exact_packed_words(span));
     size_t words = message_words(span, batch);
     int64_t on_stack[2 * WORDS_ON_STACK];
-    int64_t *mine = words <= WORDS_ON_STACK ? on_stack : malloc(2 * words * sizeof *mine);
-    if (!mine) {
-        *fault = MPIX_NO_SCRATCH;
-        return MPI_SUCCESS;
-    }
+    int64_t *mine =
+        words <= WORDS_ON_STACK ? on_stack : mpix_get_scratch(2 * words * sizeof *mine, comm);
     /* A fault does not end this: on an intercommunicator, its own group does not hear of it. */
     int status = MPI_SUCCESS;
     for (; first < terms->sums && status == MPI_SUCCESS; first += batch) {
@@ -78,7 +75,7 @@ int mpix_reduce_whole(const mpix_terms_t *terms, size_t first, mpix_fault_t *fau
             exchange(terms, span, first, mpix_least(batch, terms->sums - first), mine, fault, comm);
     }
     if (mine != on_stack) {
-        free(mine);
+        mpix_put_scratch(mine);
     }
     return status;
 }

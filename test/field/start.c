@@ -1,0 +1,34 @@
+/* Programs whose very first call is the one under test. Any traffic before it would make the
+ * launcher fetch the other ranks' data, and hide a fault in how we read it. */
+#include "reduction.h"
+
+static void nothing(void) {}
+
+/* The argument is the function. */
+static void reduction(void) { expect_sum(function_named(argument(0)), 1, world); }
+
+static void dup_first(void)
+{
+    MPI_Comm comm;
+    MPI_Comm_dup(world, &comm);
+    expect_sum(ALLREDUCE, 1, comm);
+    MPI_Comm_free(&comm);
+}
+
+/* coll/han sets itself up, or gives up, in whichever collective comes first. */
+static void broadcast_first(void)
+{
+    int value = rank;
+    MPI_Bcast(&value, 1, MPI_INT, size - 1, world);
+    EXPECT(value == size - 1);
+    expect_sums(world);
+}
+
+int main(int argc, char **argv)
+{
+    static const scenario_t scenarios[] = {{"nothing", nothing, false},
+                                           {"reduction", reduction, false},
+                                           {"dup", dup_first, false},
+                                           {"broadcast", broadcast_first, false}};
+    return run_scenario(argc, argv, scenarios, COUNT_OF(scenarios));
+}
