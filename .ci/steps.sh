@@ -4,7 +4,6 @@
 . contrib/packages.sh
 allow_mpirun_as_root
 passed=0 failed=0 skipped=0
-aside=()
 
 # count NAME STATUS SECONDS LOG: if the step ran test scripts, each of their tests counts.
 count() {
@@ -23,33 +22,6 @@ step() {
     log=$(mktemp)
     (set -e; "${@:2}") 2>&1 </dev/null | tee "$log"
     count "$1" "${PIPESTATUS[0]}" $((SECONDS - start)) "$log"
-}
-
-# As step, in the background; await_steps shows its output. It runs at low priority, or every yield
-# of a test's waiting rank would hand it a whole time slice.
-step_aside() {
-    local log start=$SECONDS
-    log=$(mktemp)
-    aside+=("$log $1")
-    (
-        renice -n 19 -p $BASHPID >/dev/null
-        (set -e; "${@:2}") >"$log" 2>&1 </dev/null
-        echo "$? $((SECONDS - start))" >"$log.end"
-    ) &
-}
-
-await_steps() {
-    local entry log name status seconds
-    wait
-    for entry in "${aside[@]}"; do
-        read -r log name <<<"$entry"
-        read -r status seconds <"$log.end" || status=lost seconds=0
-        say "$name"
-        cat "$log"
-        count "$name" "$status" "$seconds" "$log"
-        rm -f "$log.end"
-    done
-    aside=()
 }
 
 # build_in FOLDER [CONFIGURE OPTION]...: a fresh build of this checkout, test programs included.

@@ -6,6 +6,22 @@ switch=avxswitch$$
 # shellcheck disable=SC2034
 han=coll_han_priority=50
 
+# Only this script starts processes in those namespaces.
+end_processes() {
+    local host
+    for host in "${hosts[@]}"; do
+        while ip netns pids "$host" | grep . | xargs kill -KILL 2>/dev/null; do sleep 0.1; done
+    done
+}
+
+# mpirun_across OPTION...: from the first host. A daemon that outlived it would hold its output open.
+mpirun_across() {
+    local status=0
+    "$scratch/remote" "${hosts[0]}" "timeout -k 5 $AVXPLUS_TEST_TIMEOUT $MPIRUN ${*@Q}" || status=$?
+    ((status == 0)) || end_processes
+    return $status
+}
+
 remove_hosts() {
     local namespace
     for namespace in "${hosts[@]}" "$switch"; do ip netns delete "$namespace"; done
@@ -51,10 +67,7 @@ across() {
     for i in "${!counts[@]}"; do slots+=("${hosts[i]}:${counts[i]}"); done
     (
         # shellcheck disable=SC2317
-        launch() {
-            "$scratch/remote" "${hosts[0]}" "timeout -k 5 $AVXPLUS_TEST_TIMEOUT $MPIRUN --bind-to none \
-                --map-by ${placement:-slot} --host $(IFS=,; echo "${slots[*]}") ${*@Q}"
-        }
+        launch() { mpirun_across --bind-to none --map-by "${placement:-slot}" --host "$(IFS=,; echo "${slots[*]}")" "$@"; }
         job $(($1)) "${@:2}"
     )
 }

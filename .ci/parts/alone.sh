@@ -2,26 +2,12 @@
 # previous release. The conda environments and that release's build stay in build-full.
 # shellcheck shell=bash disable=SC2154
 
-# verify NAME COMMAND...: keeps what it printed in ./output.
-verify() {
-    if "${@:2}" >output 2>&1; then echo "PASS: $1"; else cat output; echo "FAIL: $1"; false; fi
-}
-
 # refuses PATTERN COMMAND...
-refuses() { ! "${@:2}" >refusal 2>&1 && grep -E "$1" refusal; }
-
-# ranks N COMMAND...: under the mpirun on the path. Open MPI reads these variables, and MPICH does not mind.
-ranks() {
-    OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_pml=ob1 OMPI_MCA_btl=^ofi,openib,tcp,uct OMPI_MCA_rmaps_base_oversubscribe=1 \
-        PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe timeout -k 5 300 mpirun --bind-to none -n "$@"
-}
-
-# pip_install PYTHON FOLDER SOURCE: into a new environment that sees that Python's packages.
-pip_install() {
-    local start=$SECONDS
-    "$1" -m venv --system-site-packages --without-pip "$2" &&
-        "$2/bin/python" -m pip install --no-build-isolation --no-index --disable-pip-version-check "$3" || return
-    echo "pip took $((SECONDS - start)) s" >>pip.times
+refuses() {
+    local status=0
+    "${@:2}" >refusal 2>&1 || status=$?
+    # From 124 on, a status tells of a time limit or a signal.
+    ((status > 0 && status < 124)) && grep -E "$1" refusal
 }
 
 # enter_conda MPI: for a subshell, which it leaves in that MPI's folder of $outside.

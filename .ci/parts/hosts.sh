@@ -1,48 +1,5 @@
-# Parts of .ci/full: other Open MPIs. Chroots, conda environments and Open MPI's own builds stay in
-# build-full, and a later run does only what its sources have changed.
+# Parts of .ci/full: other Open MPIs.
 # shellcheck shell=bash disable=SC2154
-
-kept=$(realpath "$work")
-
-# in_chroot SUITE COMMAND: it sees $kept at the same path. The mounts are private to the command, so
-# none can outlive it.
-in_chroot() {
-    # shellcheck disable=SC2016
-    unshare --mount bash -ec 'mkdir -p "$0$1" && mount --bind "$1" "$0$1"
-        mount --rbind "$0" "$0" # a root that is a mount point lets the tests mount too
-        for folder in dev proc sys; do mount --rbind "/$folder" "$0/$folder"; done
-        exec chroot "$0" env -i PATH=/usr/lib/ccache:/usr/sbin:/usr/bin HOME=/root OMPI_ALLOW_RUN_AS_ROOT=1 \
-            OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 bash -ec "$2"' "$kept/$1" "$kept" "$2"
-}
-
-# copy_checkout FOLDER: touches only the files that differ, so that make can keep the rest.
-copy_checkout() {
-    local file
-    mkdir -p "$1" && touch "$1/copied"
-    git ls-files | { grep -vxF -f - "$1/copied" || true; } | while read -r file; do rm -f "$1/$file"; done
-    git ls-files | tee "$1/copied" | while read -r file; do
-        cmp -s "$file" "$1/$file" || { rm -f "$1/$file" && cp --parents "$file" "$1"; }
-    done
-}
-
-# prepare_chroot SUITE: with this checkout in /avxplus.
-prepare_chroot() {
-    local root=$kept/$1 mirror
-    need debootstrap iproute2
-    if [[ ! -f $root/ready ]]; then
-        # shellcheck disable=SC2016
-        mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Codename: bookworm' | sed 1q)
-        # This debootstrap has no script for a later suite, and sid's serves them all.
-        quietly "$work/debootstrap.log" debootstrap --variant=minbase "$1" "$root" "$mirror" sid
-        cp /etc/hosts "$root/etc"
-        touch "$root/ready"
-    fi
-    copy_checkout "$root/avxplus"
-    if command -v ccache >/dev/null; then in_chroot "$1" '. /avxplus/contrib/packages.sh; need ccache'; fi
-}
-
-# Without the coll components most tests would skip, and the rest would pass.
-has_everything() { grep -qx have_coll=yes "$1/test/settings.sh"; }
 
 # test_debian SUITE SERIES [SCRIPT]...: the suite from packages alone, then the scripts that it leaves out.
 test_debian() {
@@ -57,9 +14,7 @@ test_debian() {
 }
 
 part_debian13() { test_debian trixie 5.0 coll/two-hosts.test; }
-part_debian_testing() { test_debian forky 6.0 coll/two-hosts.test host/large-counts.test; }
-
-has_micromamba() { command -v micromamba >/dev/null || { echo "SKIP: micromamba is not installed"; false; }; }
+part_debian_testing() { test_debian forky 6.0 coll/two-hosts.test field/start.test host/large-counts.test; }
 
 # need_conda VERSION: conda-forge's Open MPI, in $kept/conda-VERSION.
 need_conda() {

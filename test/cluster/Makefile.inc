@@ -1,5 +1,6 @@
-# Rigs of several nodes, for .ci/full. Their scripts build the programs.
-EXTRA_DIST += cluster/slow-hosts.sh cluster/slurm.sh cluster/algorithms.test cluster/slurm.test cluster/speed cluster/summary.py
+# Rigs of several nodes, for .ci/run and .ci/full. Their scripts build the programs.
+EXTRA_DIST += cluster/slow-hosts.sh cluster/slurm.sh cluster/algorithms.test cluster/check.test \
+    cluster/slurm.test cluster/speed cluster/summary.py
 EXTRA_PROGRAMS += bin/cluster_timing bin/switch
 
 bin_cluster_timing_SOURCES = cluster/timing.c

@@ -13,12 +13,8 @@ on_node() {
         "${host_names[$1]}" "$scratch/slurm/hosts" "${@:2}" </dev/null
 }
 
-# Only this script starts processes in those namespaces.
 stop_slurm() {
-    local host
-    for host in "${hosts[@]}"; do
-        while ip netns pids "$host" | grep . | xargs kill -KILL 2>/dev/null; do sleep 0.1; done
-    done
+    end_processes
     rm -rf "$scratch/slurm"
 }
 

@@ -134,6 +134,7 @@ static void huge_element(void)
     MPI_Op_create(add, true, &op);
     double *data = zeroed(last + 1, sizeof *data);
     data[last] = rank + 1;
+    expect_sum(ALLREDUCE, 1, world);
     MPI_Exscan(MPI_IN_PLACE, data, 1, type, op, world);
     EXPECT(data[last] == 1);
     MPI_Op_free(&op);

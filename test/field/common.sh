@@ -9,7 +9,7 @@ needs_coll "${0##*/}"
 
 failures=$bin/field_failures guest=$bin/field_guest sums=$bin/field_sums user_ops=$bin/field_user_ops
 buffers=$bin/field_buffers communicators=$bin/field_communicators messages=$bin/field_messages
-start=$bin/field_start starving=$bin/field_starving
+starting=$bin/field_start starving=$bin/field_starving
 absent="has not loaded"
 ordered=coll_ordered_enable=1
 built_in=$([[ $host_has_avxplus == no ]] || echo "avxplus is part of this host")
@@ -25,7 +25,7 @@ reported() {
 # send messages whether or not there is shared memory.
 rows() {
     perl -MText::ParseWords -lne '
-        my @cells = parse_line(",", 0, s/\r$//r);
+        my @cells = parse_line(",", 0, s/\r$|\x27//gr);
         if ($. == 1) { @names = @cells; next }
         @row{@names} = @cells;
         print "@row{qw(call path setting)}" if $row{path} =~ /^(fused|ordered|host)$/ && $row{reason} ne "among the first calls"' "$scratch/report.csv" | sort -u
@@ -41,8 +41,11 @@ took() {
 # served_by PATHS LAUNCHER RANKS ...: the job succeeds, and all its reductions take those paths.
 served_by() { reported "${@:2}" && took "$1"; }
 
+# A launcher may have warnings of its own.
+says_nothing() { succeeds "$@" && ! grep avxplus "$output"; }
+
 # starts LAUNCHER RANKS ...: we serve the job, and say nothing.
-starts() { served_by 'fused|ordered' "$@" && [[ ! -s $output ]]; }
+starts() { served_by 'fused|ordered' "$@" && ! grep avxplus "$output"; }
 
 # "$on_rank" RANK NAME=VALUE PROGRAM...: sets an MCA parameter for one rank of a job.
 on_rank=$scratch/on-rank

@@ -151,12 +151,13 @@ static void barriers(void)
     }
 }
 
-/* Arguments: FUNCTION DOUBLES CALLS. The root is slow, and takes in whatever is sent meanwhile. */
+/* Arguments: FUNCTION DOUBLES CALLS [early]. The root is slow, and takes in whatever is sent
+ * meanwhile. Without an Allreduce before them, the first calls are early. */
 static void flood(void)
 {
     enum { MOST_GROWTH_KIB = 8 << 10 };
     int function = function_named(argument(0)), count = (int) strtol(argument(1), NULL, 10), found;
-    expect_sum(function, count, world);
+    expect_sum(*argument(3) ? function : ALLREDUCE, count, world);
     MPI_Barrier(world);
     long before = peak_kib();
     for (double start = now(); rank == size - 1 && now() - start < 0.5;) {

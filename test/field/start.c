@@ -15,13 +15,21 @@ static void dup_first(void)
     MPI_Comm_free(&comm);
 }
 
-/* coll/han sets itself up, or gives up, in whichever collective comes first. */
+/* coll/han sets itself up, or gives up, in whichever collective comes first. The sums are short,
+ * since 4.1.4's can crash on long ones. */
+static void short_sums(void)
+{
+    for (int function = 0; function < FUNCTIONS; function++) {
+        expect_sum(function, 1, world);
+    }
+}
+
 static void broadcast_first(void)
 {
     int value = rank;
     MPI_Bcast(&value, 1, MPI_INT, size - 1, world);
     EXPECT(value == size - 1);
-    expect_sums(world);
+    short_sums();
 }
 
 int main(int argc, char **argv)
@@ -29,6 +37,7 @@ int main(int argc, char **argv)
     static const scenario_t scenarios[] = {{"nothing", nothing, false},
                                            {"reduction", reduction, false},
                                            {"dup", dup_first, false},
+                                           {"short-sums", short_sums, false},
                                            {"broadcast", broadcast_first, false}};
     return run_scenario(argc, argv, scenarios, COUNT_OF(scenarios));
 }

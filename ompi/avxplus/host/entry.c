@@ -109,6 +109,9 @@ static __attribute__((noinline)) int serve(avxplus_module_t *module, const avxpl
                : work == &own ? avxplus_post_request(work, call->request)
                               : run_blocking(module);
     }
+    if (module->leaves_calls_to_han && call->form == AVXPLUS_BLOCKING) {
+        avxplus_leave_calls_to_han(module);
+    }
     error = avxplus_make_call(&module->below, call);
     if (avxplus_is_observed(module)) {
         avxplus_account_for_host(module, call, reason, internal);

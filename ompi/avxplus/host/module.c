@@ -54,37 +54,6 @@ avxplus_module_t *avxplus_module_on(const ompi_communicator_t *comm)
     return joining ? joining : (avxplus_module_t *) avxplus_find_module(comm, NULL);
 }
 
-/* A han that calls the top layer would, from under us, call us for ever. So its calls either skip
- * it, or skip us, as they do on a stranger. */
-static void part_ways_with_han(avxplus_module_t *module)
-{
-    mca_coll_base_module_t *han = avxplus_find_module(module->comm, "han");
-    mca_coll_base_comm_coll_t *below = &module->below;
-    bool allreduce = han && below->coll_allreduce_module == han;
-    bool reduce = han && below->coll_reduce_module == han;
-    if (!allreduce && !reduce) {
-        return;
-    }
-    if (avxplus_has_strangers(module->comm)) {
-        module->leaves_calls_to_han = true;
-        below->coll_allreduce = allreduce ? NULL : below->coll_allreduce;
-        below->coll_reduce = reduce ? NULL : below->coll_reduce;
-        return;
-    }
-    mca_coll_base_avail_coll_t *entry;
-    OPAL_LIST_FOREACH (entry, module->comm->c_coll->module_list, mca_coll_base_avail_coll_t) {
-        mca_coll_base_module_t *other = entry->ac_module;
-        if (allreduce && other != han && other->coll_allreduce) {
-            below->coll_allreduce = other->coll_allreduce;
-            below->coll_allreduce_module = other;
-        }
-        if (reduce && other != han && other->coll_reduce) {
-            below->coll_reduce = other->coll_reduce;
-            below->coll_reduce_module = other;
-        }
-    }
-}
-
 /* What can be known without looking at each rank. */
 static avxplus_reason_t first_obstacle(const avxplus_module_t *module)
 {
@@ -118,9 +87,7 @@ static int enable(mca_coll_base_module_t *self, ompi_communicator_t *comm)
     module->comm = comm;
     module->service = avxplus_find_service();
     module->below = *comm->c_coll;
-    if (AVXPLUS_HAN_CALLS_THE_TOP) {
-        part_ways_with_han(module);
-    }
+    avxplus_settle_with_old_han(module);
     module->engine.port = module;
     module->engine.topology = (avxplus_topology_t){.rank = ompi_comm_rank(comm),
                                                    .ranks = ompi_comm_size(comm),
@@ -161,7 +128,12 @@ static void consult(avxplus_module_t *module)
     if (verdict == AVXPLUS_RANKS_DISAGREE || settings->obstacle == AVXPLUS_OURS) {
         settings->obstacle = verdict;
     }
-    module->handed_down = avxplus_declined_calls(&module->engine.topology, settings);
+    if (verdict != AVXPLUS_OURS) {
+        avxplus_settle_with_han(module);
+    }
+    if (!module->leaves_calls_to_han) {
+        module->handed_down = avxplus_declined_calls(&module->engine.topology, settings);
+    }
     module->consulted = true;
 }
 
@@ -173,6 +145,7 @@ static void open_engine(avxplus_module_t *module)
     uint64_t *nodes = declines ? NULL : avxplus_nodes_of(module->comm);
     avxplus_open_comm(&module->engine, nodes, avxplus_own_heap, avxplus_own_place());
     avxplus_free(nodes);
+    avxplus_spare_han_uneven_nodes(module);
     avxplus_start_progress();
     module->opened = true;
 }

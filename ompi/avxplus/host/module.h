@@ -53,7 +53,7 @@ typedef struct avxplus_port {
 
     /* Set by the first call, and by the first that may be ours. */
     atomic_bool consulted, opened;
-    bool leaves_calls_to_han;
+    bool leaves_calls_to_han; /* it is below us, and some rank is a stranger */
     avxplus_comm_t engine;
 
     /* rivals.c's */
@@ -80,6 +80,13 @@ bool avxplus_is_deterministic_by_default(void);
 /* entry.c: after `below` is set. */
 void avxplus_install_entries(avxplus_module_t *module);
 void avxplus_forget_answers(avxplus_module_t *module);
+
+/* han.c. In this order: when `below` is set, when the roster is consulted, when the topology is
+ * known, and in a blocking call that goes to the host while `leaves_calls_to_han` is set. */
+void avxplus_settle_with_old_han(avxplus_module_t *module);
+void avxplus_settle_with_han(avxplus_module_t *module);
+void avxplus_spare_han_uneven_nodes(avxplus_module_t *module);
+void avxplus_leave_calls_to_han(avxplus_module_t *module);
 
 /* properties.c */
 int avxplus_subscribe_keys(avxplus_module_t *module);

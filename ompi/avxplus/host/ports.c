@@ -36,12 +36,28 @@ static avxplus_status_t status_of(int error)
                                               : AVXPLUS_PEER_FAILED;
 }
 
+/* Open MPI 4.1 leaves the flag unset memory, unless its PML has subscribed to the key. */
+static bool lets_messages_overtake(ompi_communicator_t *comm)
+{
+    static const char key[] = "mpi_assert_allow_overtaking";
+    static _Atomic enum { UNKNOWN, IGNORED, HONOURED } assertion;
+    if (!AVXPLUS_OWN_TAGS_OVERTAKE) {
+        return false;
+    }
+    if (assertion == UNKNOWN) {
+        void *subscribers = NULL;
+        opal_hash_table_get_value_ptr(&comm->super.s_subscriber_table, key, strlen(key),
+                                      &subscribers);
+        assertion = subscribers ? HONOURED : IGNORED;
+    }
+    return assertion == HONOURED && OMPI_COMM_CHECK_ASSERT_ALLOW_OVERTAKE(comm);
+}
+
 void avxplus_number_messages(const avxplus_module_t *module, avxplus_task_t *task,
                              uint32_t (**kept)[2])
 {
     const avxplus_topology_t *topology = &module->engine.topology;
-    bool overtakes =
-        AVXPLUS_OWN_TAGS_OVERTAKE && OMPI_COMM_CHECK_ASSERT_ALLOW_OVERTAKE(module->comm);
+    bool overtakes = lets_messages_overtake(module->comm);
     if (overtakes && !*kept) {
         size_t ranks = (size_t) topology->ranks + (size_t) topology->remote_ranks;
         *kept = avxplus_calloc(ranks, sizeof **kept);

@@ -54,15 +54,15 @@ static avxplus_lookup_t look_up(opal_process_name_t process, const char *key, bo
 static bool wait_for_proof(opal_process_name_t process, const char *key, avxplus_record_t *record)
 {
     for (unsigned pause = FIRST_PAUSE_MICROSECONDS;; pause *= 2) {
-        if (look_up(process, key, true, record) == AVXPLUS_FOUND) {
-            return true;
-        }
-        /* In this order, since the data may arrive between the two. */
+        /* This comes before any fetch. Under an asynchronous modex, Open MPI 4.1's launcher never
+         * answers one for data that its fence has brought. */
         if (has_data_of(process)) {
             avxplus_lookup_t answer = look_up(process, key, false, record);
             if (answer != AVXPLUS_UNANSWERED) {
                 return answer == AVXPLUS_FOUND;
             }
+        } else if (look_up(process, key, true, record) == AVXPLUS_FOUND) {
+            return true;
         }
         pause = (unsigned) avxplus_smaller(pause, LONGEST_PAUSE_MICROSECONDS);
         usleep(pause);

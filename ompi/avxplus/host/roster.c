@@ -197,6 +197,13 @@ static void take_census(void)
     pthread_mutex_unlock(&lock);
 }
 
+/* Without MPI_Init's last fence, a peer may still be waiting in its first. It would crash on a
+ * message, since it has no MPI_COMM_WORLD yet. */
+static bool may_send_in_init(void)
+{
+    return !avxplus_is_set("async_mpi_init") || avxplus_is_set("pmix_base_async_modex");
+}
+
 /* A small job on several nodes waits for its first reduction, and sends nothing. It may be a test
  * of the launcher on a network that does not work yet. */
 void avxplus_call_roll(ompi_communicator_t *comm)
@@ -205,7 +212,7 @@ void avxplus_call_roll(ompi_communicator_t *comm)
     bool is_spread = ranks > (size_t) opal_process_info.num_local_peers + 1;
     if (!is_spread) {
         read_all_records();
-    } else if (comm == MPI_COMM_WORLD && ranks > MOST_RANKS_TO_ASK) {
+    } else if (comm == MPI_COMM_WORLD && ranks > MOST_RANKS_TO_ASK && may_send_in_init()) {
         take_census();
     }
 }

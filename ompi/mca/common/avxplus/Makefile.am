@@ -54,6 +54,7 @@ sources = \
     ../../../avxplus/host/functions.c \
     ../../../avxplus/host/functions.h \
     ../../../avxplus/host/gather.c \
+    ../../../avxplus/host/han.c \
     ../../../avxplus/host/module.c \
     ../../../avxplus/host/module.h \
     ../../../avxplus/host/parts.c \
