@@ -110,7 +110,7 @@ stock_job() {
 }
 
 # These run a command and keep what it printed in $output.
-succeeds() { "$@" 2>&1 | tee "$output"; }
+succeeds() { "$@" 2>&1 | tr -d '\0' | tee "$output"; }
 prints() { succeeds "${@:2}" && grep -qE -e "$1" "$output"; }
 silently() { succeeds "$@" && [[ ! -s $output ]]; }
 says_once() { prints "$@" && [[ $(grep -cE -e "$1" "$output") == 1 ]]; }

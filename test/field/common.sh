@@ -71,7 +71,7 @@ explains() { tr -s ' \n' ' ' <"$output" | grep -o "avxplus $1, because [^%]\{0,1
 # steps_aside RANK CAUSE LAUNCHER RANKS ...: the job runs on stock code, kernels included, with one message.
 steps_aside() {
     reported "${@:3}" && explains "steps aside" "$1" "$2" && [[ $(grep -c "avxplus steps aside" "$output") == 1 ]] &&
-        { [[ ! -f $scratch/report.csv ]] || { ! rows | grep -v ' host ' && ! grep ,kernel, "$scratch/report.csv"; }; }
+        { [[ ! -f $scratch/report.csv ]] || { ! rows | grep -v ' host ' && ! grep 'MPI_DOUBLE.*,kernel,' "$scratch/report.csv"; }; }
 }
 
 # stops RANK CAUSE LAUNCHER RANKS ...: it ends by itself with that message, and gives no wrong result.

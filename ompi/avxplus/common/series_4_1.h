@@ -10,6 +10,8 @@
 #define AVXPLUS_HAN_CALLS_THE_TOP 1
 /* Whether mpi_assert_allow_overtaking also frees the order of the host's own tags. */
 #define AVXPLUS_OWN_TAGS_OVERTAKE 1
+/* Whether, under an asynchronous modex, ob1 loses touch with a late rank of its own node. */
+#define AVXPLUS_SM_MISSES_LATE_RANKS 0
 /* Whether the datatype engine can copy to and from a GPU. */
 #define AVXPLUS_HOST_REACHES_DEVICES OPAL_CUDA_SUPPORT
 typedef char *avxplus_info_string_t;

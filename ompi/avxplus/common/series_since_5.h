@@ -5,6 +5,7 @@
 #define AVXPLUS_HOST_HAS_SHORT_FLOAT 1
 #define AVXPLUS_HAN_CALLS_THE_TOP 0
 #define AVXPLUS_OWN_TAGS_OVERTAKE 0
+#define AVXPLUS_SM_MISSES_LATE_RANKS 1
 #define AVXPLUS_HOST_REACHES_DEVICES 1
 typedef const char *avxplus_info_string_t;
 

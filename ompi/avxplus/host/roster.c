@@ -6,6 +6,7 @@
 
 #include "ompi/avxplus/host/census.h"
 #include "ompi/avxplus/host/records.h"
+#include "ompi/mca/pml/base/base.h"
 #include "ompi/runtime/mpiruntime.h"
 
 /* Later releases must keep this key, and the record's first two fields. */
@@ -197,11 +198,15 @@ static void take_census(void)
     pthread_mutex_unlock(&lock);
 }
 
-/* Without MPI_Init's last fence, a peer may still be waiting in its first. It would crash on a
- * message, since it has no MPI_COMM_WORLD yet. */
+/* Some settings break the host's own messages at the start. A job that sends none survives that. */
 static bool may_send_in_init(void)
 {
-    return !avxplus_is_set("async_mpi_init") || avxplus_is_set("pmix_base_async_modex");
+    if (avxplus_is_set("pmix_base_async_modex")) {
+        const char *pml = mca_pml_base_selected_component.pmlm_version.mca_component_name;
+        return !AVXPLUS_SM_MISSES_LATE_RANKS || strcmp(pml, "ob1") != 0;
+    }
+    /* A peer may still be in the first fence, and crashes on a message for MPI_COMM_WORLD. */
+    return !avxplus_is_set("async_mpi_init");
 }
 
 /* A small job on several nodes waits for its first reduction, and sends nothing. It may be a test
