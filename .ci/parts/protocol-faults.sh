@@ -29,6 +29,9 @@ plant_in_the_protocol() {
     plant "counts that nobody compares" $core/shm/channel.h "a->count == b->count && " "" simulated
     plant "a link that one rank cannot make" $core/shm/link.c "(!outcomes || outcomes[i])" "(!outcomes || outcomes[0])" simulated
     plant "a deterministic order that follows the topology" $core/choose.c ".fixed = call->deterministic ||" ".fixed =" simulated
+    plant "messages that overtake, with one label" $core/run/task.h "++task->serials[rank][receives]" "1" simulated
+    plant "a result that replaces unread input" $core/run/sliced.c "run->values[0].made > piece" "true" simulated
+    plant "an uncut scan that spoils its arrival" $core/run/uncut.c "needs_copy = avxplus_scans(task->job.kind) &&" "needs_copy = false &&" simulated
     plant "senders that nothing holds back" $core/run/whole.c "UNRECEIPTED_BYTES = 1 << 20" "UNRECEIPTED_BYTES = 1 << 30" bin/sim_network 2 2
 }
 
