@@ -78,7 +78,8 @@ install-stage:
 clean-local:
 	rm -rf stage stage.log $(EXTRA_PROGRAMS)
 
-EXTRA_DIST = $(TESTS) report/verify.py sanitized.test tap.sh hosts.sh coll/client.F90 coll/client.py coll/placed \
+EXTRA_DIST = $(TESTS) report/verify.py sanitized.test tap.sh hosts.sh private-shm.sh \
+    coll/client.F90 coll/client.py coll/placed \
     coll/two-hosts.test coll/three-hosts.test coll/full-node.test coll/random.test datatype/huge.test datatype/in-bochs
 
 include datatype/Makefile.inc

@@ -115,12 +115,12 @@ prints() { succeeds "${@:2}" && grep -qE -e "$1" "$output"; }
 silently() { succeeds "$@" && [[ ! -s $output ]]; }
 says_once() { prints "$@" && [[ $(grep -cE -e "$1" "$output") == 1 ]]; }
 
-# It ends by itself, with an error. From 124 on, a status tells of a time limit or a signal. The launcher
-# gives only the first rank's, so another's crash shows in the output alone.
+# It ends by itself, with an error. A status of 124 tells of the time limit, and one above 128 of a signal. The
+# launcher gives only the first rank's, so another's crash shows in the output alone.
 fails() {
     succeeds "$@"
     local status=$?
-    ((status > 0 && status < 124)) && ! grep -E "Process received signal|exited on signal" "$output"
+    ((status > 0 && status != 124 && status <= 128)) && ! grep -E "Process received signal|exited on signal" "$output"
 }
 fails_with() { fails "${@:2}" && grep -qE -e "$1" "$output"; }
 

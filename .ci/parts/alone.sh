@@ -6,8 +6,8 @@
 refuses() {
     local status=0
     "${@:2}" >refusal 2>&1 || status=$?
-    # From 124 on, a status tells of a time limit or a signal.
-    ((status > 0 && status < 124)) && grep -E "$1" refusal
+    # A status of 124 tells of the time limit, and one above 128 of a signal.
+    ((status > 0 && status != 124 && status <= 128)) && grep -E "$1" refusal
 }
 
 # enter_conda MPI: for a subshell, which it leaves in that MPI's folder of $outside.

@@ -5,7 +5,6 @@
 #include <fcntl.h>
 #include <glob.h>
 #include <signal.h>
-#include <stdarg.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
@@ -234,34 +233,6 @@ static void shm_fills_after_first_use(void)
     free_alive(COMMUNICATORS);
 }
 
-static long files_opened;
-
-__attribute__((visibility("default"))) int open(const char *path, int flags, ...)
-{
-    va_list rest;
-    va_start(rest, flags);
-    mode_t mode = flags & O_CREAT ? va_arg(rest, mode_t) : 0;
-    va_end(rest);
-    files_opened++;
-    return openat(AT_FDCWD, path, flags, mode);
-}
-
-static void full_shm_opens_nothing(void)
-{
-    enum { DOUBLES = 2048 };
-    EXPECT(is_fused(MPI_COMM_WORLD, ALLREDUCE, 1));
-    fill_shared_memory();
-    long at_first = files_opened;
-    EXPECT(sum_once(MPI_COMM_WORLD, ALLREDUCE, DOUBLES, 0));
-    long after_message = files_opened;
-    for (int i = 0; i < 100; i++) {
-        EXPECT(sum_once(MPI_COMM_WORLD, ALLREDUCE, DOUBLES, i));
-    }
-    EXPECT(after_message > at_first && files_opened == after_message);
-}
-
-static void nothing_is_shared(void) { expect_point_to_point(MPI_COMM_WORLD); }
-
 static void one_rank_cannot_attach(void)
 {
     struct rlimit usual;
@@ -344,8 +315,6 @@ int main(int argc, char **argv)
                                            {"full-shm", full_shm},
                                            {"shm-fills-after-the-check", shm_fills_after_the_check},
                                            {"shm-fills-after-first-use", shm_fills_after_first_use},
-                                           {"full-shm-opens-nothing", full_shm_opens_nothing},
-                                           {"nothing-is-shared", nothing_is_shared},
                                            {"one-rank-cannot-attach", one_rank_cannot_attach},
                                            {"private-to-the-user", private_to_the_user},
                                            {"killed-reducing", killed_reducing},

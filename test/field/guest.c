@@ -204,7 +204,10 @@ static void spawn(void)
                        (char *) program,
                        "spawned",
                        NULL};
-    MPI_Comm_spawn("env", command, size, MPI_INFO_NULL, 0, world, &inter, MPI_ERRCODES_IGNORE);
+    /* With an argument, the other job keeps avxplus, and drops only the report. */
+    char *alike[] = {"-u", "OMPI_MCA_op_avx_report_file", (char *) program, "spawned", NULL};
+    MPI_Comm_spawn("env", *argument(0) ? alike : command, size, MPI_INFO_NULL, 0, world, &inter,
+                   MPI_ERRCODES_IGNORE);
     work_with_other_job(inter, false);
 }
 

@@ -3,15 +3,19 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <fcntl.h>
+#include <stdarg.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
 
 #include "ompi/mpiext/reduce/mpix_reduce.h"
 
 /* Our libraries get no block of this size or more. The host's own allocations go on. */
 static size_t least_refused = SIZE_MAX;
-static long refusals;
+static long refusals, files_opened;
 
 static bool is_refused(size_t bytes, const void *caller)
 {
@@ -56,6 +60,16 @@ void *aligned_alloc(size_t alignment, size_t bytes)
 {
     return is_refused(bytes, __builtin_return_address(0)) ? NULL
                                                           : __libc_memalign(alignment, bytes);
+}
+
+int open(const char *path, int flags, ...)
+{
+    va_list rest;
+    va_start(rest, flags);
+    mode_t mode = flags & O_CREAT ? va_arg(rest, mode_t) : 0;
+    va_end(rest);
+    files_opened++;
+    return openat(AT_FDCWD, path, flags, mode);
 }
 #pragma GCC visibility pop
 
@@ -145,9 +159,38 @@ static void exact_sums(void)
     EXPECT(rank > 0 || refusals > 0);
 }
 
+/* Only where /dev/shm is a small tmpfs of the test's own. */
+static void fill_shared_memory(void)
+{
+    struct statvfs space;
+    MPI_Barrier(world);
+    EXPECT(statvfs("/dev/shm", &space) == 0 && space.f_blocks * space.f_frsize <= 16 << 20);
+    if (rank == 0) {
+        int file = open("/dev/shm/filler", O_CREAT | O_RDWR, 0600);
+        EXPECT(posix_fallocate(file, 0, (off_t) (space.f_bavail * space.f_frsize)) == 0);
+        close(file);
+    }
+    MPI_Barrier(world);
+}
+
+static void full_shm(void)
+{
+    enum { DOUBLES = 2048 };
+    expect_sum(ALLREDUCE, 1, world);
+    fill_shared_memory();
+    long at_first = files_opened;
+    expect_sum(ALLREDUCE, DOUBLES, world);
+    long after_message = files_opened;
+    for (int i = 0; i < 100; i++) {
+        expect_sum(ALLREDUCE, DOUBLES, world);
+    }
+    EXPECT(after_message > at_first && files_opened == after_message);
+}
+
 int main(int argc, char **argv)
 {
     static const scenario_t scenarios[] = {{"reductions", reductions, false},
+                                           {"full-shm", full_shm, false},
                                            {"exact-sums", exact_sums, false}};
     return run_scenario(argc, argv, scenarios, COUNT_OF(scenarios));
 }
