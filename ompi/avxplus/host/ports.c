@@ -5,7 +5,6 @@
 
 #include "ompi/avxplus/host/account.h"
 #include "ompi/avxplus/host/progress.h"
-#include "ompi/mca/coll/base/coll_tags.h"
 #include "ompi/mca/pml/pml.h"
 #include "ompi/request/request.h"
 #include "ompi/runtime/mpiruntime.h"
@@ -65,17 +64,17 @@ void avxplus_number_messages(const avxplus_module_t *module, avxplus_task_t *tas
     task->serials = overtakes ? *kept : NULL;
 }
 
-/* Only ob1 lets messages overtake, and it has a billion tags that no collective below us uses. A
- * call's serials count up from a place among them. The golden ratio keeps those places far apart.
- */
+/* Only 4.1's ob1 gets serials. The lowest billion of its tags are for hcoll, which serves
+ * in our place where it runs. A call's serials count up from a place among them, and the golden
+ * ratio keeps those places far apart. */
 static int tag_of(avxplus_label_t label)
 {
-    const uint64_t tags = (uint64_t) MCA_COLL_BASE_TAG_HCOLL_BASE - MCA_COLL_BASE_TAG_HCOLL_END;
+    const uint64_t tags = 1000000000;
     if (!label.serial) {
         return label.tag;
     }
     uint64_t place = ((uint32_t) label.tag * 0x9e3779b9U * tags) >> 32;
-    return MCA_COLL_BASE_TAG_HCOLL_END + (int) ((place + label.serial) % tags);
+    return -INT_MAX + (int) ((place + label.serial) % tags);
 }
 
 static avxplus_status_t send_in_mode(avxplus_module_t *module, int rank, int tag, const void *data,
