@@ -84,6 +84,40 @@ static void records(void)
     }
 }
 
+static void expect_merged(const record_t *out, int first, int records, int ranks)
+{
+    for (int i = 0, at = first; i < records; i++, at++) {
+        EXPECT(out[i].sum == ranks * (at + 1) && out[i].max == at + ranks - 1 && out[i].min == at);
+    }
+}
+
+/* Between the even and the odd ranks, of which there are at most 3 each. */
+static void records_across_groups(void)
+{
+    enum { RECORDS = 6000 };
+    static record_t in[RECORDS], out[RECORDS];
+    MPI_Comm group, inter;
+    int own = rank / 2, ranks, others;
+    MPI_Op op = op_of(merge_records, true);
+    MPI_Comm_split(world, rank % 2, rank, &group);
+    MPI_Intercomm_create(group, 0, world, !(rank % 2), 0, &inter);
+    MPI_Comm_size(inter, &ranks);
+    MPI_Comm_remote_size(inter, &others);
+    for (int i = 0; i < RECORDS; i++) {
+        in[i] = (record_t){i + 1, i + own, i + own};
+    }
+    MPI_Allreduce(in, out, 3 * RECORDS, MPI_DOUBLE, op, inter);
+    expect_merged(out, 0, RECORDS, others);
+    MPI_Reduce_scatter_block(in, out, 3 * RECORDS / ranks, MPI_DOUBLE, op, inter);
+    expect_merged(out, own * RECORDS / ranks, RECORDS / ranks, others);
+    int root = rank == 2 ? MPI_ROOT : MPI_PROC_NULL;
+    MPI_Reduce(in, out, 3 * RECORDS, MPI_DOUBLE, op, rank % 2 ? 1 : root, inter);
+    expect_merged(out, 0, rank == 2 ? RECORDS : 0, others);
+    MPI_Comm_free(&inter);
+    MPI_Comm_free(&group);
+    MPI_Op_free(&op);
+}
+
 static void keep_larger_vector(void *in, void *inout, int *count, MPI_Datatype *type)
 {
     if (*(double *) in > *(double *) inout) {
@@ -349,6 +383,7 @@ static void negative_extent(void)
 int main(int argc, char **argv)
 {
     static const scenario_t scenarios[] = {{"records", records, false},
+                                           {"records-across-groups", records_across_groups, false},
                                            {"larger-vector", larger_vector, false},
                                            {"bottom", bottom, false},
                                            {"jump", jump, false},

@@ -34,7 +34,8 @@ typedef struct {
     const avxplus_job_t *job;
     const avxplus_topology_t *topology;
     char *memory, *total, *arrival;
-    char *copy; /* of an arrival that a scan needs twice, if the function could spoil it */
+    char *replaced; /* the buffer that the output stands in for, if it does */
+    char *copy;     /* of an arrival that a scan needs twice, if the function could spoil it */
     avxplus_transfer_t send, receive;
     bool is_transferring, has_prefix;
     int next, step_count;
@@ -194,6 +195,44 @@ static void write_steps(run_t *run)
     }
 }
 
+static int count_steps(const run_t *run, action_t action)
+{
+    int count = 0;
+    for (int i = 0; i < run->step_count; i++) {
+        count += run->steps[i].action == action;
+    }
+    return count;
+}
+
+/* New pages cost more than the function does, so the user's buffers serve where they can. */
+static void use_users_buffers(run_t *run)
+{
+    const avxplus_job_t *job = run->job;
+    int joins = count_steps(run, JOIN_EARLIER) + count_steps(run, JOIN_LATER);
+    int swaps = count_steps(run, JOIN_LATER) + count_steps(run, ADOPT_ARRIVAL);
+    if (count_steps(run, DELIVER_TOTAL) && !avxplus_scatters(job->kind)) {
+        /* It takes the place that ends up as the total, unless it holds the input. */
+        bool is_total = swaps % 2 == 0 || (job->in == job->out && joins);
+        char **place = is_total ? &run->total : &run->arrival;
+        run->replaced = *place;
+        *place = job->out;
+    }
+    if (!joins && count_steps(run, LOAD_INPUT)) {
+        run->total = (char *) job->in;
+    }
+}
+
+/* After a function has not returned, the output may be gone. */
+static void leave_output(run_t *run)
+{
+    if (run->total == run->job->out) {
+        run->total = run->replaced;
+    }
+    if (run->arrival == run->job->out) {
+        run->arrival = run->replaced;
+    }
+}
+
 void avxplus_prepare_uncut(avxplus_task_t *task)
 {
     const avxplus_topology_t *topology = &task->channel->comm->topology;
@@ -214,6 +253,9 @@ void avxplus_prepare_uncut(avxplus_task_t *task)
         run->total = run->memory;
         run->arrival = run->total + bytes;
         run->copy = needs_copy ? run->arrival + bytes : NULL;
+    }
+    if (run->total && !task->reducer->load && !avxplus_scans(task->job.kind)) {
+        use_users_buffers(run);
     }
 }
 
@@ -260,7 +302,9 @@ static void compute(const avxplus_task_t *task, action_t action)
     avxplus_range_t window = wanted_by(run, (team_t){run->topology->rank, 1});
     switch (action) {
     case LOAD_INPUT:
-        avxplus_load(reducer, task->job.in, 0, count, run->total);
+        if (run->total != task->job.in) {
+            avxplus_load(reducer, task->job.in, 0, count, run->total);
+        }
         break;
     case JOIN_EARLIER:
         if (run->copy) {
@@ -292,6 +336,9 @@ static void compute(const avxplus_task_t *task, action_t action)
 avxplus_status_t avxplus_uncut(avxplus_task_t *task)
 {
     run_t *run = task->uncut;
+    if (task->header.error && run->replaced) {
+        leave_output(run);
+    }
     for (; run->next < run->step_count; run->next++, task->moves++) {
         const step_t *step = &run->steps[run->next];
         if (step->action == TRANSFER) {
