@@ -29,13 +29,18 @@ remove_hosts() {
 }
 
 # With IPv6 off and no spanning tree, a wire carries only what the job sends.
+# add_wire HOST_NUMBER NAME SUBNET
+add_wire() {
+    local host=${hosts[$1 - 1]} port=$2$1
+    ip link add "$2" netns "$host" type veth peer name "$port" netns "$switch" &&
+        ip -n "$switch" link set "$port" addrgenmode none && ip -n "$host" link set "$2" addrgenmode none &&
+        ip -n "$switch" link set "$port" master switch up && ip -n "$host" address add "10.231.$3.$1/24" dev "$2" &&
+        ip -n "$host" link set "$2" up
+}
+
 add_host() {
     local host=avx$1n$$
-    ip netns add "$host" && hosts+=("$host") &&
-        ip link add wire netns "$host" type veth peer name "port$1" netns "$switch" &&
-        ip -n "$switch" link set "port$1" addrgenmode none && ip -n "$host" link set wire addrgenmode none &&
-        ip -n "$switch" link set "port$1" master switch up && ip -n "$host" address add "10.231.0.$1/24" dev wire &&
-        ip -n "$host" link set wire up && ip -n "$host" link set lo up
+    ip netns add "$host" && hosts+=("$host") && ip -n "$host" link set lo up && add_wire "$1" wire 0
 }
 
 # make_hosts COUNT: fills the array `hosts`. Exits if it cannot, which fails the script.

@@ -3,8 +3,11 @@
 
 #include <pthread.h>
 #include <setjmp.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
 
 static bool is_one_way(int function)
 {
@@ -114,6 +117,9 @@ static void released(void)
 
 static atomic_bool is_over;
 
+/* Stops a thread wherever it is, as a busy machine does. */
+static void doze(int signal) { nanosleep(&(struct timespec){.tv_nsec = 200000}, NULL); }
+
 static void *probe(void *unused)
 {
     for (int found; !is_over;) {
@@ -124,17 +130,15 @@ static void *probe(void *unused)
 
 static void freed_beside_probes(void)
 {
-    enum { ROUNDS = 150, AT_ONCE = 20 };
     pthread_t thread;
+    EXPECT(sigaction(SIGUSR1, &(struct sigaction){.sa_handler = doze}, NULL) == 0);
     EXPECT(pthread_create(&thread, NULL, probe, NULL) == 0);
-    for (int round = 0; round < ROUNDS; round++) {
-        MPI_Comm comms[AT_ONCE];
-        for (int i = 0; i < AT_ONCE; i++) {
-            MPI_Comm_dup(world, &comms[i]);
-        }
-        for (int i = 0; i < AT_ONCE; i++) {
-            MPI_Comm_free(&comms[i]);
-        }
+    for (int round = 0; round < 2000; round++) {
+        MPI_Comm comm;
+        MPI_Comm_dup(world, &comm);
+        usleep(50);
+        pthread_kill(thread, SIGUSR1);
+        MPI_Comm_free(&comm);
     }
     is_over = true;
     pthread_join(thread, NULL);

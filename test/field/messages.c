@@ -87,7 +87,7 @@ static void persistent_orders(void)
     }
 }
 
-/* The script gives each pair of hosts several connections, so that messages do overtake. */
+/* The script gives each pair of hosts two wires, so that messages do overtake. */
 static void overtaking(void)
 {
     MPI_Info info;
