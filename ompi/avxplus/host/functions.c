@@ -26,36 +26,58 @@ typedef struct avxplus_layout {
     field_t fields[];
 } layout_t;
 
-/* Two moves that may overlap cover all lengths from one of theirs to two. */
-AVXPLUS_INLINE void copy_field(char *to, const char *from, size_t bytes)
+/* One field of several elements. */
+typedef struct {
+    char *first;
+    ptrdiff_t stride;
+} column_t;
+
+AVXPLUS_INLINE void move_each(column_t to, column_t from, size_t count, size_t bytes)
 {
-    size_t move = bytes > 32 ? 0 : bytes >= 16 ? 16 : bytes >= 8 ? 8 : bytes >= 4 ? 4 : 0;
-#define MOVE_ENDS(width) \
-    (memcpy(to, from, width), memcpy(to + bytes - (width), from + bytes - (width), width))
-    (void) (move == 8    ? MOVE_ENDS(8)
-            : move == 4  ? MOVE_ENDS(4)
-            : move == 16 ? MOVE_ENDS(16)
-                         : memcpy(to, from, bytes));
-#undef MOVE_ENDS
+    for (; count > 0; count--, to.first += to.stride, from.first += from.stride) {
+        memcpy(to.first, from.first, bytes);
+    }
 }
 
-/* Field by field within a block of elements, so that the choice of moves stays the same. */
+/* The usual lengths are constants here, so that their moves need no call. */
+static void copy_column(column_t to, column_t from, size_t count, size_t bytes)
+{
+    switch (bytes) {
+#define CONSTANT(length)                    \
+    case length:                            \
+        move_each(to, from, count, length); \
+        break;
+        CONSTANT(1)
+        CONSTANT(2)
+        CONSTANT(4)
+        CONSTANT(8)
+        CONSTANT(12)
+        CONSTANT(16)
+        CONSTANT(20)
+        CONSTANT(24)
+        CONSTANT(28)
+        CONSTANT(32)
+#undef CONSTANT
+    default:
+        move_each(to, from, count, bytes);
+    }
+}
+
+/* Field by field within a block of elements that stays in the cache. */
 AVXPLUS_INLINE void convert(const avxplus_reducer_t *core, char *packed, char *laid_out,
                             size_t count, bool packs)
 {
     enum { BLOCK = 128 };
     const layout_t *layout = avxplus_from_core(core)->layout;
     ptrdiff_t extent = avxplus_offset_of(avxplus_from_core(core)->type, 1);
-    for (size_t first = 0, size = core->size; first < count; first += BLOCK) {
-        char *start = packed + first * size;
-        for (const field_t *field = layout->fields; field < layout->fields + layout->field_count;
-             start += field++->bytes) {
-            char *near = start, *far = laid_out + (ptrdiff_t) first * extent + field->offset;
-            size_t bytes = field->bytes;
-            for (size_t left = avxplus_smaller(BLOCK, count - first); left > 0;
-                 left--, near += size, far += extent) {
-                copy_field(packs ? near : far, packs ? far : near, bytes);
-            }
+    for (size_t first = 0; first < count; first += BLOCK) {
+        size_t elements = avxplus_smaller(BLOCK, count - first);
+        column_t near = {packed + first * core->size, (ptrdiff_t) core->size};
+        for (size_t i = 0; i < layout->field_count; i++) {
+            field_t field = layout->fields[i];
+            column_t far = {laid_out + (ptrdiff_t) first * extent + field.offset, extent};
+            copy_column(packs ? near : far, packs ? far : near, elements, field.bytes);
+            near.first += field.bytes;
         }
     }
 }

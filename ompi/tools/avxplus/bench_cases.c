@@ -115,9 +115,9 @@ const bench_case_t bench_cases[] = {
     {"busy-thread", "MPI_Allreduce beside a busy thread; ranks are 20 us late in turn",
      OVER_STOCK(&busy_form), .scope = FIXED, .sizes = "8", .calls = 1000},
     {"user-struct", "MPI_Allreduce with a user's op on structs of a double and an int",
-     OVER_STOCK(&struct_allreduce_form), .scope = FIXED, .sizes = "7000e,70000e"},
+     OVER_STOCK(&struct_allreduce_form), .scope = FIXED, .sizes = "50e,500e"},
     {"user-struct-reduce", "the same with MPI_Reduce", OVER_STOCK(&struct_reduce_form),
-     .scope = FIXED, .sizes = "7000e,70000e"},
+     .scope = FIXED, .sizes = "50e,500e"},
 
     {"polled", "MPI_Iallreduce, tested after every 2 ms of work", MANY(&polled_form, "1", "1600K,16M")},
     {"polled-many", "the same with many at once", MANY(&polled_form, "6,64", "64K")},
