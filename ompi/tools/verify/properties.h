@@ -34,9 +34,13 @@ static inline void set_key(MPI_Comm comm, const char *key, const char *value)
 static inline bool shows_key(MPI_Comm comm, const char *key)
 {
     MPI_Info info;
-    int length, found;
+    int length = 0, found;
     MPI_Comm_get_info(comm, &info);
+#ifdef MPI_SESSION_NULL /* MPI 4, which deprecates the other call */
+    MPI_Info_get_string(info, key, &length, (char[1]){0}, &found);
+#else
     MPI_Info_get_valuelen(info, key, &length, &found);
+#endif
     MPI_Info_free(&info);
     return found;
 }
