@@ -46,7 +46,7 @@ def main() -> None:
             mean = loss.detach()
             dist.all_reduce(mean, dist.ReduceOp.AVG)
             if dist.get_rank() == 0:
-                print(f"step {step}: loss {mean:.4f}")
+                print(f"step {step}: loss {mean:.4f}\n", end="")
 
     digest = hashlib.sha256()
     for weight in model.parameters():
