@@ -1,5 +1,5 @@
-/* A user's op can do what it can on stock. With the argument "everywhere", a scenario also tries
- * the functions in which stock itself fails it. */
+/* A user's op can do what it can on stock, and use any legal type. With the argument "everywhere",
+ * a scenario also tries the functions in which stock itself fails it. */
 #include "reduction.h"
 
 #include <pthread.h>
@@ -191,6 +191,139 @@ static void bottom(void)
     MPI_Op_free(&op);
 }
 
+static void add_past_origin(void *in, void *inout, int *count, MPI_Datatype *type)
+{
+    MPI_Aint start, bytes;
+    MPI_Type_get_true_extent(*type, &start, &bytes);
+    const double *from = (double *) ((MPI_Aint) in + start);
+    double *to = (double *) ((MPI_Aint) inout + start);
+    for (int i = 0; i < *count; i++) {
+        to[i] += from[i];
+    }
+}
+
+static MPI_Datatype double_at(MPI_Aint start)
+{
+    MPI_Datatype type;
+    MPI_Type_create_hindexed_block(1, 1, &start, MPI_DOUBLE, &type);
+    MPI_Type_commit(&type);
+    return type;
+}
+
+static double *ramp(int count)
+{
+    double *values = zeroed((size_t) count, sizeof *values);
+    for (int i = 0; i < count; i++) {
+        values[i] = i + 1;
+    }
+    return values;
+}
+
+static void expect_summed_ramps(const reduction_t *call, const double *out)
+{
+    for (int i = 0; call->terms && i < call->count; i++) {
+        EXPECT(out[i] == call->terms * (call->first + i + 1.0));
+    }
+}
+
+/* The input is at MPI_BOTTOM. A rank without a result passes that for its output too. */
+static void expect_sum_past_origin(int function, int count, bool is_in_place, MPI_Op op)
+{
+    reduction_t call = reduction_of(function, count, MPI_DOUBLE, op, world);
+    bool has_output = call.kind != REDUCE || call.terms;
+    double *in = ramp(call.inputs);
+    double *out = is_in_place ? in : zeroed((size_t) count, sizeof *out);
+    call.type = double_at((MPI_Aint) in);
+    void *out_origin = has_output ? (void *) ((MPI_Aint) out - (MPI_Aint) in) : MPI_BOTTOM;
+    void *in_origin = is_in_place && has_output ? MPI_IN_PLACE : MPI_BOTTOM;
+    EXPECT(reduction_run(&call, in_origin, out_origin) == MPI_SUCCESS);
+    expect_summed_ramps(&call, out);
+    MPI_Type_free(&call.type);
+    if (!is_in_place) {
+        free(out);
+    }
+    free(in);
+}
+
+/* Rank 1's data starts at its type's origin, and the others' a little past it. */
+static void expect_sum_of_mixed_origins(int function, int count, MPI_Op op)
+{
+    int skipped = rank == 1 ? 0 : 5;
+    MPI_Datatype type = double_at(skipped * (MPI_Aint) sizeof(double));
+    reduction_t call = reduction_of(function, count, type, op, world);
+    double *in = ramp(call.inputs), *out = zeroed((size_t) count, sizeof *out);
+    EXPECT(reduction_run(&call, in - skipped, out - skipped) == MPI_SUCCESS);
+    expect_summed_ramps(&call, out);
+    MPI_Type_free(&type);
+    free(in);
+    free(out);
+}
+
+/* Stock's Allreduce and Ireduce write outside their scratch for these. */
+static void past_origin(void)
+{
+    for (int commutes = 0; commutes < 2; commutes++) {
+        MPI_Op op = op_of(add_past_origin, commutes);
+        for (int function = 0; function < FUNCTIONS; function++) {
+            for (int count = 1100; count < 150000; count *= 3) {
+                expect_sum_past_origin(function, count, false, op);
+                expect_sum_past_origin(function, count, true, op);
+                expect_sum_of_mixed_origins(function, count, op);
+            }
+        }
+        MPI_Op_free(&op);
+    }
+}
+
+static int count_deletion(MPI_Datatype type, int key, void *deletions, void *state)
+{
+    ++*(int *) deletions;
+    return MPI_SUCCESS;
+}
+
+static void expect_sum_after_freeing(int function, MPI_Aint start, int key)
+{
+    enum { COUNT = 3000 };
+    int deletions = 0;
+    MPI_Request request;
+    MPI_Datatype type = double_at(start);
+    MPI_Op op = op_of(add_past_origin, true);
+    MPI_Comm comm;
+    MPI_Comm_dup(world, &comm);
+    reduction_t call = reduction_of(function, COUNT, type, op, comm);
+    double *in = ramp(call.inputs), *out = zeroed(COUNT, sizeof *out);
+    MPI_Type_set_attr(type, key, &deletions);
+    reduction_start(&call, (char *) in - start, (char *) out - start, &request);
+    MPI_Type_free(&type);
+    MPI_Op_free(&op);
+    MPI_Comm_free(&comm);
+    if (call.form == PERSISTENT) {
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        EXPECT(deletions == 0);
+        memset(out, 0, COUNT * sizeof *out);
+        MPI_Start(&request);
+    }
+    EXPECT(reduction_finish(&request) == MPI_SUCCESS);
+    expect_summed_ramps(&call, out);
+    EXPECT(deletions == 1);
+    free(in);
+    free(out);
+}
+
+/* A call's handles must last as long as its request, and no longer. */
+static void freed_handles(void)
+{
+    int key;
+    MPI_Type_create_keyval(MPI_TYPE_NULL_COPY_FN, count_deletion, &key, NULL);
+    for (int round = 0; round < 2; round++) {
+        for (int function = 0; function < FUNCTIONS; function++) {
+            expect_sum_after_freeing(function, 0, key);
+            expect_sum_after_freeing(function, 40, key);
+        }
+    }
+    MPI_Type_free_keyval(&key);
+}
+
 static jmp_buf way_out;
 
 static void leave(void *in, void *inout, int *count, MPI_Datatype *type) { longjmp(way_out, 1); }
@@ -374,6 +507,7 @@ static void negative_extent(void)
     expect_backwards(REDUCE, 2, type, op);
     for (int function = 0; is_everywhere() && function < FUNCTIONS; function++) {
         expect_backwards(function, 2, type, op);
+        expect_backwards(function, 1100, type, op);
         expect_backwards(function, 20011, type, op);
     }
     MPI_Op_free(&op);
@@ -386,6 +520,8 @@ int main(int argc, char **argv)
                                            {"records-across-groups", records_across_groups, false},
                                            {"larger-vector", larger_vector, false},
                                            {"bottom", bottom, false},
+                                           {"past-origin", past_origin, false},
+                                           {"freed-handles", freed_handles, false},
                                            {"jump", jump, false},
                                            {"lock", lock, true},
                                            {"structs", structs, false},

@@ -2,7 +2,9 @@
 #include "ompi/avxplus/host/work.h"
 
 #include "ompi/avxplus/host/account.h"
+#include "ompi/avxplus/host/holds.h"
 #include "ompi/avxplus/host/progress.h"
+#include "ompi/avxplus/host/stand_in.h"
 #include "ompi/mca/coll/base/coll_base_functions.h"
 #include "ompi/mca/coll/base/coll_tags.h"
 
@@ -87,6 +89,16 @@ static int run_blocking(avxplus_module_t *module)
     return error;
 }
 
+/* What works on a short vector, which is ours, must not fail on a long one. */
+static int hand_down_function(const avxplus_module_t *module, const avxplus_call_t *call)
+{
+    int error = avxplus_call_with_stand_in(&module->below, call);
+    if (!error && call->form != AVXPLUS_BLOCKING) {
+        avxplus_hold_handles(call);
+    }
+    return error;
+}
+
 static __attribute__((noinline)) int serve(avxplus_module_t *module, const avxplus_call_t *call,
                                            bool posted, bool internal)
 {
@@ -112,7 +124,8 @@ static __attribute__((noinline)) int serve(avxplus_module_t *module, const avxpl
     if (module->leaves_calls_to_han && call->form == AVXPLUS_BLOCKING) {
         avxplus_leave_calls_to_han(module);
     }
-    error = avxplus_make_call(&module->below, call);
+    error = reason == AVXPLUS_LONG_USER_VECTOR ? hand_down_function(module, call)
+                                               : avxplus_make_call(&module->below, call);
     if (avxplus_is_observed(module)) {
         avxplus_account_for_host(module, call, reason, internal);
     }

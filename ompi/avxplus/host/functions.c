@@ -10,13 +10,8 @@ typedef struct {
     size_t bytes;
 } field_t;
 
-enum {
-    /* A longer list would take more memory than the element. */
-    MOST_FIELDS = 4096,
-    /* The function may assign whole elements, gaps and all. But a type of absolute addresses can
-     * have its bounds at any distance from its data. */
-    WIDEST_MARGIN = 1 << 20
-};
+/* A longer list would take more memory than the element. */
+enum { MOST_FIELDS = 4096 };
 
 /* The host's datatype engine interprets a type anew for each element, which takes several times as
  * long as following a list. Room for the function's two arguments comes after the fields. */
@@ -211,8 +206,8 @@ bool avxplus_equip_reducer(avxplus_mpi_reducer_t *reducer, size_t count)
     ptrdiff_t last = avxplus_offset_of(reducer->type, count - 1);
     ptrdiff_t low = MIN(MIN(type->lb, type->ub), type->true_lb);
     ptrdiff_t high = MAX(MAX(type->lb, type->ub), type->true_ub);
-    low = MAX(low, type->true_lb - WIDEST_MARGIN) + MIN(last, 0);
-    high = MIN(high, type->true_ub + WIDEST_MARGIN) + MAX(last, 0);
+    low = MAX(low, type->true_lb - AVXPLUS_WIDEST_MARGIN) + MIN(last, 0);
+    high = MIN(high, type->true_ub + AVXPLUS_WIDEST_MARGIN) + MAX(last, 0);
     low -= (ptrdiff_t) ((size_t) low % AVXPLUS_LINE); /* so that the origin is aligned as a line */
     size_t bytes = avxplus_round_up((size_t) (high - low), AVXPLUS_LINE);
     size_t fields = find_fields(type, NULL);

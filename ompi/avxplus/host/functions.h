@@ -5,6 +5,10 @@
 
 #include "ompi/avxplus/host/module.h"
 
+/* The function may assign whole elements, gaps and all. But a type of absolute addresses can have
+ * its bounds at any distance from its data. */
+enum { AVXPLUS_WIDEST_MARGIN = 1 << 20 };
+
 static inline const avxplus_mpi_reducer_t *avxplus_from_core(const avxplus_reducer_t *core)
 {
     return (const avxplus_mpi_reducer_t *) core;

@@ -4,8 +4,10 @@
 
 #include "ompi/avxplus/common/switches.h"
 #include "ompi/avxplus/host/account.h"
+#include "ompi/avxplus/host/holds.h"
 #include "ompi/avxplus/host/progress.h"
 #include "ompi/avxplus/host/roster.h"
+#include "ompi/avxplus/host/stand_in.h"
 #include "ompi/avxplus/host/work.h"
 
 /* Under this, a place below coll/sync would also be below the host's own algorithms. */
@@ -95,6 +97,8 @@ void avxplus_close_part(avxplus_part_t part)
         avxplus_close_accounts();
         avxplus_stop_progress();
         avxplus_close_requests();
+        avxplus_close_holds();
+        avxplus_close_stand_ins();
         avxplus_stop_watching();
         avxplus_close_segments();
         avxplus_forget_roster();

@@ -55,6 +55,8 @@ sources = \
     ../../../avxplus/host/functions.h \
     ../../../avxplus/host/gather.c \
     ../../../avxplus/host/han.c \
+    ../../../avxplus/host/holds.c \
+    ../../../avxplus/host/holds.h \
     ../../../avxplus/host/module.c \
     ../../../avxplus/host/module.h \
     ../../../avxplus/host/parts.c \
@@ -76,6 +78,8 @@ sources = \
     ../../../avxplus/host/shares.c \
     ../../../avxplus/host/shmem.c \
     ../../../avxplus/host/shmem.h \
+    ../../../avxplus/host/stand_in.c \
+    ../../../avxplus/host/stand_in.h \
     ../../../avxplus/host/work.c \
     ../../../avxplus/host/work.h
 
