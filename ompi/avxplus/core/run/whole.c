@@ -1,41 +1,26 @@
 /* Follows a plan once, with a header on every post and message. The vector travels too, if it is
  * short. */
-#include "ompi/avxplus/core/run/task.h"
+#include "ompi/avxplus/core/run/fragments.h"
 
 enum {
     /* A rank that needs nothing back could send for ever. After so many bytes it asks for receipts,
      * and before it asks again it waits for them. The host keeps some bytes for each message. */
     UNRECEIPTED_BYTES = 1 << 20,
-    MESSAGE_OVERHEAD = 512,
-    /* A post does not wait for its reader, so neither may the early message that stands in for it.
-     * That goes in fragments which every transport sends without asking the receiver. */
-    FRAGMENT_BYTES = 3968
+    MESSAGE_OVERHEAD = 512
 };
 
 typedef struct {
-    uint64_t position;
-    avxplus_header_t header;
-} message_t; /* its data follows */
-
-typedef struct {
     const char *data;
-    message_t *message; /* of an inbound, once it is expected */
-    size_t expected;    /* the bytes of it that receives have been started for */
-    avxplus_transfer_t transfer;
+    avxplus_incoming_t incoming; /* its transfer then carries the receipt, and the verdict */
     bool heard, asks;
 } state_t;
-
-typedef struct {
-    const char *next, *end; /* what is still to be sent */
-    avxplus_transfer_t transfer;
-} outbound_t;
 
 typedef struct {
     size_t count;
     int next_value, next_gift, result;
     bool posted[AVXPLUS_NO_SLOT], by_message[AVXPLUS_NO_SLOT], answered;
     state_t *values, verdict;
-    outbound_t *sends; /* by gift */
+    avxplus_outgoing_t *sends; /* by gift */
     avxplus_operand_t *operands;
     char *scratch, *unused;
 } run_t;
@@ -43,9 +28,9 @@ typedef struct {
 static size_t spacing(size_t bytes) { return avxplus_round_up(bytes, AVXPLUS_LINE) + AVXPLUS_LINE; }
 
 /* Its data is aligned as a line. */
-static message_t *make_message(run_t *run, size_t bytes)
+static avxplus_message_t *make_message(run_t *run, size_t bytes)
 {
-    message_t *message = (message_t *) (run->unused + AVXPLUS_LINE) - 1;
+    avxplus_message_t *message = (avxplus_message_t *) (run->unused + AVXPLUS_LINE) - 1;
     run->unused += spacing(bytes);
     return message;
 }
@@ -55,22 +40,11 @@ static bool is_posted(const avxplus_task_t *task, const avxplus_edge_t *edge)
     return edge->member >= 0 && !task->is_early;
 }
 
-/* The bytes of a message's next fragment, if so many are left. */
-static size_t fragment_bytes(const avxplus_task_t *task, int rank, size_t left)
-{
-    if (!task->is_early || left <= FRAGMENT_BYTES) {
-        return left;
-    }
-    return avxplus_member_of(&task->channel->comm->topology, rank) < 0 ? left : FRAGMENT_BYTES;
-}
-
 /* The host can write past the end of a receive that is too short, so there is room for whatever a
  * peer with another count may send. */
 static void expect(avxplus_task_t *task, int rank, state_t *state, size_t room)
 {
-    state->message = make_message(task->run, room);
-    state->expected = fragment_bytes(task, rank, sizeof(message_t) + room);
-    avxplus_receive(task, rank, state->message, state->expected, &state->transfer);
+    avxplus_expect(task, rank, &state->incoming, make_message(task->run, room), room);
 }
 
 /* A transfer holds its communicator, so none may be under way when a user's function is left by an
@@ -91,7 +65,7 @@ static void begin(avxplus_task_t *task)
     const avxplus_plan_t *plan = task->plan;
     size_t count = avxplus_is_long(task) ? 0 : task->job.count;
     size_t values = (size_t) plan->value_count, gifts = (size_t) plan->gift_count;
-    size_t states = values * sizeof(state_t) + gifts * sizeof(outbound_t);
+    size_t states = values * sizeof(state_t) + gifts * sizeof(avxplus_outgoing_t);
     size_t operands = (size_t) plan->most_sources * sizeof(avxplus_operand_t);
     size_t scratch = count ? avxplus_scratch_bytes(task->reducer, plan->most_count, count) : 0;
     int messages = task->is_early ? plan->inbound_count : plan->messages_in;
@@ -102,7 +76,7 @@ static void begin(avxplus_task_t *task)
                                             + rooms * spacing(task->choice.room) + copies);
     *run = (run_t){count, .result = AVXPLUS_NONE};
     run->values = memset(run + 1, 0, states);
-    run->sends = (outbound_t *) (run->values + values);
+    run->sends = (avxplus_outgoing_t *) (run->values + values);
     run->operands = (avxplus_operand_t *) (run->sends + gifts);
     run->scratch = avxplus_align_line((char *) run->operands + operands);
     run->unused = run->scratch + scratch;
@@ -120,36 +94,11 @@ static void begin(avxplus_task_t *task)
     }
 }
 
-/* False until all fragments are there. */
-static bool receive_message(avxplus_task_t *task, int rank, state_t *state)
-{
-    while (avxplus_has_ended(task, &state->transfer, 0)) {
-        if (task->header.error >= AVXPLUS_LOST_MESSAGE
-            || state->expected >= state->message->header.payload) {
-            return true;
-        }
-        size_t bytes = fragment_bytes(task, rank, state->message->header.payload - state->expected);
-        avxplus_receive(task, rank, (char *) state->message + state->expected, bytes,
-                        &state->transfer);
-        state->expected += bytes;
-    }
-    return false;
-}
-
 /* False until all fragments have left. */
 static bool send_message(avxplus_task_t *task, int gift)
 {
-    outbound_t *send = &((run_t *) task->run)->sends[gift];
-    int rank = task->plan->gifts[gift].taker.rank;
-    while (avxplus_has_ended(task, &send->transfer, 0)) {
-        if (send->next == send->end) {
-            return true;
-        }
-        size_t bytes = fragment_bytes(task, rank, (size_t) (send->end - send->next));
-        avxplus_send(task, rank, send->next, bytes, &send->transfer);
-        send->next += bytes;
-    }
-    return false;
+    run_t *run = task->run;
+    return avxplus_send_fragments(task, task->plan->gifts[gift].taker.rank, &run->sends[gift]);
 }
 
 /* Takes all sends further. True if they, and the receives, have ended. */
@@ -161,7 +110,7 @@ static bool is_settled(avxplus_task_t *task)
         settled &= send_message(task, i);
     }
     for (int i = 0; settled && i < run->next_value; i++) {
-        settled = avxplus_has_ended(task, &run->values[i].transfer, 0);
+        settled = avxplus_has_ended(task, &run->values[i].incoming.transfer, 0);
     }
     return settled;
 }
@@ -169,13 +118,13 @@ static bool is_settled(avxplus_task_t *task)
 static avxplus_status_t read_message(avxplus_task_t *task, int rank, state_t *state)
 {
     const avxplus_topology_t *topology = &task->channel->comm->topology;
-    if (!receive_message(task, rank, state)) {
+    if (!avxplus_receive_fragments(task, rank, &state->incoming)) {
         return AVXPLUS_AWAITS_MESSAGE;
     }
     if (state->heard || task->header.error >= AVXPLUS_LOST_MESSAGE) {
         return AVXPLUS_DONE;
     }
-    const message_t *message = state->message;
+    const avxplus_message_t *message = state->incoming.message;
     avxplus_hear(&task->header, &message->header);
     /* Blocking calls share a tag, and one that failed may have left its message behind. */
     if (message->position != task->position && task->channel->blocking && !topology->remote_ranks) {
@@ -186,8 +135,9 @@ static avxplus_status_t read_message(avxplus_task_t *task, int rank, state_t *st
     state->data = (const char *) (message + 1);
     if (message->header.marks & AVXPLUS_WANTS_RECEIPT) {
         avxplus_label_t label = {task->receipt_tag, 0};
-        avxplus_note_error(&task->header, avxplus_ports.receive(task->channel->comm->port, rank,
-                                                                label, NULL, 0, &state->transfer));
+        avxplus_note_error(&task->header,
+                           avxplus_ports.receive(task->channel->comm->port, rank, label, NULL, 0,
+                                                 &state->incoming.transfer));
     }
     return AVXPLUS_DONE;
 }
@@ -202,10 +152,10 @@ static avxplus_status_t take(avxplus_task_t *task, int index)
             avxplus_carried_count(task) ? state[-1].data + bytes_of(task, index - 1) : NULL;
         return AVXPLUS_DONE;
     }
-    if (!state->message && !is_posted(task, giver)) {
+    if (!state->incoming.message && !is_posted(task, giver)) {
         expect(task, giver->rank, state, task->choice.room);
     }
-    if (!state->message) {
+    if (!state->incoming.message) {
         const avxplus_slot_t *slot =
             avxplus_find_post(channel, giver->member, task->position + giver->slot);
         if (!slot) {
@@ -325,14 +275,14 @@ static int give(avxplus_task_t *task, int index)
     if (is_posted(task, taker) && !run->by_message[taker->slot]) {
         return index + 1;
     }
-    message_t *message = make_message(run, 0);
+    avxplus_message_t *message = make_message(run, 0);
     char *end = (char *) (message + 1);
     int next = index;
     do {
         end = copy_value(task, plan->gifts[next].value, end);
     } while (++next < plan->gift_count && plan->gifts[next].taker.joins);
     run->unused = avxplus_align_line(end);
-    *message = (message_t){task->position, task->header};
+    *message = (avxplus_message_t){task->position, task->header};
     size_t bytes = (size_t) (end - (char *) message);
     message->header.payload = (uint32_t) bytes;
     if (task->header.marks & AVXPLUS_WANTS_RECEIPT) {
@@ -341,7 +291,7 @@ static int give(avxplus_task_t *task, int index)
                                   channel->receipts);
     }
     channel->unreceipted_bytes += bytes + MESSAGE_OVERHEAD;
-    run->sends[index] = (outbound_t){(const char *) message, end, NULL};
+    run->sends[index] = (avxplus_outgoing_t){(const char *) message, end, NULL};
     send_message(task, index);
     return next;
 }
@@ -371,29 +321,29 @@ static avxplus_status_t hold_back(avxplus_task_t *task)
 static avxplus_status_t pass_verdict(avxplus_task_t *task)
 {
     run_t *run = task->run;
-    if (task->header.asks && !run->verdict.message) {
+    if (task->header.asks && !run->verdict.incoming.message) {
         expect(task, task->plan->parent, &run->verdict, task->choice.room);
     }
     if (task->header.asks && read_message(task, task->plan->parent, &run->verdict)) {
         return AVXPLUS_AWAITS_MESSAGE;
     }
-    message_t *answer = NULL;
+    avxplus_message_t *answer = NULL;
     for (int i = 0; i < task->plan->value_count; i++) {
         state_t *state = &run->values[i];
-        if (!avxplus_has_ended(task, &state->transfer, 0)) {
+        if (!avxplus_has_ended(task, &state->incoming.transfer, 0)) {
             return AVXPLUS_AWAITS_MESSAGE;
         }
     }
     for (int i = 0; i < task->plan->value_count; i++) {
         if (run->values[i].asks && !answer) {
             answer = make_message(run, 0);
-            *answer = (message_t){task->position, task->header};
+            *answer = (avxplus_message_t){task->position, task->header};
             answer->header.marks &= AVXPLUS_LONG;
             answer->header.payload = sizeof *answer;
         }
         if (run->values[i].asks) {
             avxplus_send(task, task->plan->values[i].giver.rank, answer, sizeof *answer,
-                         &run->values[i].transfer);
+                         &run->values[i].incoming.transfer);
         }
     }
     run->answered = true;

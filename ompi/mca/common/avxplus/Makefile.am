@@ -28,6 +28,7 @@ sources = \
     ../../../avxplus/core/reducer.c \
     ../../../avxplus/core/reducer.h \
     ../../../avxplus/core/run/flat.h \
+    ../../../avxplus/core/run/fragments.h \
     ../../../avxplus/core/run/pieces.c \
     ../../../avxplus/core/run/pieces.h \
     ../../../avxplus/core/run/sliced.c \
