@@ -2,7 +2,8 @@
 field_tests = field/guest.test field/mismatch.test field/order.test field/user-ops.test field/newer-hosts.test \
     field/communicators.test field/memory.test
 check_PROGRAMS += bin/field_buffers bin/field_communicators bin/field_failures bin/field_guest \
-    bin/field_messages bin/field_start bin/field_starving bin/field_sums bin/field_user_ops
+    bin/field_messages bin/field_start bin/field_starving bin/field_sums bin/field_user_ops \
+    bin/field_user_types
 EXTRA_DIST += $(field_tests) field/common.sh field/hosts.test field/large-vectors.test field/start.test \
     field/transports.test
 
@@ -32,6 +33,8 @@ bin_field_sums_LDADD = $(field_libraries)
 bin_field_sums_LDFLAGS = -no-install
 bin_field_user_ops_SOURCES = field/user_ops.c
 bin_field_user_ops_LDADD = libfield.la $(AVXPLUS_LIBMPI)
+bin_field_user_types_SOURCES = field/user_types.c
+bin_field_user_types_LDADD = libfield.la $(AVXPLUS_LIBMPI)
 
 if AVXPLUS_BUILD_COLL
 check_LTLIBRARIES += mca_coll_accelerator.la

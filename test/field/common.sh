@@ -9,7 +9,7 @@ needs_coll "${0##*/}"
 
 failures=$bin/field_failures guest=$bin/field_guest sums=$bin/field_sums user_ops=$bin/field_user_ops
 buffers=$bin/field_buffers communicators=$bin/field_communicators messages=$bin/field_messages
-starting=$bin/field_start starving=$bin/field_starving
+starting=$bin/field_start starving=$bin/field_starving user_types=$bin/field_user_types
 absent="has not loaded"
 ordered=coll_ordered_enable=1
 built_in=$([[ $host_has_avxplus == no ]] || echo "avxplus is part of this host")

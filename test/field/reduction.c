@@ -48,6 +48,13 @@ reduction_t reduction_of(int function, int count, MPI_Datatype type, MPI_Op op, 
                          .terms = kind == REDUCE && own != ranks - 1 ? 0 : terms};
 }
 
+MPI_Op op_of(MPI_User_function *function, bool commutes)
+{
+    MPI_Op op;
+    MPI_Op_create(function, commutes, &op);
+    return op;
+}
+
 #define IN_FORM(name, nonblocking, ...)                                    \
     (c->form == BLOCKING      ? MPI_##name(in, out, __VA_ARGS__)           \
      : c->form == NONBLOCKING ? nonblocking(in, out, __VA_ARGS__, request) \

@@ -25,6 +25,7 @@ typedef struct {
 reduction_t reduction_of(int function, int count, MPI_Datatype type, MPI_Op op, MPI_Comm comm);
 /* By a name such as Reduce, Iscan or Allreduce_init. */
 int function_named(const char *name);
+MPI_Op op_of(MPI_User_function *function, bool commutes);
 
 /* A blocking call leaves a null request. */
 int reduction_start(const reduction_t *call, const void *in, void *out, MPI_Request *request);

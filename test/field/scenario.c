@@ -100,6 +100,8 @@ static void run_in_session(const scenario_t *scenario)
 #endif
 }
 
+bool is_everywhere(void) { return strcmp(argument(0), "everywhere") == 0; }
+
 int run_scenario(int argc, char **argv, const scenario_t *scenarios, int count)
 {
     bool in_session = argc > 1 && strcmp(argv[1], "--session") == 0;

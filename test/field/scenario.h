@@ -24,6 +24,8 @@ extern const char *program;
 int run_scenario(int argc, char **argv, const scenario_t *scenarios, int count);
 /* Counts from 0, after the scenario's name. A missing one is empty. */
 const char *argument(int index);
+/* With the argument "everywhere", a scenario also tries the functions in which stock fails it. */
+bool is_everywhere(void);
 
 /* Says what is being tried, for the next failure to print. */
 __attribute__((format(printf, 1, 2))) void describe(const char *format, ...);
