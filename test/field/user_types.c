@@ -285,12 +285,62 @@ static void negative_extent(void)
     MPI_Type_free(&type);
 }
 
+enum { ROWS = 3 };
+
+static void add_columns(void *in, void *inout, int *count, MPI_Datatype *type)
+{
+    MPI_Aint start, bytes;
+    MPI_Type_get_true_extent(*type, &start, &bytes);
+    size_t width = ((size_t) bytes / sizeof(double) - 1) / (ROWS - 1);
+    for (size_t row = 0; row < ROWS; row++) {
+        const double *from = (double *) in + row * width;
+        double *to = (double *) inout + row * width;
+        for (int i = 0; i < *count; i++) {
+            to[i] += from[i];
+        }
+    }
+}
+
+static void expect_columns(int function, int count, MPI_Op op)
+{
+    reduction_t call = reduction_of(function, count, MPI_DOUBLE, op, world);
+    int width = call.inputs;
+    MPI_Datatype column;
+    MPI_Type_vector(ROWS, 1, width, MPI_DOUBLE, &column);
+    call.type = resized(column, sizeof(double));
+    double *in = ramp(ROWS * width);
+    double *out = zeroed((size_t) ROWS * (size_t) width, sizeof *out);
+    EXPECT(reduction_run(&call, in, out) == MPI_SUCCESS);
+    for (int row = 0; call.terms && row < ROWS; row++) {
+        for (int i = 0; i < count; i++) {
+            int place = row * width + i;
+            EXPECT(out[place] == call.terms * in[call.first + place]);
+        }
+    }
+    MPI_Type_free(&call.type);
+    MPI_Type_free(&column);
+    free(in);
+    free(out);
+}
+
+/* A matrix's column reaches far past its extent. The Reduce of coll/han overruns its scratch. */
+static void columns(void)
+{
+    MPI_Op op = op_of(add_columns, true);
+    for (int function = 0; function < FUNCTIONS; function++) {
+        expect_columns(function, 400, op);
+        expect_columns(function, 20011, op);
+    }
+    MPI_Op_free(&op);
+}
+
 int main(int argc, char **argv)
 {
     static const scenario_t scenarios[] = {{"bottom", bottom, false},
                                            {"past-origin", past_origin, false},
                                            {"freed-handles", freed_handles, false},
                                            {"structs", structs, false},
+                                           {"columns", columns, false},
                                            {"negative-extent", negative_extent, false}};
     return run_scenario(argc, argv, scenarios, COUNT_OF(scenarios));
 }

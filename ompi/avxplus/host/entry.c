@@ -3,6 +3,7 @@
 
 #include "ompi/avxplus/host/account.h"
 #include "ompi/avxplus/host/holds.h"
+#include "ompi/avxplus/host/packed_reduce.h"
 #include "ompi/avxplus/host/progress.h"
 #include "ompi/avxplus/host/stand_in.h"
 #include "ompi/mca/coll/base/coll_base_functions.h"
@@ -92,6 +93,9 @@ static int run_blocking(avxplus_module_t *module)
 /* What works on a short vector, which is ours, must not fail on a long one. */
 static int hand_down_function(const avxplus_module_t *module, const avxplus_call_t *call)
 {
+    if (avxplus_needs_packed_reduce(module, call)) {
+        return avxplus_reduce_packed(&module->below, call);
+    }
     int error = avxplus_call_with_stand_in(&module->below, call);
     if (!error && call->form != AVXPLUS_BLOCKING) {
         avxplus_hold_handles(call);

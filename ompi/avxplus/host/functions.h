@@ -19,6 +19,22 @@ static inline ptrdiff_t avxplus_offset_of(const ompi_datatype_t *type, size_t el
     return (ptrdiff_t) element * (type->super.ub - type->super.lb);
 }
 
+/* A static op for the host to call. Open MPI 6 declares the function's first parameter const. */
+#define AVXPLUS_OP_CALLING(function, flags)                                            \
+    {                                                                                  \
+        .super = OPAL_OBJ_STATIC_INIT(opal_object_t), .op_type = OMPI_OP_NUM_OF_TYPES, \
+        .o_flags = OMPI_OP_FLAGS_ASSOC | (flags),                                      \
+        .o_func.c_fn = (ompi_op_c_handler_fn_t *) (function)                           \
+    }
+
+/* While the other ranks are in the host's call, no error of ours can reach them. */
+static inline void avxplus_insist(int status)
+{
+    if (status != OPAL_SUCCESS) {
+        avxplus_ports.stop_for_memory();
+    }
+}
+
 /* After the reducer's op and type are set. */
 void avxplus_use_function(avxplus_mpi_reducer_t *reducer);
 

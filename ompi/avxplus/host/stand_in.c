@@ -51,21 +51,8 @@ static void call_original(void *left, void *right, int *count, ompi_datatype_t *
                    original->type);
 }
 
-#define OP_WITH(flags)                                                                 \
-    {                                                                                  \
-        .super = OPAL_OBJ_STATIC_INIT(opal_object_t), .op_type = OMPI_OP_NUM_OF_TYPES, \
-        .o_flags = (flags), .o_func.c_fn = call_original                               \
-    }
-static ompi_op_t ordered_op = OP_WITH(OMPI_OP_FLAGS_ASSOC);
-static ompi_op_t commuting_op = OP_WITH(OMPI_OP_FLAGS_ASSOC | OMPI_OP_FLAGS_COMMUTE);
-
-/* The other ranks are in the host's call, where no error of ours can reach them. */
-static void insist(int status)
-{
-    if (status != OPAL_SUCCESS) {
-        avxplus_ports.stop_for_memory();
-    }
-}
+static ompi_op_t ordered_op = AVXPLUS_OP_CALLING(call_original, 0);
+static ompi_op_t commuting_op = AVXPLUS_OP_CALLING(call_original, OMPI_OP_FLAGS_COMMUTE);
 
 static stand_in_t *look_up(original_t original)
 {
@@ -76,7 +63,7 @@ static stand_in_t *look_up(original_t original)
 
 static void enter(original_t original, stand_in_t *stand_in)
 {
-    insist(opal_hash_table_set_value_ptr(&table, &original, sizeof original, stand_in));
+    avxplus_insist(opal_hash_table_set_value_ptr(&table, &original, sizeof original, stand_in));
 }
 
 static void erase(original_t original)
@@ -112,8 +99,8 @@ static void open_table(void)
     ompi_attribute_fn_ptr_union_t copy = {.attr_datatype_copy_fn = (void *) copy_nothing};
     ompi_attribute_fn_ptr_union_t drop = {.attr_datatype_delete_fn = drop_stand_ins};
     OBJ_CONSTRUCT(&table, opal_hash_table_t);
-    insist(opal_hash_table_init(&table, FIRST_TABLE_SIZE));
-    insist(ompi_attr_create_keyval(TYPE_ATTR, copy, drop, &keyval, NULL, 0, NULL));
+    avxplus_insist(opal_hash_table_init(&table, FIRST_TABLE_SIZE));
+    avxplus_insist(ompi_attr_create_keyval(TYPE_ATTR, copy, drop, &keyval, NULL, 0, NULL));
 }
 
 static ptrdiff_t padding_of(const opal_datatype_t *type)
@@ -126,10 +113,10 @@ static void describe(ompi_datatype_t *stand_in, const original_t *original)
     const ompi_datatype_t *type = original->type;
     ptrdiff_t shift = shift_of(original);
     ptrdiff_t extent = avxplus_offset_of(type, 1);
-    insist(opal_datatype_create_desc(&stand_in->super, FIRST_DESCRIPTION_SIZE));
-    insist(ompi_datatype_add(stand_in, type, 1, -shift, extent));
-    insist(opal_datatype_resize(&stand_in->super, type->super.lb - shift, extent));
-    insist(ompi_datatype_commit(&stand_in));
+    avxplus_insist(opal_datatype_create_desc(&stand_in->super, FIRST_DESCRIPTION_SIZE));
+    avxplus_insist(ompi_datatype_add(stand_in, type, 1, -shift, extent));
+    avxplus_insist(opal_datatype_resize(&stand_in->super, type->super.lb - shift, extent));
+    avxplus_insist(ompi_datatype_commit(&stand_in));
     /* The host sizes scratch by these bounds, less the extents if those are negative. */
     stand_in->super.true_lb = 0;
     stand_in->super.true_ub += padding_of(&type->super) + original->depth;
@@ -152,7 +139,7 @@ static stand_in_t *make_stand_in(original_t original)
     stand_in->original = original;
     stand_in->older = older;
     if (!older) {
-        insist(ompi_attr_set_c(TYPE_ATTR, type, &type->d_keyhash, keyval, NULL, false));
+        avxplus_insist(ompi_attr_set_c(TYPE_ATTR, type, &type->d_keyhash, keyval, NULL, false));
     }
     enter(original, stand_in);
     enter((original_t){.type = type}, stand_in);

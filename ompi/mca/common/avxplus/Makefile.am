@@ -60,6 +60,8 @@ sources = \
     ../../../avxplus/host/holds.h \
     ../../../avxplus/host/module.c \
     ../../../avxplus/host/module.h \
+    ../../../avxplus/host/packed_reduce.c \
+    ../../../avxplus/host/packed_reduce.h \
     ../../../avxplus/host/parts.c \
     ../../../avxplus/host/parts.h \
     ../../../avxplus/host/ports.c \
