@@ -70,7 +70,11 @@ static int count_failures(uint8_t *in, uint8_t *out)
 
     const MPI_Count shares[] = {7, count - 7};
     tile(out, blank);
-    MPI_Reduce_scatter_c(in, out, shares, MPI_UINT8_T, MPI_SUM, world);
+    /* Without shared memory, a pair's later blocking calls on integers would go to the host. */
+    MPI_Comm fresh;
+    MPI_Comm_dup(world, &fresh);
+    MPI_Reduce_scatter_c(in, out, shares, MPI_UINT8_T, MPI_SUM, fresh);
+    MPI_Comm_free(&fresh);
     failures += !holds("MPI_Reduce_scatter_c", out, sum, rank * shares[0], shares[rank]);
 
     MPI_Op own;
