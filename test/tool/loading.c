@@ -15,9 +15,9 @@ static void widen_integers(void)
     MPI_INTEGER->super = MPI_INT64_T->super;
     for (int op = 0; op < OMPI_OP_BASE_FORTRAN_OP_MAX; op++) {
         ompi_op_base_functions[op][OMPI_OP_BASE_TYPE_INTEGER] =
-            ompi_op_base_functions[op][OMPI_OP_BASE_TYPE_INTEGER8];
+            ompi_op_base_functions[op][OMPI_OP_BASE_TYPE_INT64_T];
         ompi_op_base_3buff_functions[op][OMPI_OP_BASE_TYPE_INTEGER] =
-            ompi_op_base_3buff_functions[op][OMPI_OP_BASE_TYPE_INTEGER8];
+            ompi_op_base_3buff_functions[op][OMPI_OP_BASE_TYPE_INT64_T];
     }
 }
 
