@@ -118,6 +118,7 @@ void avxplus_find_nodes(avxplus_topology_t *t, const uint64_t *node_ids)
     t->node_start = avxplus_calloc(2 * ((size_t) t->nodes + 2), sizeof(int));
     t->subtree_start = t->node_start + t->nodes + 2;
     sort_ranks(t);
+    t->in_blocks = t->in_blocks && node_ids;
     t->by_place = avxplus_calloc((size_t) t->members, sizeof *t->by_place);
     t->by_place[t->member].rank = t->rank;
     find_subtrees(t);

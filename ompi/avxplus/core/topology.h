@@ -27,7 +27,7 @@ typedef struct {
     int member, members, most_members;
     const int *member_ranks;
     avxplus_placed_t *by_place; /* the members, with neighbours side by side; set by the link */
-    bool in_blocks;             /* each node's ranks are consecutive */
+    bool in_blocks;             /* each node's ranks are known to be consecutive */
     uint32_t digest;            /* of node_of */
 
     /* The largest subtrees of the ranks' tree that lie within one node, node after node. */
