@@ -148,7 +148,7 @@ contains
     EXPECT(ierror == MPI_ERR_TYPE)
     call MPIX_Sum_exact(cube, sums, MPI_COMM_WORLD, ierror)
     EXPECT(ierror == MPI_ERR_DIMS)
-    call MPIX_Dot_exact(cube, weights, s, MPI_COMM_WORLD, ierror)
+    call MPIX_Dot_exact(cube, weights(:, 2:), s, MPI_COMM_WORLD, ierror)
     EXPECT(ierror == MPI_ERR_DIMS)
     call MPIX_Sum_exact(cube, s, MPI_COMM_WORLD, ierror, mask=wet(1 + rank:, :, :))
     EXPECT(ierror == merge(MPI_ERR_ARG, MPI_ERR_DIMS, rank == 0))

@@ -10,4 +10,7 @@ build_c_forms() {
 build_fortran_forms() {
     "$MPIFORT" "${@:2}" -fopenmp -ffree-line-length-none "$here/exact_forms.F90" oracle.o "${library[@]}" -lmpfr -o "$1"
 }
+# build_fortran_arguments NAME [FLAG]...
+build_fortran_arguments() { "$MPIFORT" "${@:2}" -ffree-line-length-none "$here/fortran_arguments.F90" "${library[@]}" -o "$1"; }
+build_disagreements() { "$MPICC" -O1 "$here/disagreements.c" "${library[@]}" -lm -o disagreements; }
 export OMP_WAIT_POLICY=passive

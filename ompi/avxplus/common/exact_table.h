@@ -88,6 +88,13 @@ void op_avx_exact_pack(const op_avx_exact_t *acc, op_avx_exact_span_t span, int6
 void op_avx_exact_round_packed(const int64_t *words, op_avx_exact_span_t span, void *result,
                                size_t bytes);
 
+static inline op_avx_exact_terms_t op_avx_exact_kind(bool is_dot, bool is_single)
+{
+    if (is_dot) {
+        return is_single ? EXACT_DOT_F32 : EXACT_DOT_F64;
+    }
+    return is_single ? EXACT_SUM_F32 : EXACT_SUM_F64;
+}
 static inline bool op_avx_exact_is_dot(op_avx_exact_terms_t terms)
 {
     return terms >= EXACT_DOT_F32;

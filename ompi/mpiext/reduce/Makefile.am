@@ -31,7 +31,7 @@ include python/Makefile.inc
 modules =
 if AVXPLUS_FORTRAN
 modules += mpix_reduce.mod
-libmpix_reduce_la_SOURCES += fortran/arrays.c
+libmpix_reduce_la_SOURCES += fortran/arrays.c fortran/arrays.h fortran/gfortran.c
 BUILT_SOURCES = fortran_descriptor.h
 endif
 if AVXPLUS_FORTRAN_F08

@@ -15,7 +15,8 @@ static mpix_fault_t check_types(const mpix_call_t *call)
         return (mpix_fault_t){MPI_ERR_TYPE, "the type must be float or double, real or complex"};
     }
     bool has_complex = call->x_number.parts == 2 || call->y_number.parts == 2;
-    if (has_complex != (call->result_number.parts == 2)) {
+    bool has_terms = mpix_count_elements(call->axes, call->summed_rank) > 0;
+    if (has_terms && has_complex != (call->result_number.parts == 2)) {
         return (mpix_fault_t){
             MPI_ERR_TYPE, call->results ? "the result must be complex if, and only if, an input is"
                                         : "an accumulator takes real terms only"};
@@ -55,22 +56,23 @@ static mpix_fault_t check_accumulator(const MPIX_Exact *acc)
 static op_avx_exact_terms_t kind_of(const mpix_call_t *call)
 {
     bool single = call->x_number.bytes == sizeof(float) && call->y_number.bytes != sizeof(double);
-    return is_dot(call) ? (single ? EXACT_DOT_F32 : EXACT_DOT_F64)
-                        : (single ? EXACT_SUM_F32 : EXACT_SUM_F64);
+    return op_avx_exact_kind(is_dot(call), single);
 }
 
 static mpix_terms_t terms_of(mpix_call_t *call, bool has_fault)
 {
+    mpix_terms_t terms = {.call = call, .kernels = mpix_exact_kernels()};
+    terms.kind = terms.widest_kind = kind_of(call);
+    terms.shape = mpix_hash_shape(call->axes + call->summed_rank, call->field_rank);
     mpix_simplify_axes(call);
-    size_t fields = mpix_count_elements(call->axes + call->summed_rank, call->field_rank);
-    size_t elements = has_fault ? 0 : mpix_count_elements(call->axes, call->summed_rank);
+    terms.fields = mpix_count_elements(call->axes + call->summed_rank, call->field_rank);
+    terms.sums = terms.fields * call->result_number.parts;
+    terms.elements = has_fault ? 0 : mpix_count_elements(call->axes, call->summed_rank);
     const avxplus_bridge_t *bridge = mpix_bridge();
     if (bridge) {
-        bridge->observe_exact(mpix_reduce_sum_exact, call->type, fields * elements);
+        bridge->observe_exact(mpix_reduce_sum_exact, call->type, terms.fields * terms.elements);
     }
-    return (mpix_terms_t){
-        call,    mpix_exact_kernels(), kind_of(call), fields, fields * call->result_number.parts,
-        elements};
+    return terms;
 }
 
 int mpix_exact_add(mpix_call_t *call, mpix_fault_t fault, MPIX_Exact *acc)
@@ -85,32 +87,39 @@ int mpix_exact_add(mpix_call_t *call, mpix_fault_t fault, MPIX_Exact *acc)
     return mpix_raise(call->function, fault, MPI_COMM_WORLD);
 }
 
-static bool is_inter(MPI_Comm comm)
+static int reduce(mpix_terms_t *terms, mpix_fault_t *fault, MPI_Comm comm)
 {
-    int inter = 0;
-    PMPI_Comm_test_inter(comm, &inter);
-    return inter;
+    op_avx_exact_t accs[MPIX_FIRST_SUMS];
+    mpix_remainder_t remainder = MPIX_REDUCTION_REMAINS;
+    int status =
+        mpix_is_alone(comm) ? MPI_SUCCESS : mpix_agree(terms, accs, fault, &remainder, comm);
+    if (status != MPI_SUCCESS || fault->code || remainder == MPIX_NOTHING_REMAINS) {
+        return status;
+    }
+    if (remainder == MPIX_ROUNDING_REMAINS) {
+        mpix_round_locally(terms, 0);
+        return MPI_SUCCESS;
+    }
+    if (terms->sums <= FEW_SUMS || mpix_is_inter(comm)) {
+        return mpix_reduce_whole(terms, 0, comm);
+    }
+    return mpix_reduce_fields(terms, comm);
 }
 
-/* A rank with a fault still takes part, if it knows the messages' length, so that every rank fails
- * and none is left waiting. */
+/* A rank with a fault still takes part, so that every rank fails and none is left waiting. */
 int mpix_exact_reduce(mpix_call_t *call, mpix_fault_t fault, MPI_Comm comm)
 {
     if (!comm || comm == MPI_COMM_NULL) {
         return mpix_raise(call->function, (mpix_fault_t){MPI_ERR_COMM, "the communicator is null"},
                           MPI_COMM_WORLD);
     }
-    mpix_fault_t type_fault = check_types(call);
-    if (type_fault.code
-        || mpix_count_elements(call->axes + call->summed_rank, call->field_rank) == 0) {
-        return mpix_raise(call->function, mpix_first_fault(type_fault, fault), comm);
+    fault = mpix_first_fault(check_types(call), fault);
+    if (mpix_count_elements(call->axes + call->summed_rank, call->field_rank) > 0) {
+        fault = mpix_first_fault(fault, check_inputs(call));
+        fault = mpix_first_fault(fault, check_result(call->results));
     }
-    fault =
-        mpix_first_fault(fault, mpix_first_fault(check_inputs(call), check_result(call->results)));
     mpix_terms_t terms = terms_of(call, fault.code != MPI_SUCCESS);
-    int status = terms.sums <= FEW_SUMS || is_inter(comm)
-                     ? mpix_reduce_whole(&terms, 0, &fault, comm)
-                     : mpix_reduce_fields(&terms, &fault, comm);
+    int status = reduce(&terms, &fault, comm);
     return status != MPI_SUCCESS ? status : mpix_raise(call->function, fault, comm);
 }
 

@@ -34,6 +34,9 @@ typedef struct {
      * fastest first. They get rearranged. */
     mpix_axis_t *axes;
     int summed_rank, field_rank;
+    /* For a rank without terms: result_number becomes that of the ranks that have some. Each result
+     * needs room for a complex double. */
+    bool takes_peers_type;
 } mpix_call_t;
 
 mpix_number_t mpix_number_in(MPI_Datatype type);

@@ -20,7 +20,7 @@ enum {
 
 /* Travels before the outlines, and merges as they do. */
 typedef struct {
-    int16_t has_fault, has_long_fields, log_of_terms, unused;
+    int16_t has_long_fields, log_of_terms, unused[2];
 } preface_t;
 
 typedef struct {
@@ -139,14 +139,14 @@ static size_t survey_bytes(size_t sums)
     return sizeof(survey_t) + sums * sizeof(op_avx_outline_t);
 }
 
-static int agree_on_outlines(const batch_t *batch, bool has_fault)
+static int agree_on_outlines(const batch_t *batch)
 {
     const mpix_terms_t *terms = batch->terms;
     bool is_long = terms->elements >= LONG_FIELD_ELEMENTS && !rows_lie_apart(terms->call);
     size_t products = terms->call->x_number.parts == 2 && terms->call->y_number.parts == 2 ? 2 : 1;
     memset(batch->survey, 0, survey_bytes(batch->sums + EXACT_SPARE_FIELDS));
     batch->survey->preface =
-        (preface_t){has_fault, is_long, (int16_t) log_above(terms->elements * products), 0};
+        (preface_t){is_long, (int16_t) log_above(terms->elements * products), {0}};
     if (!is_long) {
         pass_over_terms(batch, 0, batch->sums, (op_avx_levels_t){0});
     }
@@ -190,7 +190,7 @@ static size_t next_wide(const batch_t *batch, size_t from, size_t end)
 
 static op_avx_exact_span_t span_of(const batch_t *batch, size_t sum)
 {
-    return op_avx_exact_span(batch->terms->kind, &batch->survey->outlines[sum]);
+    return op_avx_exact_span(batch->terms->widest_kind, &batch->survey->outlines[sum]);
 }
 
 /* The sums that one message holds. No sum outside [first_wide, wide_end) is wide. */
@@ -269,16 +269,14 @@ static int reduce_batch(batch_t *batch)
 }
 
 /* Stops early, with `first` at the sums that are left, if they need whole accumulators. */
-static int reduce_batches(batch_t *batch, mpix_fault_t *fault)
+static int reduce_batches(batch_t *batch)
 {
     int status = MPI_SUCCESS;
     for (; batch->first < batch->terms->sums && status == MPI_SUCCESS;
          batch->first += batch->sums) {
         batch->sums = mpix_least(BATCH_SUMS, batch->terms->sums - batch->first);
-        status = agree_on_outlines(batch, fault->code != MPI_SUCCESS);
-        preface_t all = batch->survey->preface;
-        *fault = all.has_fault ? mpix_first_fault(*fault, MPIX_PEERS_FAULT) : *fault;
-        if (status != MPI_SUCCESS || all.has_fault || all.has_long_fields
+        status = agree_on_outlines(batch);
+        if (status != MPI_SUCCESS || batch->survey->preface.has_long_fields
             || level_bits(batch) < FEWEST_LEVEL_BITS) {
             break;
         }
@@ -287,7 +285,7 @@ static int reduce_batches(batch_t *batch, mpix_fault_t *fault)
     return status;
 }
 
-int mpix_reduce_fields(const mpix_terms_t *terms, mpix_fault_t *fault, MPI_Comm comm)
+int mpix_reduce_fields(const mpix_terms_t *terms, MPI_Comm comm)
 {
     size_t most = mpix_least(BATCH_SUMS, terms->sums);
     batch_t batch = {.terms = terms, .comm = comm, .room = WORDS_PER_SUM * most + EXTRA_WORDS};
@@ -296,9 +294,10 @@ int mpix_reduce_fields(const mpix_terms_t *terms, mpix_fault_t *fault, MPI_Comm 
     size_t bytes = words * sizeof(int64_t) + survey_bytes(most + EXACT_SPARE_FIELDS);
     batch.levels.words = mpix_get_scratch(bytes, comm);
     batch.survey = (void *) (batch.levels.words + words);
-    int status = reduce_batches(&batch, fault);
+    int status = reduce_batches(&batch);
     mpix_put_scratch(batch.levels.words);
-    return status != MPI_SUCCESS || fault->code || batch.first == terms->sums
-               ? status
-               : mpix_reduce_whole(terms, batch.first, fault, comm);
+    if (status != MPI_SUCCESS || batch.first == terms->sums) {
+        return status;
+    }
+    return mpix_reduce_whole(terms, batch.first, comm);
 }

@@ -10,6 +10,27 @@ size_t mpix_count_elements(const mpix_axis_t *axes, int rank)
     return count;
 }
 
+static uint64_t scramble(uint64_t bits)
+{
+    for (int round = 0; round < 3; round++) {
+        bits = (bits ^ bits >> 31) * UINT64_C(0x9e3779b97f4a7c15) + 1;
+    }
+    return bits ^ bits >> 29;
+}
+
+/* C has no scalar, so a single result has one shape however it is given. */
+uint64_t mpix_hash_shape(const mpix_axis_t *axes, int rank)
+{
+    uint64_t hash = 0;
+    if (mpix_count_elements(axes, rank) == 1) {
+        return hash;
+    }
+    for (int i = 0; i < rank; i++) {
+        hash = scramble(hash + (uint64_t) axes[i].extent + 1);
+    }
+    return hash;
+}
+
 /* An axis of one element goes last, where it joins any other. */
 static ptrdiff_t spacing(const mpix_axis_t *axis)
 {

@@ -1,22 +1,9 @@
-/* The exact sums as the Fortran modules call them, on array descriptors. */
+#include "arrays.h"
+
 #include "ompi/mpiext/reduce/exact/exact.h"
-#include "ompi/mpiext/reduce/mpix_reduce_bindings.h"
-
-#include "ompi/mpiext/reduce/fortran_descriptor.h"
-
-typedef const CFI_cdesc_t array_t;
 
 #pragma GCC visibility push(default)
-void mpix_sum_exact_dim_f(array_t *x, array_t *sums, const MPI_Fint *comm, MPI_Fint *error,
-                          array_t *mask, const int *dim);
-void mpix_dot_exact_dim_f(array_t *x, array_t *y, array_t *dots, const MPI_Fint *comm,
-                          MPI_Fint *error, array_t *mask, const int *dim);
-void mpix_dotc_exact_dim_f(array_t *x, array_t *y, array_t *dots, const MPI_Fint *comm,
-                           MPI_Fint *error, array_t *mask, const int *dim);
-void mpix_exact_add_f(MPIX_Exact *acc, array_t *x, MPI_Fint *error, array_t *mask);
-void mpix_exact_add_dot_f(MPIX_Exact *acc, array_t *x, array_t *y, MPI_Fint *error, array_t *mask);
 void mpix_exact_merge_(MPIX_Exact *acc, const MPIX_Exact *other);
-void mpix_exact_round_f(const MPIX_Exact *acc, array_t *result, MPI_Fint *error);
 MPIX_Exact mpix_exact_plus_exact_f(const MPIX_Exact *acc, const MPIX_Exact *other);
 MPIX_Exact mpix_exact_plus_float_f(const MPIX_Exact *acc, const float *x);
 MPIX_Exact mpix_exact_plus_double_f(const MPIX_Exact *acc, const double *x);
@@ -79,9 +66,8 @@ static bool conforms(const arrays_t *a, array_t *array)
     if (!array) {
         return true;
     }
-    bool has_fields = a->dim || (a->result && a->result->rank > 0);
-    bool same = array->rank == 0 || array->rank == a->x->rank || (a->dim && array->rank == 1)
-                || (has_fields && array->rank == a->x->rank - 1);
+    bool same = array->rank == 0 || array->rank == a->x->rank || array->rank == a->x->rank - 1
+                || (a->dim && array->rank == 1);
     for (int i = 0; same && i < array->rank; i++) {
         same = extent_of(array, i) == extent_of(a->x, first_dimension(a, array) + i);
     }
@@ -119,10 +105,13 @@ static mpix_fault_t check_shapes(const arrays_t *a)
     }
     if (!conforms(a, a->y) || !conforms(a, a->mask)) {
         return (mpix_fault_t){
-            MPI_ERR_DIMS, a->dim
-                              ? "y and the mask must have the shape of x, of x without its last "
-                                "dimension, or of dim"
-                              : "y and the mask must have the shape of x, or of one of its fields"};
+            MPI_ERR_DIMS, a->dim ? "y and the mask must have the shape of x, of x without its last "
+                                   "dimension, or of dim"
+                                 : "y and the mask must have the shape of x, or of x without its "
+                                   "last dimension"};
+    }
+    if (a->mask && (a->mask->type == CFI_type_other || type_of(a->mask) != MPI_DATATYPE_NULL)) {
+        return (mpix_fault_t){MPI_ERR_TYPE, "the mask must be logical"};
     }
     return MPIX_NO_FAULT;
 }
@@ -147,10 +136,13 @@ static mpix_number_t number_of(array_t *array)
     return mpix_number_in(array ? type_of(array) : MPI_DATATYPE_NULL);
 }
 
-/* The first axis has one element, so that even a scalar has an axis to sum over. After a fault, the
- * axes tell only how many results there are. */
-static mpix_fault_t describe(mpix_call_t *call, const arrays_t *a)
+/* The first axis has one element, so that even a scalar has an axis to sum over. */
+static mpix_fault_t describe(mpix_call_t *call, arrays_t *a)
 {
+    /* A mask that is not allocated or associated counts as absent, but gfortran may pass it. */
+    if (a->mask && a->mask->rank > 0 && !a->mask->base_addr) {
+        a->mask = NULL;
+    }
     call->type = type_of(a->x);
     call->x_number = number_of(a->x);
     call->y_number = number_of(a->y);
@@ -162,9 +154,6 @@ static mpix_fault_t describe(mpix_call_t *call, const arrays_t *a)
     }
     mpix_fault_t fault = check_shapes(a);
     if (fault.code) {
-        for (int i = 0; a->result && i < a->result->rank; i++) {
-            call->axes[1 + call->field_rank++] = (mpix_axis_t){.extent = extent_of(a->result, i)};
-        }
         return fault;
     }
     for (int i = 0; i < a->x->rank; i++) {

@@ -1,6 +1,16 @@
 ! The MPIX names for programs that use the mpi module or mpif.h, and with -DMPIX_F08 for those that
 ! use mpi_f08. MPI_Init sets the handles. It only names what the C library defines, so that
 ! programs need no object file of it.
+
+! gfortran.c says why gfortran does without bind(C). Its descriptors also tell a mask's kind.
+#ifdef __GFORTRAN__
+#define BINDING(label)
+#define ANY_LOGICAL type(*)
+#else
+#define BINDING(label) bind(C, name=label)
+#define ANY_LOGICAL logical
+#endif
+
 #ifdef MPIX_F08
 #define HANDLE(name) type(name)
 module mpix_reduce_f08
@@ -62,59 +72,59 @@ module mpix_reduce
   ! With dim, the result has the other dimensions of x. Without it, the last dimension of x counts
   ! the fields if the result is an array.
   interface MPIX_Sum_exact
-    subroutine sum_exact(x, sums, comm, ierror, mask, dim) bind(C, name="mpix_sum_exact_dim_f")
+    subroutine mpix_sum_exact_gnu(x, sums, comm, ierror, mask, dim) BINDING("mpix_sum_exact_dim_f")
       import
       type(*), intent(in) :: x(..)
       type(*), intent(inout) :: sums(..)
       HANDLE(MPI_Comm), intent(in) :: comm
       integer(c_int), optional, intent(out) :: ierror
-      logical, optional, intent(in) :: mask(..)
+      ANY_LOGICAL, optional, intent(in) :: mask(..)
       integer(c_int), optional, intent(in) :: dim
     end subroutine
   end interface
 
   interface MPIX_Dot_exact
-    subroutine dot_exact(x, y, dots, comm, ierror, mask, dim) bind(C, name="mpix_dot_exact_dim_f")
+    subroutine mpix_dot_exact_gnu(x, y, dots, comm, ierror, mask, dim) BINDING("mpix_dot_exact_dim_f")
       import
       type(*), intent(in) :: x(..), y(..)
       type(*), intent(inout) :: dots(..)
       HANDLE(MPI_Comm), intent(in) :: comm
       integer(c_int), optional, intent(out) :: ierror
-      logical, optional, intent(in) :: mask(..)
+      ANY_LOGICAL, optional, intent(in) :: mask(..)
       integer(c_int), optional, intent(in) :: dim
     end subroutine
   end interface
 
   ! Conjugates x, as dot_product does.
   interface MPIX_Dotc_exact
-    subroutine dotc_exact(x, y, dots, comm, ierror, mask, dim) bind(C, name="mpix_dotc_exact_dim_f")
+    subroutine mpix_dotc_exact_gnu(x, y, dots, comm, ierror, mask, dim) BINDING("mpix_dotc_exact_dim_f")
       import
       type(*), intent(in) :: x(..), y(..)
       type(*), intent(inout) :: dots(..)
       HANDLE(MPI_Comm), intent(in) :: comm
       integer(c_int), optional, intent(out) :: ierror
-      logical, optional, intent(in) :: mask(..)
+      ANY_LOGICAL, optional, intent(in) :: mask(..)
       integer(c_int), optional, intent(in) :: dim
     end subroutine
   end interface
 
   interface MPIX_Exact_add
-    subroutine exact_add(acc, x, ierror, mask) bind(C, name="mpix_exact_add_f")
+    subroutine mpix_exact_add_gnu(acc, x, ierror, mask) BINDING("mpix_exact_add_f")
       import
       type(MPIX_Exact), intent(inout) :: acc
       type(*), intent(in) :: x(..)
       integer(c_int), optional, intent(out) :: ierror
-      logical, optional, intent(in) :: mask(..)
+      ANY_LOGICAL, optional, intent(in) :: mask(..)
     end subroutine
   end interface
 
   interface MPIX_Exact_add_dot
-    subroutine exact_add_dot(acc, x, y, ierror, mask) bind(C, name="mpix_exact_add_dot_f")
+    subroutine mpix_exact_add_dot_gnu(acc, x, y, ierror, mask) BINDING("mpix_exact_add_dot_f")
       import
       type(MPIX_Exact), intent(inout) :: acc
       type(*), intent(in) :: x(..), y(..)
       integer(c_int), optional, intent(out) :: ierror
-      logical, optional, intent(in) :: mask(..)
+      ANY_LOGICAL, optional, intent(in) :: mask(..)
     end subroutine
   end interface
 
@@ -128,7 +138,7 @@ module mpix_reduce
   end interface
 
   interface MPIX_Exact_round
-    subroutine exact_round(acc, result, ierror) bind(C, name="mpix_exact_round_f")
+    subroutine mpix_exact_round_gnu(acc, result, ierror) BINDING("mpix_exact_round_f")
       import
       type(MPIX_Exact), intent(in) :: acc
       type(*), intent(inout) :: result(..)

@@ -7,7 +7,7 @@ typedef struct {
     const char *x, *y, *mask;
     char *results;
     mpix_axis_t *axes;
-    int summed_rank, field_rank, conjugated;
+    int summed_rank, field_rank, conjugated, takes_peers_type;
     MPI_Fint x_type, y_type, result_type;
 } arrays_t;
 
@@ -15,7 +15,10 @@ typedef struct {
 /* By which Python sees that mpi4py uses the same MPI; 0 if this one is not running. */
 uintptr_t mpix_world_py(void);
 const char *mpix_cause_py(void);
-int mpix_reduce_arrays_py(const arrays_t *arrays, MPI_Fint comm);
+/* Stores the type of the results. */
+int mpix_reduce_arrays_py(const arrays_t *arrays, MPI_Fint comm, mpix_number_t *result_number);
+/* Takes part in a sum whose arguments Python has refused, so that the other ranks fail too. */
+void mpix_refuse_sum_py(MPI_Fint comm);
 int mpix_add_arrays_py(const arrays_t *arrays, MPIX_Exact *acc);
 int mpix_exact_round_py(const MPIX_Exact *acc, void *result, MPI_Fint type);
 #pragma GCC visibility pop
@@ -42,13 +45,30 @@ static mpix_call_t call_of(const char *function, const arrays_t *a)
                          .results = a->results,
                          .axes = a->axes,
                          .summed_rank = a->summed_rank,
-                         .field_rank = a->field_rank};
+                         .field_rank = a->field_rank,
+                         .takes_peers_type = a->takes_peers_type};
 }
 
-int mpix_reduce_arrays_py(const arrays_t *arrays, MPI_Fint comm)
+int mpix_reduce_arrays_py(const arrays_t *arrays, MPI_Fint comm, mpix_number_t *result_number)
 {
     mpix_call_t call = call_of(arrays->y ? "MPIX_Dot_exact" : "MPIX_Sum_exact", arrays);
-    return mpix_exact_reduce(&call, MPIX_NO_FAULT, PMPI_Comm_f2c(comm));
+    int status = mpix_exact_reduce(&call, MPIX_NO_FAULT, PMPI_Comm_f2c(comm));
+    *result_number = call.result_number;
+    return status;
+}
+
+void mpix_refuse_sum_py(MPI_Fint comm)
+{
+    const mpix_number_t real = {sizeof(double), 1};
+    mpix_call_t call = {.function = "an exact sum",
+                        .type = MPI_DOUBLE,
+                        .x_number = real,
+                        .result_number = real,
+                        .axes = &(mpix_axis_t){0},
+                        .summed_rank = 1};
+    mpix_exact_reduce(&call, (mpix_fault_t){MPI_ERR_ARG, "Python has refused its arguments"},
+                      PMPI_Comm_f2c(comm));
+    mpix_take_cause();
 }
 
 int mpix_add_arrays_py(const arrays_t *arrays, MPIX_Exact *acc)
