@@ -21,6 +21,17 @@ from mpi4py import MPI; print(*MPI.get_vendor()[1], sep=".")'
     no_python="no Python here has numpy, and an mpi4py for this Open MPI"
 }
 
+# Prints a reason to skip, unless that Python has all of the modules.
+lacking_modules() {
+    local module
+    for module; do "$python" -c "import $module" 2>/dev/null || { echo "$module is not installed"; return; }; done
+}
+
+# python_serves ROW SCRIPT SCENARIO...: they pass on three ranks, and the report has that row.
+python_serves() {
+    prints "^all is right" job 3 op_avx_report=rank0 "$python" -m mpi4py "$here/$2" "${@:3}" && grep -qE "$1" "$output"
+}
+
 # needs_mpfr NAME: ends the script with one skipped test if MPFR is not installed.
 needs_mpfr() {
     "$MPICC" -E -include mpfr.h -x c /dev/null >/dev/null 2>&1 || { skip "$1" "MPFR's headers are not installed"; finish; exit; }

@@ -4,41 +4,13 @@ import functools
 import itertools
 import math
 import operator
-import sys
 
 import numpy as np
 from mpi4py import MPI
 
 import mpix_reduce as mpix
 from mpix_reduce import MPIX_AVG, allreduce, iallreduce
-
-comm = MPI.COMM_WORLD
-rank = comm.rank
-assert comm.size == 3
-
-
-def refused(error, function, *arguments, **keywords):
-    try:
-        function(*arguments, **keywords)
-    except error:
-        return True
-    return False
-
-
-def waited(*arguments, **keywords):
-    return iallreduce(*arguments, **keywords).wait()
-
-
-def waited_by_mpi(comm, x, *arguments, **keywords):
-    MPI.Request.Waitall([iallreduce(comm, x, *arguments, **keywords)])
-    return keywords.get("out", x)
-
-
-def polled(*arguments, **keywords):
-    request, done = iallreduce(*arguments, **keywords), False
-    while not done:
-        done, result = request.test()
-    return result
+from python_common import comm, polled, rank, refused, run, waited, waited_by_mpi
 
 
 def expect(numbers, op, expected):
@@ -216,6 +188,4 @@ def autograd():
     assert weight.grad.tolist() == [1] * 4
 
 
-for name in sys.argv[1:]:
-    globals()[name]()
-print("all is right")
+run(globals())

@@ -1,7 +1,6 @@
 """The Python module on three ranks. The arguments name scenarios."""
 import gc
 import os
-import sys
 import weakref
 from fractions import Fraction
 
@@ -10,22 +9,7 @@ from mpi4py import MPI
 
 import mpix_reduce as mpix
 from mpix_reduce import MPIX_AVG, MPIX_Dot_exact, MPIX_Sum_exact, allreduce, iallreduce
-
-comm = MPI.COMM_WORLD
-rank = comm.rank
-assert comm.size == 3
-
-
-def refused(error, function, *arguments, **keywords):
-    try:
-        function(*arguments, **keywords)
-    except error:
-        return True
-    return False
-
-
-def waited(*arguments, **keywords):
-    return iallreduce(*arguments, **keywords).wait()
+from python_common import comm, rank, refused, run, waited
 
 
 def check_ops(make, read):
@@ -183,8 +167,6 @@ def exact():
     assert waited(comm, acc).round() == rounded_sum(x)
     assert acc.round(np.float32).dtype == np.float32
 
-    assert refused(TypeError, MPIX_Sum_exact, comm, [1, 2])
-    assert refused(TypeError, MPIX_Sum_exact, comm, np.ma.masked_less(x, 0))
     assert refused(TypeError, MPIX_Sum_exact, comm, x, where=y)
     assert refused(TypeError, MPIX_Dot_exact, comm, x, 1j * y, dtype=np.float64)
     assert refused(TypeError, MPIX_Sum_exact, comm, x, dtype=np.float16)
@@ -222,6 +204,4 @@ def tensors():
     assert (waited(comm, gradient, MPIX_AVG) == 1).all()
 
 
-for name in sys.argv[1:]:
-    globals()[name]()
-print("all is right")
+run(globals())

@@ -3,6 +3,7 @@ import functools
 import itertools
 import operator
 import warnings
+from datetime import timedelta
 from fractions import Fraction
 
 import torch
@@ -119,7 +120,11 @@ def special_reductions():
     assert x == 100
     dist.all_reduce(x := torch.tensor([2**60 + rank]))
     assert x.item() == size * 2**60 + sum(ranks)
-    dist.all_reduce(torch.empty(0, 3))
+    dist.all_reduce(torch.empty(0, 3), ReduceOp.AVG)
+    for dtype in REALS[:4]:
+        x = torch.tensor([torch.nan if rank else 1, 0.0 if rank else -0.0], dtype=dtype)
+        dist.all_reduce(x, ReduceOp.MIN)
+        assert x[0].isnan() and x[1].signbit()
 
     long = torch.arange(600000.0 * size) % 1000
     dist.all_reduce(x := long + rank)
@@ -227,6 +232,74 @@ def messages():
         assert dist.recv(x, source) == source and (x == source).all()
 
 
+def longer_receive():
+    if rank == 0:
+        for _ in LAYOUTS:
+            dist.send(torch.ones(3), last)
+    for lay in LAYOUTS if rank == last else []:
+        dist.recv(x := lay(torch.full((2, 2), 7.0)), 0)
+        assert x.tolist() == [[1, 1], [1, 7]]
+
+
+def own_methods():
+    """The group's methods take the fields of their options, by place or by name."""
+    group, limit = dist.group.WORLD, timedelta(seconds=60)
+    group.allreduce(x := torch.ones(2), timeout=limit).wait()
+    group.allreduce([x], ReduceOp.AVG, limit).wait()
+    group.reduce(x, 0).wait()
+    group.reduce(tensor=x, root=last, op=ReduceOp.MAX, timeout=limit).wait()
+    assert (x == (size**2 if rank in (0, last) else size)).all()
+    group.broadcast(x, root=last, timeout=limit).wait()
+    assert (x == size**2).all()
+    parts = [torch.empty(1) for _ in ranks]
+    group.gather(parts if rank == 0 else [], torch.tensor([1.0 + rank]), 0).wait()
+    group.scatter(x := torch.empty(1), parts if rank == 0 else [], 0, limit).wait()
+    group.allgather(parts, x, timeout=limit).wait()
+    assert torch.cat(parts).tolist() == [1 + r for r in ranks]
+    group.reduce_scatter(x, parts, op=ReduceOp.SUM).wait()
+    assert x == size * (1 + rank)
+    group.alltoall_base(y := torch.empty(size), torch.cat(parts), [], [], timeout=limit).wait()
+    assert (y == 1 + rank).all()
+    group.barrier(timeout=limit).wait()
+    with raises(TypeError, "expected BarrierOptions or (timeout)"):
+        group.barrier(root=0)
+
+
+def sparse():
+    def entries(of_rank, dtype):
+        """The first rank has none, and the others name some twice."""
+        indices = torch.tensor([[3, 0, 3, of_rank], [1, 1, 1, 0]])[:, :4 * (of_rank > 0)]
+        values = torch.arange(8.0).reshape(4, 2)[:indices.shape[1]] + of_rank
+        return torch.sparse_coo_tensor(indices, values.to(dtype), (5, 2, 2))
+
+    for dtype, (_, make) in itertools.product([torch.float32, torch.bfloat16], ways()):
+        total = sum(entries(r, torch.float32).to_dense() for r in ranks)
+        for op, expected in (ReduceOp.SUM, total), (ReduceOp.AVG, total / size):
+            make(dist.all_reduce, x := entries(rank, dtype), op)
+            same(x.to_dense(), expected.to(dtype), op)
+
+
+def observers():
+    from torch.distributed.tensor.debug import CommDebugMode
+
+    def calls():
+        dist.all_reduce(torch.ones(2))
+        dist.all_reduce(torch.ones(2), async_op=True).wait()
+        all_gather_single(torch.empty(size), torch.ones(1))
+        dist.broadcast(torch.ones(1), 0)
+        functional.all_reduce(torch.ones(1), "sum", dist.group.WORLD).wait()
+
+    with torch.profiler.profile() as profile:
+        calls()
+    counts = {event.key: event.count for event in profile.key_averages()}
+    assert counts["mpix:all_reduce"] == 3
+    assert counts["mpix:all_gather_single"] == counts["mpix:broadcast"] == 1
+    with CommDebugMode() as mode:
+        calls()
+    assert mode.get_total_counts() == 5 and mode.get_comm_counts()[torch.ops.c10d.allreduce_] == 2
+    assert "c10d.broadcast_" in mode.generate_comm_debug_tracing_table(noise_level=3)
+
+
 def objects():
     every = [{"rank": r, "text": "é" * 5000 * r} for r in ranks]
     dist.all_gather_object(got := [None] * size, every[rank])
@@ -294,7 +367,9 @@ def refusals():
         with raises(TypeError, "on the CPU, not on meta"):
             call(x.to("meta"))
         with raises(TypeError, "dense tensors"):
-            call(x.to_sparse())
+            call(x[None].to_sparse_csr())
+    with raises(TypeError, "SUM or AVG"):
+        dist.all_reduce(x.to_sparse(), ReduceOp.MAX)
     with raises(TypeError, "ReduceOp.BAND is not defined on torch.float32"):
         dist.all_reduce(x, ReduceOp.BAND)
     with raises(TypeError, "ReduceOp.AVG is not defined on torch.bool"):
@@ -309,20 +384,23 @@ def refusals():
         dist.all_to_all_single(x.clone(), x, [2] * size, [1] * size)
     with raises(ValueError, "a tag must be"):
         dist.isend(x, (rank + 1) % size, tag=-1)
-    for _ in range(5):
-        with raises(dist.DistBackendError, "all_reduce failed: MPI_ERR_TRUNCATE"):
-            dist.all_reduce(torch.ones(1 + rank))
     if rank == 0:
-        dist.send(torch.ones(2), last)
         dist.send(torch.ones(4), last)
     if rank == last:
-        with raises(RuntimeError, "expected 12 bytes from rank 0, which sent 8"):
-            dist.recv(torch.empty(3), 0)
-        with raises(RuntimeError, "MPI_ERR_TRUNCATE"):
+        with raises(RuntimeError, "truncated"):
             dist.recv(torch.empty(3), 0)
     dist.all_reduce(x)
     assert (x == size).all()
 
 
-run([reductions, special_reductions, transfers, messages, objects, functional_calls, groups,
-     autograd, refusals])
+def unequal_lengths():
+    """Only the components promise to notice."""
+    for _ in range(5):
+        with raises(dist.DistBackendError, "all_reduce failed: MPI_ERR_TRUNCATE"):
+            dist.all_reduce(torch.ones(1 + rank))
+    dist.all_reduce(x := torch.ones(2))
+    assert (x == size).all()
+
+
+run([reductions, special_reductions, transfers, messages, longer_receive, own_methods, sparse,
+     observers, objects, functional_calls, groups, autograd, refusals], [unequal_lengths])

@@ -28,8 +28,11 @@ def raises(kind, text):
         raise AssertionError(f"no {kind} that says '{text}'")
 
 
-def run(scenarios):
+def run(scenarios, with_components=()):
     """Run those that the arguments name, or all. One job takes many, since torch starts slowly."""
+    from mpix_reduce._substitutes import has_components
+    if has_components():
+        scenarios = [*scenarios, *with_components]
     by_name = {scenario.__name__: scenario for scenario in scenarios}
     for name in sys.argv[1:] or by_name:
         by_name[name]()
@@ -37,5 +40,5 @@ def run(scenarios):
         if dist.get_rank() == 0:
             print(f"right: {name}", flush=True)
     if dist.get_rank() == 0:
-        print("all is right", flush=True)
+        print(f"all is right, with{'' if has_components() else 'out'} the components", flush=True)
     dist.destroy_process_group()

@@ -19,7 +19,7 @@ served() {
         shift
     done
     rm -f "$scratch/report.json"
-    prints "^all is right" "${launcher[@]}" "$python" "$here/$1" "${@:2}" &&
+    prints "^all is right, with the" "${launcher[@]}" "$python" "$here/$1" "${@:2}" &&
         "$python" "$here/served.py" "$scratch/report.json" "$path" "$calls"
 }
 every_reduction=Iallreduce,Ireduce,Ireduce_scatter,Ireduce_scatter_block

@@ -31,6 +31,40 @@ def early_exit():
     dist.all_reduce(torch.ones(1), async_op=True).get_future().wait()
 
 
+def exit_beside_any_source():
+    if join()[0] == 1:
+        sys.exit(1)
+    dist.recv(torch.ones(1))
+
+
+def exit_beside_gloo():
+    rank, _ = join()
+    group = dist.new_group(backend="gloo")
+    if rank == 1:
+        raise SystemExit("the planted fault")
+    dist.all_reduce(torch.ones(1), group=group)
+
+
+def exit_beside_thread():
+    if join()[0] == 1:
+        threading.Thread(target=time.sleep, args=[600]).start()
+        exit(7)
+    time.sleep(600)
+
+
+def harmless_exits():
+    """No fault: an exit that is caught, and one without an error, while a rank works on."""
+    rank, _ = join()
+    try:
+        sys.exit(1)
+    except SystemExit as caught:
+        assert caught.code == 1
+    if rank == 1:
+        sys.exit(0)
+    time.sleep(7)
+    print("worked on")
+
+
 def late_rank():
     """No fault: what a rank sent before it exited still counts."""
     if join()[0] == 1:

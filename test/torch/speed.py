@@ -1,4 +1,4 @@
-"""Times mpix and Gloo in turn, in one job. Each argument is an all_reduce's bytes, ddp or fsdp."""
+"""Times mpix and Gloo in turn. An argument is an all_reduce's bytes, or a model's step."""
 import statistics
 import sys
 import time
@@ -19,24 +19,35 @@ def all_reduce(nbytes, group):
     return lambda: dist.all_reduce(x, group=group)
 
 
-def training_step(kind, group):
-    torch.manual_seed(0)
+def perceptron():
     model = nn.Sequential(nn.Linear(784, 1024), nn.ReLU(), nn.Linear(1024, 1024), nn.ReLU(),
                           nn.Linear(1024, 10))
+    return model, model[::2], torch.randn(32, 784), torch.randint(10, (32,))
+
+
+def transformer():
+    """17 million parameters, on 2 sentences of 128 words."""
+    layers = [nn.TransformerEncoderLayer(512, 8, batch_first=True) for _ in range(4)]
+    model = nn.Sequential(nn.Embedding(4096, 512), *layers, nn.Linear(512, 4096))
+    return model, layers, torch.randint(4096, (2, 128)), torch.randint(4096, (256,))
+
+
+def training_step(case, group):
+    torch.manual_seed(0)
+    kind, name = case.split("-")
+    model, parts, x, labels = globals()[name]()
     if kind == "ddp":
         model = nn.parallel.DistributedDataParallel(model, process_group=group)
     else:
         from torch.distributed.fsdp import fully_shard
         mesh = dist.DeviceMesh.from_group(group, "cpu")
-        for module in *model[::2], model:
+        for module in *parts, model:
             fully_shard(module, mesh=mesh)
     optimizer = torch.optim.SGD(model.parameters(), lr=0.001)
-    torch.manual_seed(1 + rank)
-    x, labels = torch.randn(32, 784), torch.randint(10, (32,))
 
     def step():
         optimizer.zero_grad()
-        nn.functional.cross_entropy(model(x), labels).backward()
+        nn.functional.cross_entropy(model(x).flatten(0, -2), labels).backward()
         optimizer.step()
     return step
 
@@ -52,7 +63,8 @@ def seconds(call, repeats):
     return elapsed.item() / repeats
 
 
-for case in sys.argv[1:] or ["1024", "1048576", "67108864", "ddp", "fsdp"]:
+for case in sys.argv[1:] or ["1024", "1048576", "67108864", "ddp-perceptron", "fsdp-perceptron",
+                             "ddp-transformer", "fsdp-transformer"]:
     calls = {name: all_reduce(int(case), group) if case.isdigit() else training_step(case, group)
              for name, group in GROUPS.items()}
     repeats = {}
@@ -63,6 +75,6 @@ for case in sys.argv[1:] or ["1024", "1048576", "67108864", "ddp", "fsdp"]:
     gloo, mpix = map(statistics.median, zip(*rounds))
     ratios = sorted(theirs / ours for theirs, ours in rounds)
     if rank == 0:
-        print(f"{case:>9}: gloo {1e6 * gloo:9.1f} us, mpix {1e6 * mpix:9.1f} us, "
+        print(f"{case:>16}: gloo {1e6 * gloo:9.1f} us, mpix {1e6 * mpix:9.1f} us, "
               f"{statistics.median(ratios):5.2f}x ({ratios[0]:.2f} to {ratios[-1]:.2f})")
 dist.destroy_process_group()

@@ -63,6 +63,50 @@ def ddp():
         rank, size))
 
 
+def fp16_hook():
+    model = DistributedDataParallel(copy.deepcopy(START), bucket_cap_mb=0.1)
+    model._register_builtin_comm_hook(dist.BuiltinCommHookType.FP16_COMPRESS)
+    compare("ddp-fp16", train(model, rank, size), MOVED / 100)
+
+
+def power_sgd():
+    """Its callbacks make collectives, while the program starts those of later buckets."""
+    from torch.distributed.algorithms.ddp_comm_hooks import powerSGD_hook as power
+    torch.manual_seed(0)
+    model = DistributedDataParallel(nn.Sequential(*(nn.Linear(128, 128) for _ in range(6))),
+                                    bucket_cap_mb=0.06)
+    buckets = set()
+
+    def hook(state, bucket):
+        buckets.add(bucket.index())
+        return power.powerSGD_hook(state, bucket)
+
+    model.register_comm_hook(power.PowerSGDState(None, 2, start_powerSGD_iter=2), hook)
+    for step in range(30):
+        model.zero_grad()
+        model(INPUTS[step % 20, rank].repeat(7)[:128]).square().sum().backward()
+        gradients = torch.cat([p.grad.flatten() for p in model.parameters()])
+        dist.all_gather(everyones := [gradients.clone() for _ in range(size)], gradients)
+        assert gradients.norm() > 0 and all(torch.equal(gradients, x) for x in everyones), step
+    assert len(buckets) >= 6
+
+
+def sparse_embedding():
+    def trained(wrap, part, parts):
+        torch.manual_seed(0)
+        model = wrap(nn.Sequential(nn.Embedding(100, 8, sparse=True), nn.Linear(8, 1)))
+        optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+        for words in torch.randint(100, (10, 24)):
+            optimizer.zero_grad()
+            model(words.chunk(parts)[part]).square().mean().backward()
+            assert next(model.parameters()).grad.is_sparse
+            optimizer.step()
+        return weights(model)
+
+    alone = trained(lambda model: model, 0, 1)
+    assert (trained(DistributedDataParallel, rank, size) - alone).abs().max() < 1e-6
+
+
 def compiled():
     """DDP broadcasts the buffer from inside the compiled forward."""
     model = copy.deepcopy(START)
@@ -116,4 +160,4 @@ def meshes():
     compare("fsdp-tensor", train(model, mesh["data"].get_local_rank(), rows))
 
 
-run([ddp, compiled, fsdp, tensor_parallel, meshes])
+run([ddp, fp16_hook, power_sgd, sparse_embedding, compiled, fsdp, tensor_parallel, meshes])

@@ -1,7 +1,9 @@
 """Asynchronous calls, idling and time limits, on two ranks or more."""
+import functools
 import threading
 import time
 from datetime import timedelta
+from unittest import mock
 
 import torch
 import torch.distributed as dist
@@ -39,6 +41,62 @@ def futures():
 
     work = after_rank_0(lambda: dist.all_reduce(torch.ones(100000), async_op=True))
     assert (work.get_future().then(again).wait() == size**2).all()
+
+
+def callbacks_pair_up():
+    """Each rank's futures complete at other times, and each call has a sum of its own."""
+    def reduce(value):
+        def callback(_):
+            time.sleep(0.002 * ((value + rank) % 3))
+            dist.all_reduce(x := torch.tensor(value))
+            assert x == size * value
+        return callback
+
+    def nesting(value):
+        def callback(future):
+            inner = dist.all_reduce(torch.ones(1), async_op=True).get_future().then(reduce(value))
+            reduce(value + 1)(future)
+            inner.wait()
+        return callback
+
+    followers = []
+    for value in range(0, 300, 10):
+        future = dist.all_reduce(torch.ones(1 + value % 3 * 100000), async_op=True).get_future()
+        time.sleep(0.002 * ((value + rank) % 2))
+        first = future.then(reduce(value))
+        future.add_done_callback(reduce(value + 1))
+        followers += [first, first.then(nesting(value + 2)),
+                      torch.futures.collect_all([future, first]).then(reduce(value + 4))]
+        reduce(value + 5)(None)
+    torch.futures.wait_all(followers)
+
+
+def late_rank():
+    """A call that waits runs Python only now and then, and uses little CPU."""
+    for is_async in True, False:
+        x = torch.ones(6 << 20)
+        dist.barrier()
+        if rank == last:
+            time.sleep(1)
+        polls, cpu = count_polls(), time.process_time()
+        work = dist.all_reduce(x, async_op=is_async)
+        if rank != last and is_async:
+            time.sleep(0.8)
+        if rank != last:
+            print(f"{count_polls() - polls} polls and {time.process_time() - cpu:.3f} s of CPU")
+            assert count_polls() - polls < 100 and time.process_time() - cpu < 0.3
+        assert (not is_async or work.wait()) and (x == size).all()
+
+
+@functools.cache
+def spy_on_polls():
+    from mpix_torch._work import Work
+    spy = mock.patch.object(Work, "poll", autospec=True, side_effect=Work.poll)
+    return spy.start()
+
+
+def count_polls():
+    return spy_on_polls().call_count
 
 
 def any_order():
@@ -116,4 +174,5 @@ def restart():
     assert (x == size).all()
 
 
-run([futures, any_order, idle, gloo_beside, restart, timeouts, missing_member])
+run([futures, callbacks_pair_up, any_order, idle, late_rank, gloo_beside, restart, timeouts,
+     missing_member])

@@ -70,13 +70,15 @@ def _counted(rule: str, x: Any) -> Any:
 
 
 def start(rule: str, x: Any) -> Partial:
-    """Sums of 16-bit floats, and the integer sums under an average, run in a wider type."""
+    """Sums of short floats, and the integer sums under an average, run in a wider type."""
     zero = None
     if rule in _LOGICAL:
         x = np.bool_(x) if isinstance(x, np.generic) else bool(x)
     elif rule == "average" and isinstance(x, (np.integer, np.bool_)):
         x, zero = int(x), type(x)(0)
     elif rule in ("sum", "average") and type(x).__name__ in ("float16", "bfloat16"):
+        x, zero = np.float32(x), type(x)(0)
+    elif rule in ("sum", "average", "product") and type(x).__name__.startswith("float8_"):
         x, zero = np.float32(x), type(x)(0)
     return rule, x, 1, zero
 

@@ -1,6 +1,7 @@
 """Arrays and tensors as MPI's buffers."""
 from __future__ import annotations
 
+import functools
 import sys
 from typing import Any
 
@@ -10,6 +11,7 @@ from mpi4py import MPI
 from ._exact import MPIX_Exact
 from ._library import (MPIX_BFLOAT16, MPIX_EXACT, MPIX_FLOAT16, Array, by_reference, call_fortran,
                        pointer)
+from ._meanings import require_plain
 from ._tensors import is_tensor, mark_changed
 
 _WORD = np.dtype(np.uint16)
@@ -22,6 +24,9 @@ def _find_type(dtype: np.dtype[Any]) -> MPI.Datatype:
     half = {"float16": MPIX_FLOAT16, "bfloat16": MPIX_BFLOAT16}.get(dtype.name)
     if half is not None:
         return half
+    # mpi4py goes by a letter, which the dtypes of other packages may share with numpy's.
+    if dtype.type.__module__ != "numpy" or dtype.kind not in "biufc":
+        raise TypeError(f"{dtype} has no predefined MPI type")
     from mpi4py.util.dtlib import from_numpy_dtype
     try:
         duplicate = from_numpy_dtype(dtype)
@@ -33,6 +38,16 @@ def _find_type(dtype: np.dtype[Any]) -> MPI.Datatype:
         return duplicate.Get_contents()[-1][0]
     finally:
         duplicate.Free()
+
+
+@functools.lru_cache(typed=True)
+def _names_float8(dtype: object) -> bool:
+    return "float8_" in str(dtype)
+
+
+def is_float8(x: Any) -> bool:
+    """Of an array, a tensor or a scalar. MPI has no such type."""
+    return _names_float8(getattr(x, "dtype", None))
 
 
 def _tensor_buffer(tensor: Any) -> tuple[Array, MPI.Datatype]:
@@ -49,12 +64,15 @@ def buffer(array: Any) -> tuple[Array, MPI.Datatype]:
 
     That includes float16 and bfloat16. Nothing is copied.
     """
-    if not isinstance(array, np.ndarray):
+    if type(array) is not np.ndarray:
+        require_plain(array)
         if is_tensor(array):
             return _tensor_buffer(array)
         if isinstance(array, MPIX_Exact):
             return array.words, MPIX_EXACT
-        raise TypeError(f"expected a numpy array or a torch tensor, not {type(array).__name__}")
+        if not isinstance(array, np.ndarray):
+            raise TypeError(f"expected a numpy array or a torch tensor, not {type(array).__name__}")
+        array = np.asarray(array)
     datatype = _known_types.get(array.dtype)
     if datatype is None:
         datatype = _known_types[array.dtype] = _find_type(array.dtype)

@@ -3,7 +3,7 @@ from __future__ import annotations
 
 import ctypes
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from mpi4py import MPI
 from numpy.typing import NDArray
@@ -30,7 +30,7 @@ def _load_library() -> ctypes.CDLL:
         loaded = ctypes.CDLL(path)
     except OSError as error:
         raise ImportError(f"cannot load {path}: {error}. {advice}") from None
-    if not hasattr(loaded, "mpix_world_py"):
+    if not hasattr(loaded, "mpix_await_py"):
         raise ImportError(f"{path} is of an older release than this package")
     loaded.mpix_world_py.restype = ctypes.c_size_t
     loaded.mpix_cause_py.restype = loaded.MPIX_Exact_flavor.restype = ctypes.c_char_p
@@ -57,10 +57,14 @@ MPIX_BFLOAT16: MPI.Datatype = MPI.Datatype.f2py(_handle("bfloat16"))
 MPIX_EXACT: MPI.Datatype = MPI.Datatype.f2py(_handle("exact"))
 
 
+def fail(code: int, cause: str | None) -> NoReturn:
+    raise MPI.Exception(code) from (RuntimeError(cause) if cause else None)
+
+
 def check(status: int) -> None:
     if status != MPI.SUCCESS:
         cause = library.mpix_cause_py()
-        raise MPI.Exception(status) from (RuntimeError(cause.decode()) if cause else None)
+        fail(status, cause and cause.decode())
 
 
 def by_reference(*integers: int) -> list[Any]:

@@ -7,9 +7,12 @@ from typing import Any
 import numpy as np
 from mpi4py import MPI
 
+from ._agreement import Signature
 from ._arithmetic import combine, finish, start
-from ._buffers import buffer
+from ._buffers import buffer, is_float8
+from ._call import Call, senders_on
 from ._library import MPIX_AVG, MPIX_MAX, MPIX_MIN, MPIX_SUM_WIDE
+from ._meanings import require_plain
 
 _RULE_OF = {op.py2f(): rule for op, rule in [
     (MPI.SUM, "sum"), (MPIX_SUM_WIDE, "sum"), (MPIX_AVG, "average"), (MPI.PROD, "product"),
@@ -46,55 +49,56 @@ def _plain(number: Any) -> Any:
     """Other ranks may not know a subclass, such as an enum."""
     if type(number) in (int, float, bool, complex):
         return number
+    require_plain(number)
     if isinstance(number, np.generic):
-        buffer(np.array(number))  # refuses what is no number
+        if not is_float8(number):
+            buffer(np.array(number))  # refuses what is no number
         return number
     return next(kind(number) for kind in (int, float, complex) if isinstance(number, kind))
 
 
-class NumberCall:
-    """One Allreduce of a number, by one of MPI's ops or ours."""
+class NumberCall(Call):
+    """One Allreduce of a number, by one of MPI's ops or ours. The records compare the ops."""
 
-    def __init__(self, comm: MPI.Comm, number: Any, rule: str) -> None:
-        self._comm = comm
+    signature = Signature(False, "a number", None, "a rule", None)
+    datatype, op = _RECORD, _COMBINE
+
+    def __init__(self, number: Any, rule: str) -> None:
         self._mine = start(rule, _plain(number))
-        self._send = (_pack(self._mine), _RECORD)
-        self._receive = (bytearray(_RECORD_BYTES), _RECORD)
+        self.send = np.frombuffer(_pack(self._mine), np.uint8)
+        self.receive = np.empty(_RECORD_BYTES, np.uint8)
 
-    def run(self) -> Any:
-        self._comm.Allreduce(self._send, self._receive, _COMBINE)
-        partial = pickle.loads(self._receive[0])
-        if isinstance(partial, _TooLong) and not self._comm.Is_inter():
+    def run(self, comm: MPI.Comm) -> Any:
+        comm.Allreduce(*self.arguments())
+        partial = pickle.loads(self.receive.data)
+        if isinstance(partial, _TooLong) and not comm.Is_inter():
             # mpi4py takes a function of two objects for an op.
             pairwise: Any = combine
-            partial = self._comm.allreduce(self._mine, pairwise)
+            partial = comm.allreduce(self._mine, pairwise)
         return finish(partial)
 
-    def start(self) -> MPI.Request:
-        return self._comm.Iallreduce(self._send, self._receive, _COMBINE)
-
     def result(self) -> Any:
-        return finish(pickle.loads(self._receive[0]))
+        return finish(pickle.loads(self.receive.data))
 
 
-class UserOpCall:
-    """The same by a user's op, which needs one MPI type for all ranks' numbers."""
+class UserOpCall(Call):
+    """The same by a user's op, which needs one MPI type for all ranks' numbers.
+
+    Each rank fills its own record of many, so their "or" gathers them.
+    """
+
+    signature = Signature(False, "a number", None, "a user's op", None)
+    datatype, op = MPI.BYTE, MPI.BOR
 
     def __init__(self, comm: MPI.Comm, number: Any, op: MPI.Op) -> None:
-        self._comm, self._op = comm, op
-        self._send = (_pack(_plain(number)), _RECORD)
-        ranks = MPI.Intercomm(comm).remote_size if comm.Is_inter() else comm.size
-        self._receive = (np.empty((ranks, _RECORD_BYTES), np.uint8), _RECORD)
-
-    def run(self) -> Any:
-        self._comm.Allgather(self._send, self._receive)
-        return self.result()
-
-    def start(self) -> MPI.Request:
-        return self._comm.Iallgather(self._send, self._receive)
+        self._users_op = op
+        self._senders = senders_on(comm)
+        self.send = np.zeros((max(self._senders, comm.size), _RECORD_BYTES), np.uint8)
+        self.send[comm.rank] = np.frombuffer(_pack(_plain(number)), np.uint8)
+        self.receive = np.empty_like(self.send)
 
     def result(self) -> Any:
-        numbers = [pickle.loads(record.data) for record in self._receive[0]]
+        numbers = [pickle.loads(record.data) for record in self.receive[:self._senders]]
         for number in numbers:
             if isinstance(number, Exception):
                 raise number
@@ -106,10 +110,10 @@ class UserOpCall:
             pairs = len(terms) - (1 << (len(terms) - 1).bit_length() - 1)
             for i in range(pairs):
                 left, right = buffer(terms.pop(i)), buffer(terms[i])
-                self._op.Reduce_local(left, right)
+                self._users_op.Reduce_local(left, right)
         return terms[0][()] if any(isinstance(x, np.generic) for x in numbers) else terms[0].item()
 
 
-def number_call(comm: MPI.Comm, number: Any, op: MPI.Op) -> NumberCall | UserOpCall:
+def number_call(comm: MPI.Comm, number: Any, op: MPI.Op) -> Call:
     rule = _RULE_OF.get(op.py2f())
-    return UserOpCall(comm, number, op) if rule is None else NumberCall(comm, number, rule)
+    return UserOpCall(comm, number, op) if rule is None else NumberCall(number, rule)

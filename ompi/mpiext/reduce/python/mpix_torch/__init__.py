@@ -16,8 +16,8 @@ from typing import Any
 import torch
 import torch.distributed as dist
 
-HOW_TO_LAUNCH = ("Start the job with `mpirun -n N avxplus run python ...`, "
-                 "or with `srun --mpi=pmix` in place of mpirun.")
+HOW_TO_LAUNCH = ("Start the job with `mpirun -n N avxplus run python ...`, or with "
+                 "`srun --mpi=pmix` in place of mpirun. After pip alone, leave out `avxplus run`.")
 
 if torch.__version__ < (2, 8):
     raise ImportError(f"mpix_torch needs PyTorch 2.8 or later, not {torch.__version__}")

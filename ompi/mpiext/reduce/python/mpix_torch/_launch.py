@@ -1,6 +1,7 @@
 """Joins the MPI job, checks that it is what torch takes it for, and makes groups in it."""
 from __future__ import annotations
 
+import array
 import functools
 import os
 from datetime import timedelta
@@ -10,7 +11,7 @@ from urllib.parse import parse_qsl, urlparse
 import torch.distributed as dist
 from mpi4py import MPI
 
-from mpix_reduce import MPIX_AVG
+from mpix_reduce._substitutes import has_components
 
 from . import HOW_TO_LAUNCH, _exit, _transfers
 from ._channel import Channel
@@ -19,36 +20,53 @@ from ._store import share_store
 from ._work import Work
 
 # Where launchers say how many processes they started.
-_TASK_COUNTS = ("SLURM_STEP_NUM_TASKS", "PMI_SIZE", "WORLD_SIZE")
+_TASK_COUNTS = ("SLURM_STEP_NUM_TASKS", "PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "WORLD_SIZE")
+_FALSE = ("", "0", "f", "false", "n", "no", "disabled")
 
 
-def _has_components() -> bool:
-    """They refuse an average of bytes. MPI alone takes it on one rank, as any user's op."""
-    try:
-        MPI.COMM_SELF.Allreduce(MPI.IN_PLACE, (bytearray(1), MPI.BYTE), MPIX_AVG)
-    except MPI.Exception as error:
-        return error.Get_error_class() == MPI.ERR_OP
-    return False
+def _own_mpi() -> str:
+    vendor, version = MPI.get_vendor()
+    return f"{vendor} {'.'.join(map(str, version))}"
+
+
+def _check_launcher() -> None:
+    if MPI.COMM_WORLD.size > 1:
+        return
+    for name in _TASK_COUNTS:
+        if os.environ.get(name, "1") != "1":
+            raise dist.DistBackendError(
+                f"mpix: {name} is {os.environ[name]}, but to MPI this process is alone. mpi4py "
+                f"runs on {_own_mpi()}, so the launcher must be one for that MPI. {HOW_TO_LAUNCH}")
+
+
+def _check_components(job: MPI.Intracomm) -> None:
+    """A job works without them, but should not lack what it has asked for in silence."""
+    served = array.array("i", [has_components()])
+    job.Allreduce(MPI.IN_PLACE, served)
+    if 0 < served[0] < job.size:
+        raise dist.DistBackendError("mpix: the avxplus components serve only some of the ranks. "
+                                    f"{HOW_TO_LAUNCH}")
+    is_ordered = os.environ.get("OMPI_MCA_coll_ordered_enable", "").lower() not in _FALSE
+    if is_ordered and not has_components():
+        raise dist.DistBackendError(
+            "mpix: coll_ordered_enable is set, but the avxplus components do not serve this job. "
+            f"mpi4py runs on {_own_mpi()}, and they serve only the Open MPI that they were built "
+            f"for. {HOW_TO_LAUNCH}")
 
 
 @functools.cache
 def _join() -> MPI.Intracomm:
     """Collective, the first time. Returns a communicator of the whole job, for our own messages."""
     if MPI.COMM_WORLD.size > 1:
-        _exit.abort_on_exception()
-    for name in _TASK_COUNTS:
-        if MPI.COMM_WORLD.size == 1 and os.environ.get(name, "1") != "1":
-            raise dist.DistBackendError(f"mpix: {name} is {os.environ[name]}, but to MPI this "
-                                        f"process is alone. {HOW_TO_LAUNCH}")
-    if not _has_components():
-        raise dist.DistBackendError(
-            f"mpix: Open MPI has not loaded the avxplus components. {HOW_TO_LAUNCH} "
-            "If it was, `avxplus info` says what keeps them out.")
+        _exit.abort_on_error()
+    _check_launcher()
     if MPI.Query_thread() < MPI.THREAD_MULTIPLE:
         raise dist.DistBackendError("mpix: MPI must run with MPI_THREAD_MULTIPLE. Leave "
                                     "mpi4py.rc.threads and thread_level at their defaults.")
+    job = MPI.Intracomm(MPI.COMM_WORLD.Dup())
+    _check_components(job)
     _exit.leave_at_exit(MPI.COMM_WORLD.Dup())
-    return MPI.Intracomm(MPI.COMM_WORLD.Dup())
+    return job
 
 
 def _check_place(rank: int, size: int) -> None:
@@ -88,5 +106,7 @@ def create_group(request: Any) -> Group:
     comm = job.Create_group(chosen)
     chosen.Free()
     world.Free()
-    channel = Channel(comm, request.group_id, members, request.timeout.total_seconds())
-    return Group(channel, request.store)
+    seconds = request.timeout.total_seconds()
+    return Group(Channel(comm, request.group_id, members, seconds),
+                 Channel(comm.Dup(), f"{request.group_id} in callbacks", members, seconds),
+                 request.store)

@@ -2,6 +2,7 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Callable
 
 import torch
 from mpi4py import MPI
@@ -22,8 +23,8 @@ def _checked(tensor: Tensor) -> Tensor:
         raise TypeError(f"mpix takes tensors on the CPU, not on {tensor.device}. "
                         "Use .cpu(), or a group with that device's own back end.")
     if tensor.layout is not torch.strided or tensor.is_nested:
-        raise TypeError("mpix takes dense tensors, not sparse, nested or blocked ones "
-                        f"({tensor.layout}). Use .to_dense(), and sparse=False in embeddings.")
+        raise TypeError("mpix takes dense tensors, and COO ones in all_reduce, but not this "
+                        f"sparse, nested or blocked one ({tensor.layout}). Use .to_dense().")
     if not tensor.data_ptr() and tensor.numel():
         raise TypeError(f"mpix cannot take a {type(tensor).__name__} without memory of its own. "
                         "For a DTensor, pass .to_local().")
@@ -44,6 +45,11 @@ def _copy(tensor: Tensor, dtype: torch.dtype | None) -> Tensor:
     return torch.empty(tensor.shape, dtype=dtype or tensor.dtype, device="cpu").copy_(tensor.data)
 
 
+def _copy_back(copy: Tensor, tensor: Tensor) -> None:
+    with torch.inference_mode():  # which may write to any tensor, from any thread
+        tensor.data.copy_(copy)
+
+
 class Staging:
     """Keeps one call's tensors alive, with copies of those that MPI cannot use as they are.
 
@@ -51,29 +57,26 @@ class Staging:
     """
 
     def __init__(self) -> None:
-        self.nbytes = 0
-        self._held: list[Tensor] = []
+        self._held: list[object] = []
         self._written: list[Tensor] = []
-        self._copied: list[tuple[Tensor, Tensor]] = []
+        self._deliveries: list[Callable[[], object]] = []
 
     def target(self, tensor: Tensor, dtype: torch.dtype | None = None,
                read: bool = False) -> Tensor:
         """Where MPI should write for this tensor. With `read`, that starts with its values."""
         tensor = _checked(tensor)
         increment_version(tensor)
-        self.nbytes += tensor.nbytes
         if _is_plain(tensor, dtype):
             self._written.append(tensor)
             return tensor
         copy = (_copy(tensor, dtype) if read
                 else torch.empty(tensor.shape, dtype=dtype or tensor.dtype, device="cpu"))
-        self._copied.append((tensor, copy))
+        self.on_arrival(functools.partial(_copy_back, copy, tensor))
         return copy
 
     def source(self, tensor: Tensor, dtype: torch.dtype | None = None) -> Tensor:
         """Where MPI should read this tensor."""
         tensor = _checked(tensor)
-        self.nbytes += tensor.nbytes
         if not _is_plain(tensor, dtype) or self._is_written(tensor):
             tensor = _copy(tensor, dtype)
         self._held.append(tensor)
@@ -84,10 +87,16 @@ class Staging:
         return any(-tensor.nbytes < start - other.data_ptr() < other.nbytes
                    for other in self._written)
 
+    def hold(self, buffer: object) -> None:
+        self._held.append(buffer)
+
+    def on_arrival(self, delivery: Callable[[], object]) -> None:
+        """The last that was asked for comes first, since it is the nearest to MPI's buffer."""
+        self._deliveries.append(delivery)
+
     def deliver(self) -> None:
-        for tensor, copy in self._copied:
-            with torch.inference_mode():  # which may write to any tensor, from any thread
-                tensor.data.copy_(copy)
+        for delivery in reversed(self._deliveries):
+            delivery()
 
 
 def is_part(part: Tensor, whole: Tensor, index: int) -> bool:

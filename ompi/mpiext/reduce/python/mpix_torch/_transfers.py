@@ -20,7 +20,7 @@ _OWN_TAG = 0
 def _exchange(work: Work, receives: Sequence[tuple[int, MPI.memory]],
               sends: Sequence[tuple[int, MPI.memory]]) -> None:
     for peer, memory in receives:
-        work.add_receive(memory, peer, _OWN_TAG)
+        work.add_receive(memory, peer, _OWN_TAG, len(memory))
     for peer, memory in sends:
         work.add_send(memory, peer, _OWN_TAG)
 
@@ -128,7 +128,9 @@ def send(work: Work, tensor: Tensor, peer: int, tag: int) -> None:
 
 
 def receive(work: Work, tensor: Tensor, peer: int, tag: int) -> None:
-    work.add_receive(_target(work, tensor), peer, _program_tag(tag))
+    """A shorter message leaves the rest of the tensor as it was."""
+    target = work.staging.target(tensor, read=True)
+    work.add_receive(memory_of(target), peer, _program_tag(tag), 0)
 
 
 def barrier(work: Work) -> None:

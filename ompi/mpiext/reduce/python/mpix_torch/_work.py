@@ -11,29 +11,32 @@ from collections.abc import Hashable, Sequence
 from datetime import timedelta
 from typing import Optional
 
+import torch
 import torch.distributed as dist
 from mpi4py import MPI
 from torch import Tensor
 from torch.futures import Future
 
+from mpix_reduce._progress import Manner, Progress, Task, Wait
+
+from . import _callbacks, _observers
 from ._channel import Channel, started
 from ._departures import departed
 from ._eager import eager_overrides
-from ._progress import progress, yield_core
 from ._staging import Staging, as_bytes
+from ._typed_future import as_list_of_tensors
 
-# A long wait sleeps between polls, but so briefly that it adds this share to its length.
-_SLEEP_SHARE = 0.02
-_SHORTEST_SLEEP, _LONGEST_SLEEP = 1e-4, 1e-2
-# A poll can be counted on to move this much. A longer call needs more polls, and so sleeps less.
-_BYTES_A_POLL = 256 << 10
 _SECONDS_BETWEEN_CHECKS = 0.1
 # A short call is usually over within so many tests, unless a rank is late.
 _QUICK_TESTS = 64
 
 # A request, its route, which call of that route it is, the rank at the other end (None for a
-# collective), and the bytes that must arrive (None unless it is a receive).
+# collective), and the fewest bytes that must arrive (None unless it is a receive).
 _Step = tuple[MPI.Request, Hashable, int, Optional[int], Optional[int]]
+
+progress = Progress("mpix_torch", Manner.IN_BACKGROUND)
+# Failed calls keep their buffers for ever, since MPI cannot cancel a collective.
+abandoned: list[Work] = []
 
 
 def _failure(call: str, error: MPI.Exception) -> dist.DistBackendError:
@@ -41,7 +44,7 @@ def _failure(call: str, error: MPI.Exception) -> dist.DistBackendError:
 
 
 @eager_overrides
-class Work(dist.Work):  # type: ignore[misc]
+class Work(dist.Work, Task):  # type: ignore[misc]
     _over = False
     _error: Exception | None = None
     _status: MPI.Status | None = None
@@ -62,6 +65,10 @@ class Work(dist.Work):  # type: ignore[misc]
 
     # Starting
 
+    def another(self) -> Work:
+        """For a step that must be over before this one can start."""
+        return Work(self.call, self.channel, (), self._deadline - self._start)
+
     def check_one_for_each_rank(self, items: Sequence[object]) -> None:
         if len(items) != self.channel.size:
             raise ValueError(f"mpix: {self.call} needs a list of {self.channel.size}, one for each "
@@ -76,10 +83,11 @@ class Work(dist.Work):  # type: ignore[misc]
         request = self.channel.comm.Isend(as_bytes(memory), peer, tag)
         self._add_message(request, (self.channel.route, self.channel.rank, peer), peer, None)
 
-    def add_receive(self, memory: MPI.memory, peer: int, tag: int) -> None:
+    def add_receive(self, memory: MPI.memory, peer: int, tag: int, fewest_bytes: int) -> None:
         request = self.channel.comm.Irecv(as_bytes(memory), peer, tag)
         self._status = MPI.Status()
-        self._add_message(request, (self.channel.route, peer, self.channel.rank), peer, len(memory))
+        self._add_message(request, (self.channel.route, peer, self.channel.rank), peer,
+                          fewest_bytes)
 
     def _add_message(self, request: MPI.Request, route: Hashable, peer: int,
                      expected: int | None) -> None:
@@ -109,19 +117,19 @@ class Work(dist.Work):  # type: ignore[misc]
             self._over = True
             trigger = self._trigger
         if trigger is not None:
-            progress.call_back(functools.partial(trigger.set_result, None))
+            _callbacks.call_soon(functools.partial(trigger.set_result, None))
         return True
 
     def _test(self) -> bool:
         steps, status = self._steps, self._status
         while steps:
             request, _, _, _, expected = steps[-1]
-            if not request.Test(None if expected is None else status):
+            if not self._completes(request, None if expected is None else status):
                 return False
             steps.pop()
             if status is not None and expected is not None:
                 arrived = status.Get_elements(MPI.BYTE)
-                if arrived != expected:
+                if arrived < expected:
                     raise dist.DistBackendError(
                         f"mpix: {self.call} expected {expected} bytes from rank "
                         f"{self.channel.members[status.source]}, which sent {arrived}")
@@ -153,29 +161,28 @@ class Work(dist.Work):  # type: ignore[misc]
 
     def _fail(self, error: Exception) -> None:
         self._error = error
+        self._recall()
         for request, route, _, _, expected in self._steps:
             if request and expected is not None:
                 request.Cancel()  # or it would take a later call's message
                 started[route] -= 1
         if self._steps:
-            progress.abandon(self)
+            abandoned.append(self)
 
-    def pause(self) -> float:
-        polls = 1 + self.staging.nbytes // _BYTES_A_POLL
-        seconds = _SLEEP_SHARE * (time.monotonic() - self._start) / polls
-        return 0 if seconds < _SHORTEST_SLEEP else min(seconds, _LONGEST_SLEEP)
+    def _next_request(self) -> MPI.Request | None:
+        return None if self._over or not self._steps else self._steps[-1][0]
 
     def run(self, limit: float = float("inf")) -> Work:
         """Poll until it is over, or until the clock says `limit`. Raise its error."""
         try:
+            wait = None
             while not self.poll():
-                if time.monotonic() > limit:
+                now = time.monotonic()
+                if now > limit:
                     with self._lock:
                         raise self._timed_out()
-                if pause := self.pause():
-                    time.sleep(pause)
-                else:
-                    yield_core()
+                wait = wait or Wait()
+                wait.for_any([self], max(min(limit, self._deadline) - now, 0))
         except BaseException:
             progress.watch(self)
             raise
@@ -191,27 +198,41 @@ class Work(dist.Work):  # type: ignore[misc]
     # What torch calls
 
     def wait(self, timeout: timedelta | None = None) -> bool:
-        if not self._over or self._error is not None:
-            progress.withdraw(self)
-            if timeout and timeout > timedelta(0):
-                self.run(time.monotonic() + timeout.total_seconds())
-            else:
-                self._start_clock()
-                self.run()
+        if not self._over and _observers.is_profiling():
+            with _observers.observed(f"wait for {self.call}"):
+                self._finish(timeout)
+        elif not self._over or self._error is not None:
+            self._finish(timeout)
         if self._future is not None:
             self._future.wait()
         return True
+
+    def _finish(self, timeout: timedelta | None) -> None:
+        progress.withdraw(self)
+        if timeout and timeout > timedelta(0):
+            self.run(time.monotonic() + timeout.total_seconds())
+        else:
+            self._start_clock()
+            self.run()
 
     def get_future(self) -> Future[list[Tensor]]:
         with self._lock:
             if self._future is None:
                 self._start_clock()
-                self._trigger = Future()
-                # C++ sees an error that a callback raises, but not one given to set_exception.
-                self._future = self._trigger.then(lambda _: self.result())
-                if self._over:
-                    self._trigger.set_result(None)
+                self._future = self._make_future()
             return self._future
+
+    def _make_future(self) -> Future[list[Tensor]]:
+        self._trigger = Future()
+        # C++ sees an error that a callback raises, but not one given to set_exception.
+        future = self._trigger.then(lambda _: self.result())
+        if self._over:
+            self._trigger.set_result(None)
+        if self.call == "all_reduce" and self._results[0].dtype is torch.float16:
+            future = as_list_of_tensors(future, list(self._results))
+        if self.call not in ("send", "recv"):  # which the other ranks know nothing of
+            _callbacks.order_callbacks_of(future)
+        return future
 
     def result(self) -> list[Tensor]:
         if self._error is not None:
@@ -239,9 +260,9 @@ class _Finished(Work):
     """Costs a fraction of a Work, whose bookkeeping takes longer than a short call."""
     _over, _deadline, _lock = True, 0.0, threading.Lock()
 
-    def __init__(self, results: Sequence[Tensor]) -> None:
+    def __init__(self, call: str, results: Sequence[Tensor]) -> None:
         dist.Work.__init__(self)
-        self._results = results
+        self.call, self._results = call, results
 
     def wait(self, timeout: timedelta | None = None) -> bool:
         return True
@@ -264,4 +285,4 @@ def finish_quickly(call: str, channel: Channel, results: Sequence[Tensor],
             raise _failure(call, error) from None
         raise
     started[channel.route] += 1
-    return _Finished(results)
+    return _Finished(call, results)
