@@ -51,6 +51,11 @@ has_micromamba() { command -v micromamba >/dev/null || { echo "SKIP: micromamba 
 
 conda_create() { quietly "$work/conda-${1##*/}.log" micromamba create -y -p "$1" -c conda-forge "${@:2}"; }
 
+conda_install() { quietly "$work/conda-${1##*/}.log" micromamba install -y -p "$1" -c conda-forge "${@:2}"; }
+
+# Those whose arrays the tests pass.
+array_packages=(ml_dtypes xarray astropy-base pint)
+
 # Left to itself, the solver prefers a newer Python to a newer PyTorch.
 newest_torch() {
     micromamba search -c conda-forge pytorch-cpu --json | grep -oP '"version": "\K[^"]+' | sort -V | tail -n 1
@@ -60,7 +65,7 @@ newest_torch() {
 # it, and so uses the system's.
 need_torch() {
     local prefix=$kept/torch-$1 version packages
-    [[ -x $prefix/bin/python3 ]] || conda_create "$prefix" "pytorch-cpu=$1" numpy pip setuptools
+    [[ -x $prefix/bin/python3 ]] || conda_create "$prefix" "pytorch-cpu=$1" numpy pip setuptools "${array_packages[@]}"
     version=$("$prefix/bin/python3" -c 'import sys; print(*sys.version_info[:2], sep=".")')
     packages=lib/python$version/site-packages
     if [[ ! -d $prefix/$packages/mpi4py ]]; then

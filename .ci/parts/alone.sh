@@ -30,7 +30,8 @@ build_programs_alone() {
     read -r -a library < <(PKG_CONFIG_PATH=$PWD/prefix/lib/pkgconfig pkg-config --cflags --libs mpix_reduce)
     # shellcheck source=test/library/forms.sh
     . "$here/forms.sh"
-    build_oracle && build_c_forms && build_fortran_forms fortran_forms && build_fortran_forms f08_forms -DF08 &&
+    build_disagreements && build_fortran_arguments arguments -O0 && build_fortran_arguments f08_arguments -DF08 -O2 &&
+        build_oracle && build_c_forms && build_fortran_forms fortran_forms && build_fortran_forms f08_forms -DF08 &&
         mpicc -D_GNU_SOURCE -pthread "-I$checkout" "$here/exact.c" "${library[@]}" -o exact &&
         mpicc "$here/alone.c" "${library[@]}" -o alone &&
         mpifort -DALONE "$here/exact.F90" "${library[@]}" -o fortran &&
@@ -59,6 +60,9 @@ test_alone() {
     verify "$1: bytes and memory" ranks 2 ./c_forms thrift
     verify "$1: Fortran's shapes and refusals" ranks 3 ./fortran
     verify "$1: the same with mpi_f08" ranks 3 ./f08
+    verify "$1: Fortran takes what sum takes" ranks 3 ./arguments
+    verify "$1: that too with mpi_f08, optimized" ranks 3 ./f08_arguments
+    for scenario in errors answers; do verify "$1: ranks that disagree: $scenario" ranks 3 ./disagreements $scenario; done
     verify "$1: Python against fractions" ranks 3 venv/bin/python -m mpi4py "$here/python_client.py" exact
     verify "$1: ordinary memory, and an error for an identity" ranks 2 ./alone without-components
     verify "$1: MPIX_AVG says what it needs" refuses "need the coll/mpix component" ranks 2 ./alone average
@@ -110,11 +114,11 @@ part_alone() {
     rm -rf "$outside"
 }
 
-# need_release_1_0: built for this machine's Open MPI.
-need_release_1_0() {
-    released=$work/release-1.0.0
+# need_release VERSION COMMIT: built for this machine's Open MPI.
+need_release() {
+    released=$work/release-$1
     [[ -x $released/build/prefix/bin/avxplus ]] && return
-    mkdir -p "$released" && git archive c2c1309 | tar -x -C "$released"
+    mkdir -p "$released" && git -C "$checkout" archive "$2" | tar -x -C "$released"
     quietly "$work/release.log" "$released/contrib/quickstart" build
 }
 
@@ -136,9 +140,16 @@ part_releases() {
     local client=(venv/bin/python -m mpi4py "$PWD/test/library/python_client.py")
     need git gfortran python3-mpi4py python3-numpy python3-pip python3-setuptools python3-wheel python3-venv
     contrib/quickstart build --enable-werror
-    need_release_1_0
     outside=$(mktemp -d)
     cd "$outside" || exit
+    need_release 1.1.0 4def383
+    for source in exact_sum.c average.c; do verify "1.1.0's $source runs" old_program mpicc examples/$source; done
+    # Its test expects weights of a lower rank to be refused, which this release takes.
+    sed '/call MPIX_Dot_exact(cube, weights, s,/,+1d' "$released/test/library/exact.F90" >"$released/kept.F90"
+    for source in examples/{average,average_f08,conjugate_gradient}.f90 kept.F90; do
+        verify "1.1.0's $source runs" old_program mpifort "$source"
+    done
+    need_release 1.0.0 c2c1309
     for source in exact_sum.c average.c; do verify "1.0.0's $source runs" old_program mpicc examples/$source; done
     for source in examples/{average,average_f08,conjugate_gradient}.f90 test/library/exact.F90; do
         # Its test expects mixed kinds to be refused, which this release sums.
@@ -152,7 +163,6 @@ part_releases() {
     rm -rf clone
     verify "that package uses this release's components" with_components "$new" "${client[@]}" arrays numbers exact shared
     verify "its exact sums are right under those of 1.0.0" with_components "$released/build/prefix" "${client[@]}" exact
-    verify "and MPIX_AVG says that it needs its own" refuses "of avxplus [0-9.]+, which is not loaded" \
-        with_components "$released/build/prefix" venv/bin/python "$checkout/examples/average.py"
+    verify "and so are its averages" with_components "$released/build/prefix" "${client[@]}" arrays
     rm -rf "$outside"
 }
