@@ -16,25 +16,25 @@ noinst_HEADERS = \
     config/include/opal/mca/threads/pthreads/threads_pthreads_tsd.h \
     ompi/avxplus/common/bridge.h \
     ompi/avxplus/common/bridge_open_mpi.h \
-    ompi/avxplus/common/component.h \
+    ompi/avxplus/plugin/component.h \
     ompi/avxplus/common/exact_fields.h \
     ompi/avxplus/common/exact_table.h \
     ompi/avxplus/common/extension_names.h \
     ompi/avxplus/common/extensions.h \
     ompi/avxplus/common/help_file.h \
-    ompi/avxplus/common/host.h \
-    ompi/avxplus/common/host_check.h \
+    ompi/avxplus/plugin/host.h \
+    ompi/avxplus/plugin/host_check.h \
     ompi/avxplus/common/json.h \
-    ompi/avxplus/common/kernel_table.h \
+    ompi/mca/op/avx/op_avx_table.h \
     ompi/avxplus/common/message.h \
     ompi/avxplus/common/reasons.h \
-    ompi/avxplus/common/series_4_1.h \
-    ompi/avxplus/common/series_5_0.h \
-    ompi/avxplus/common/series_6_0.h \
-    ompi/avxplus/common/series_before_6.h \
-    ompi/avxplus/common/series_since_5.h \
+    ompi/avxplus/plugin/series_4_1.h \
+    ompi/avxplus/plugin/series_5_0.h \
+    ompi/avxplus/plugin/series_6_0.h \
+    ompi/avxplus/plugin/series_before_6.h \
+    ompi/avxplus/plugin/series_since_5.h \
     ompi/avxplus/common/service.h \
-    ompi/avxplus/common/switches.h
+    ompi/avxplus/plugin/switches.h
 
 dist_man_MANS = man/mpix_reduce.3
 if AVXPLUS_COMPONENTS

@@ -101,7 +101,7 @@ AC_DEFUN([AVXPLUS_TRY_HOST], [
     LIBS="$AVXPLUS_LIBMPI $LIBS"
     problem=
     AC_LANG_CONFTEST([AC_LANG_SOURCE([[$1
-#include "ompi/avxplus/common/host_check.h"
+#include "ompi/avxplus/plugin/host_check.h"
 int main(void) { return !avxplus_host_matches(); }]])])
     mv conftest.c host-probe.c
     sed -i '/define PACKAGE/d' host-probe.c

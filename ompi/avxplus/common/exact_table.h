@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 #include "ompi/avxplus/common/exact_fields.h"
-#include "ompi/avxplus/common/kernel_table.h"
+#include "ompi/mca/op/avx/op_avx_table.h"
 
 /* Bit 0 of digit 0 lies below the least product of two doubles, and the last digit has room for
  * 2^94 times the greatest. */

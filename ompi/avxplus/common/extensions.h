@@ -3,7 +3,7 @@
 #ifndef AVXPLUS_EXTENSIONS_H
 #define AVXPLUS_EXTENSIONS_H
 
-#include "ompi/avxplus/common/host.h"
+#include "ompi/avxplus/plugin/host.h"
 
 #include <string.h>
 

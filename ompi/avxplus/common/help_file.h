@@ -3,7 +3,7 @@
 #ifndef AVXPLUS_HELP_FILE_H
 #define AVXPLUS_HELP_FILE_H
 
-#include "ompi/avxplus/common/host.h"
+#include "ompi/avxplus/plugin/host.h"
 
 #include <dlfcn.h>
 #include <errno.h>

@@ -2,7 +2,7 @@
 #ifndef AVXPLUS_MESSAGE_H
 #define AVXPLUS_MESSAGE_H
 
-#include "ompi/avxplus/common/host.h"
+#include "ompi/avxplus/plugin/host.h"
 
 #include <errno.h>
 #include <stdarg.h>

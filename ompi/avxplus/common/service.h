@@ -3,7 +3,7 @@
 #ifndef AVXPLUS_SERVICE_H
 #define AVXPLUS_SERVICE_H
 
-#include "ompi/avxplus/common/host.h"
+#include "ompi/avxplus/plugin/host.h"
 
 #include <string.h>
 #include <time.h>
@@ -11,7 +11,7 @@
 #include "ompi/avxplus/common/bridge.h"
 #include "ompi/avxplus/common/reasons.h"
 #include "ompi/avxplus/common/exact_table.h"
-#include "ompi/avxplus/common/kernel_table.h"
+#include "ompi/mca/op/avx/op_avx_table.h"
 #include "ompi/mca/op/base/base.h"
 #include "ompi/op/op.h"
 #include "opal/mca/base/base.h"

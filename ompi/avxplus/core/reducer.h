@@ -5,7 +5,7 @@
 #include "ompi/avxplus/core/job.h"
 #include "ompi/avxplus/core/memory.h"
 #include "ompi/avxplus/core/ports.h"
-#include "ompi/avxplus/common/kernel_table.h"
+#include "ompi/mca/op/avx/op_avx_table.h"
 
 /* An input, a partial result, or a finished one. Only an average's partial results are wider. */
 typedef enum { AVXPLUS_RAW, AVXPLUS_PARTIAL, AVXPLUS_FINAL } avxplus_content_t;

@@ -3,7 +3,7 @@
 #define AVXPLUS_CALL_H
 
 #define AVXPLUS_COLL
-#include "ompi/avxplus/common/host.h"
+#include "ompi/avxplus/plugin/host.h"
 
 #include "ompi/avxplus/core/engine.h"
 #include "ompi/communicator/communicator.h"

@@ -2,7 +2,7 @@
  * offers each communicator one module, which serves for all. */
 #include "ompi/avxplus/host/module.h"
 
-#include "ompi/avxplus/common/switches.h"
+#include "ompi/avxplus/plugin/switches.h"
 #include "ompi/avxplus/host/account.h"
 #include "ompi/avxplus/host/holds.h"
 #include "ompi/avxplus/host/progress.h"

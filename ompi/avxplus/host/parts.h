@@ -4,7 +4,7 @@
 #define AVXPLUS_PARTS_H
 
 #define AVXPLUS_COLL
-#include "ompi/avxplus/common/host.h"
+#include "ompi/avxplus/plugin/host.h"
 
 #include "ompi/mca/coll/coll.h"
 

@@ -3,7 +3,7 @@
 #define AVXPLUS_SHMEM_H
 
 #define AVXPLUS_COLL
-#include "ompi/avxplus/common/host.h"
+#include "ompi/avxplus/plugin/host.h"
 
 #include <stdint.h>
 #include <unistd.h>

@@ -1,6 +1,6 @@
 /* The library's ways into the host, in a build that has Open MPI's internal headers. */
 #include "ompi/avxplus/common/bridge_open_mpi.h"
-#include "ompi/avxplus/common/host_check.h"
+#include "ompi/avxplus/plugin/host_check.h"
 #include "ompi/mca/op/avx/op_avx_types.h"
 
 #include "mpix_reduce_library.h"

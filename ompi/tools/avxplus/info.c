@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "ompi/avxplus/common/host_check.h"
+#include "ompi/avxplus/plugin/host_check.h"
 #include "ompi/avxplus/common/json.h"
 #include "ompi/mca/op/avx/op_avx_cpu.h"
 #include "settings.h"

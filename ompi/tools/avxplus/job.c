@@ -3,8 +3,8 @@
 
 #include <dlfcn.h>
 
-#include "ompi/avxplus/common/host_check.h"
-#include "ompi/avxplus/common/switches.h"
+#include "ompi/avxplus/plugin/host_check.h"
+#include "ompi/avxplus/plugin/switches.h"
 #include "settings.h"
 
 void require_own_host(void)

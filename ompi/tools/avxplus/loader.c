@@ -6,7 +6,7 @@
  *
  * It may be loaded by any version, and by a launcher. So it links to nothing of the host's, and
  * looks up the few functions that it needs in the library that calls it. */
-#include "ompi/avxplus/common/host.h"
+#include "ompi/avxplus/plugin/host.h"
 
 #include <dlfcn.h>
 #include <sys/stat.h>

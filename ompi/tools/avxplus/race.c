@@ -10,7 +10,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "ompi/avxplus/common/host_check.h"
+#include "ompi/avxplus/plugin/host_check.h"
 #include "ompi/mca/op/avx/op_avx_types.h"
 #include "ompi/mca/op/base/functions.h"
 

@@ -4,7 +4,7 @@
 #include <limits.h>
 #include <unistd.h>
 
-#include "ompi/avxplus/common/switches.h"
+#include "ompi/avxplus/plugin/switches.h"
 #include "tool.h"
 
 static text_t text_of(const char *text)

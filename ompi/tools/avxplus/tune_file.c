@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "ompi/avxplus/common/host_check.h"
+#include "ompi/avxplus/plugin/host_check.h"
 #include "settings.h"
 
 #define FIRST_LINE "# Open MPI parameters from \"avxplus tune\", which replaces this whole file."

@@ -2,7 +2,7 @@
 
 #include <pthread.h>
 
-#include "ompi/avxplus/common/host_check.h"
+#include "ompi/avxplus/plugin/host_check.h"
 #include "ompi/mca/op/avx/op_avx_cpu.h"
 #include "ompi/mca/op/avx/op_avx_types.h"
 

@@ -1,7 +1,7 @@
 /* coll/fused: the reductions of unchanged programs, through shared memory and between nodes. */
 #include "ompi/avxplus/host/parts.h"
 
-#include "ompi/avxplus/common/component.h"
+#include "ompi/avxplus/plugin/component.h"
 
 static void register_settings(const mca_coll_base_component_t *self)
 {

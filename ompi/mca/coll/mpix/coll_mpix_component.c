@@ -1,7 +1,7 @@
 /* coll/mpix: the MPIX ops, and the identity for rank 0 of an Exscan. */
 #include "ompi/avxplus/host/parts.h"
 
-#include "ompi/avxplus/common/component.h"
+#include "ompi/avxplus/plugin/component.h"
 
 static void register_nothing(const mca_coll_base_component_t *self) {}
 

@@ -1,7 +1,7 @@
 /* coll/ordered: deterministic communicators. */
 #include "ompi/avxplus/host/parts.h"
 
-#include "ompi/avxplus/common/component.h"
+#include "ompi/avxplus/plugin/component.h"
 
 static void register_enable(const mca_coll_base_component_t *self)
 {

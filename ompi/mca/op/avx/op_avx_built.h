@@ -2,9 +2,9 @@
 #ifndef OP_AVX_BUILT_H
 #define OP_AVX_BUILT_H
 
-#include "ompi/avxplus/common/host.h"
+#include "ompi/avxplus/plugin/host.h"
 
-#include "ompi/avxplus/common/kernel_table.h"
+#include "ompi/mca/op/avx/op_avx_table.h"
 #include "op_avx_exact_built.h"
 
 static const op_avx_table_t *const op_avx_built[OP_AVX_FLAVOR_COUNT] = {

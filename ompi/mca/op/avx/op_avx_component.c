@@ -1,7 +1,7 @@
 /* The op component's entry points and parameters. */
 #include "op_avx.h"
 
-#include "ompi/avxplus/common/component.h"
+#include "ompi/avxplus/plugin/component.h"
 #include "ompi/mca/hook/base/base.h"
 #include "op_avx_types.h"
 

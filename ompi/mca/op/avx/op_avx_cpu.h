@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-#include "ompi/avxplus/common/kernel_table.h"
+#include "ompi/mca/op/avx/op_avx_table.h"
 
 typedef struct {
     uint32_t max_leaf;

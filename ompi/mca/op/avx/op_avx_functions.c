@@ -3,7 +3,7 @@
 #include "ompi/mca/op/avx/kernels/extended/binary128.h"
 #include "ompi/mca/op/avx/kernels/define.h"
 #include "ompi/mca/op/avx/kernels/extended/elements.h"
-#include "ompi/avxplus/common/kernel_table.h"
+#include "ompi/mca/op/avx/op_avx_table.h"
 #include "ompi/mca/op/avx/kernels/loc.h"
 #include "ompi/mca/op/avx/kernels/lone_pairs.h"
 

@@ -2,12 +2,12 @@
 #ifndef OP_AVX_TYPES_H
 #define OP_AVX_TYPES_H
 
-#include "ompi/avxplus/common/host.h"
+#include "ompi/avxplus/plugin/host.h"
 
 #include "ompi/datatype/ompi_datatype.h"
 #include "ompi/datatype/ompi_datatype_internal.h"
 #include "ompi/op/op.h"
-#include "ompi/avxplus/common/kernel_table.h"
+#include "ompi/mca/op/avx/op_avx_table.h"
 
 /* OP_AVX_OP_COUNT for an op that has no kernels. */
 op_avx_op_t op_avx_op_of(const ompi_op_t *op);

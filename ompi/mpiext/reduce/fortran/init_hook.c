@@ -1,6 +1,6 @@
 /* Fortran's MPIX_AVG is a variable, which must be set by the end of MPI_Init even if no component
  * of ours is loaded. With Open MPI's internal headers, a hook does that. */
-#include "ompi/avxplus/common/host_check.h"
+#include "ompi/avxplus/plugin/host_check.h"
 #include "ompi/mca/hook/base/base.h"
 #include "ompi/mca/hook/hook.h"
 

@@ -3,7 +3,7 @@
 #ifndef OP_AVX_LOOP_H
 #define OP_AVX_LOOP_H
 
-#include "ompi/avxplus/common/kernel_table.h"
+#include "ompi/mca/op/avx/op_avx_table.h"
 #include "ompi/mca/op/avx/isa/vector.h"
 
 typedef struct {

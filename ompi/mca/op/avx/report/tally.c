@@ -3,7 +3,7 @@
 
 #include <pthread.h>
 
-#include "ompi/avxplus/common/switches.h"
+#include "ompi/avxplus/plugin/switches.h"
 
 /* The host's own reductions are short, and a long one calls its kernel too often to look. */
 enum { INTERNAL_KERNEL_BYTES = 1 << 10 };

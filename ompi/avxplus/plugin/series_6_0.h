@@ -2,7 +2,7 @@
 #ifndef AVXPLUS_SERIES_6_0_H
 #define AVXPLUS_SERIES_6_0_H
 
-#include "ompi/avxplus/common/series_since_5.h"
+#include "ompi/avxplus/plugin/series_since_5.h"
 #include "ompi/util/count_disp_array.h"
 #include "opal/mca/mca.h"
 

@@ -1,6 +1,6 @@
 /* What one flavor of the kernels offers. Needs no Open MPI header. */
-#ifndef AVXPLUS_KERNEL_TABLE_H
-#define AVXPLUS_KERNEL_TABLE_H
+#ifndef OP_AVX_TABLE_H
+#define OP_AVX_TABLE_H
 
 #include <stddef.h>
 

@@ -5,10 +5,10 @@
 #ifndef AVXPLUS_COMPONENT_H
 #define AVXPLUS_COMPONENT_H
 
-#include "ompi/avxplus/common/host_check.h"
+#include "ompi/avxplus/plugin/host_check.h"
 
 #include "ompi/avxplus/common/service.h"
-#include "ompi/avxplus/common/switches.h"
+#include "ompi/avxplus/plugin/switches.h"
 #include "ompi/constants.h"
 
 static bool avxplus_enabled = true;

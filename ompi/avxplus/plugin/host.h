@@ -25,11 +25,11 @@ typedef enum { AVXPLUS_FOUND, AVXPLUS_NOT_FOUND, AVXPLUS_UNANSWERED } avxplus_lo
 
 /* The part of each under AVXPLUS_COLL needs headers that an op component can do without. */
 #if OMPI_MAJOR_VERSION == 4 && OMPI_MINOR_VERSION == 1
-#include "ompi/avxplus/common/series_4_1.h"
+#include "ompi/avxplus/plugin/series_4_1.h"
 #elif OMPI_MAJOR_VERSION == 5 && OMPI_MINOR_VERSION == 0
-#include "ompi/avxplus/common/series_5_0.h"
+#include "ompi/avxplus/plugin/series_5_0.h"
 #elif OMPI_MAJOR_VERSION == 6 && OMPI_MINOR_VERSION == 0
-#include "ompi/avxplus/common/series_6_0.h"
+#include "ompi/avxplus/plugin/series_6_0.h"
 #else
 #error "avxplus supports Open MPI 4.1, 5.0 and 6.0"
 #endif

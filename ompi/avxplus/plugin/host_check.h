@@ -3,7 +3,7 @@
 #ifndef AVXPLUS_HOST_CHECK_H
 #define AVXPLUS_HOST_CHECK_H
 
-#include "ompi/avxplus/common/host.h"
+#include "ompi/avxplus/plugin/host.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -4,7 +4,7 @@
 #ifndef AVXPLUS_SWITCHES_H
 #define AVXPLUS_SWITCHES_H
 
-#include "ompi/avxplus/common/host.h"
+#include "ompi/avxplus/plugin/host.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -2,7 +2,7 @@
 #ifndef AVXPLUS_SERIES_4_1_H
 #define AVXPLUS_SERIES_4_1_H
 
-#include "ompi/avxplus/common/series_before_6.h"
+#include "ompi/avxplus/plugin/series_before_6.h"
 
 #define AVXPLUS_HOST_HAS_SHORT_FLOAT 0
 #define AVXPLUS_COLL_VERSION MCA_COLL_BASE_VERSION_2_0_0
