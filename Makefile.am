@@ -1,10 +1,16 @@
 ACLOCAL_AMFLAGS = -I config
 
-SUBDIRS = ompi/mca/op/avx
+SUBDIRS =
+if AVXPLUS_COMPONENTS
+SUBDIRS += ompi/mca/op/avx
+endif
+if AVXPLUS_BUILD_OP
+SUBDIRS += ompi/mca/op/avxplus
+endif
 if AVXPLUS_BUILD_COLL
 SUBDIRS += ompi/mca/common/avxplus ompi/mca/coll/fused ompi/mca/coll/mpix ompi/mca/coll/ordered
 endif
-SUBDIRS += ompi/mpiext/reduce
+SUBDIRS += ompi/mpiext/reduce python
 if AVXPLUS_COMPONENTS
 SUBDIRS += ompi/tools/verify ompi/tools/avxplus test
 endif
@@ -13,28 +19,7 @@ noinst_HEADERS = \
     config/include/ompi/mpi/fortran/base/fint_2_int.h \
     config/include/opal/mca/threads/pthreads/threads_pthreads_mutex.h \
     config/include/opal/mca/threads/pthreads/threads_pthreads_threads.h \
-    config/include/opal/mca/threads/pthreads/threads_pthreads_tsd.h \
-    ompi/avxplus/common/bridge.h \
-    ompi/avxplus/common/bridge_open_mpi.h \
-    ompi/avxplus/plugin/component.h \
-    ompi/avxplus/common/exact_fields.h \
-    ompi/avxplus/common/exact_table.h \
-    ompi/avxplus/common/extension_names.h \
-    ompi/avxplus/common/extensions.h \
-    ompi/avxplus/common/help_file.h \
-    ompi/avxplus/plugin/host.h \
-    ompi/avxplus/plugin/host_check.h \
-    ompi/avxplus/common/json.h \
-    ompi/mca/op/avx/op_avx_table.h \
-    ompi/avxplus/common/message.h \
-    ompi/avxplus/common/reasons.h \
-    ompi/avxplus/plugin/series_4_1.h \
-    ompi/avxplus/plugin/series_5_0.h \
-    ompi/avxplus/plugin/series_6_0.h \
-    ompi/avxplus/plugin/series_before_6.h \
-    ompi/avxplus/plugin/series_since_5.h \
-    ompi/avxplus/common/service.h \
-    ompi/avxplus/plugin/switches.h
+    config/include/opal/mca/threads/pthreads/threads_pthreads_tsd.h
 
 dist_man_MANS = man/mpix_reduce.3
 if AVXPLUS_COMPONENTS

@@ -26,6 +26,11 @@ AVXPLUS_FIND_FORTRAN_OPENMP
 
 m4_include([ompi/mca/op/avx/configure.m4])
 OP_AVX_FLAVORS
+AS_IF([test "$enable_components" != no], [OP_AVX_FIND_SLOTS([$ompi_op_header])])
+
+# The exact sums have long chains of dependent steps, which gcc interleaves only if asked.
+OP_AVX_KEEP_FLAGS([EXACT_FLAGS], [-fschedule-insns -fsched-pressure])
+AC_SUBST([EXACT_FLAGS])
 
 # Fast math on a link line would switch the whole process to flushing subnormals.
 without_fast_math() { echo " $[]1 " | sed 's/ -Ofast / -O3 /g; s/ -ffast-math / /g; s/ -funsafe-math-optimizations / /g'; }
@@ -49,7 +54,10 @@ AS_IF([test -z "$coll_problem"], [AC_DEFINE([AVXPLUS_HAVE_COLL], [1], [Whether t
 AC_SUBST([ompilibdir], ['${libdir}/openmpi'])
 AC_SUBST([ompidatadir], ['${datadir}/avxplus'])
 AM_CONDITIONAL([AVXPLUS_PLUGIN], [true])
-AM_CONDITIONAL([MCA_BUILD_ompi_op_avx_DSO], [test "$enable_components" != no && test $host_has_avxplus = no])
+AM_CONDITIONAL([MCA_BUILD_ompi_op_avx_DSO], [false])
+AM_CONDITIONAL([MCA_BUILD_ompi_op_avxplus_DSO], [true])
+AM_CONDITIONAL([AVXPLUS_BUILD_OP], [test "$enable_components" != no && test $host_has_avxplus = no])
+AM_CONDITIONAL([AVXPLUS_BRINGS_KERNELS], [test $host_has_kernels = no])
 m4_foreach_w([name], [mpix fused ordered], [AM_CONDITIONAL([MCA_BUILD_ompi_coll_]name[_DSO], [true])
 ])
 AM_CONDITIONAL([MCA_BUILD_ompi_common_avxplus_DSO], [true])
@@ -70,16 +78,19 @@ AC_SUBST([flavors])
 AC_SUBST([have_coll])
 AC_SUBST([have_fortran_f08])
 AC_SUBST([host_has_avxplus])
+AC_SUBST([host_has_kernels])
 AC_SUBST([ompi_version])
 
 AC_CONFIG_FILES([
     Makefile
     ompi/mca/op/avx/Makefile
+    ompi/mca/op/avxplus/Makefile
     ompi/mca/common/avxplus/Makefile
     ompi/mca/coll/fused/Makefile
     ompi/mca/coll/mpix/Makefile
     ompi/mca/coll/ordered/Makefile
     ompi/mpiext/reduce/Makefile
+    python/Makefile
     ompi/tools/avxplus/Makefile
     test/Makefile
     ompi/tools/verify/Makefile

@@ -15,10 +15,10 @@ from setuptools.command.build_ext import build_ext
 from setuptools.errors import CompileError
 
 LIBRARY = Path("ompi/mpiext/reduce")
-KERNELS = Path("ompi/mca/op/avx")
+OP_AVX = Path("ompi/mca/op/avx")
 VERSION = re.findall(r"AC_INIT\(\[avxplus\], \[(.*?)\]", Path("configure.ac").read_text())[0]
 
-# These follow the user's CFLAGS, and so overrule them. KERNELS/configure.m4 gives the reasons.
+# These follow the user's CFLAGS, and so overrule them. OP_AVX/configure.m4 gives the reasons.
 # A compiler gets those that it knows.
 COMMON_FLAGS = ["-O2", "-fno-fast-math", "-ffp-contract=off", "-fno-lto"]
 KERNEL_FLAGS = ["-ftrapping-math", "-frounding-math", "-fno-tree-vectorize", "-fno-slp-vectorize",
@@ -94,7 +94,7 @@ class BuildLibrary(build_ext):  # type: ignore[misc]
                   "-I.", "-D_GNU_SOURCE", f'-DAVXPLUS_VERSION="{VERSION}"',
                   *(f"-DOP_AVX_HAVE_{name}=1" for name in flavors)]
         kernel = [*filter(mpicc.accepts, KERNEL_FLAGS),
-                  *c_files(KERNELS / "Makefile.am", "exact_sources")]
+                  *c_files(LIBRARY / "sources.am", "kernel_sources")]
         units = [*([*kernel, *flags] for flags in flavors.values()), *([s] for s in ext.sources)]
         objects = [os.path.join(self.build_temp, f"{i}.o") for i in range(len(units))]
         target = self.get_ext_fullpath(ext.name)
@@ -110,12 +110,10 @@ class BuildLibrary(build_ext):  # type: ignore[misc]
 
 setup(
     version=VERSION,
-    packages=find_packages(str(LIBRARY / "python")),
-    py_modules=[module.stem for module in (LIBRARY / "python").glob("*.py")],
+    packages=find_packages("python"),
     ext_modules=[Extension(
         "mpix_reduce._libmpix_reduce",
-        c_files(LIBRARY / "sources.am", "core_sources", "binding_sources", "alone_sources")
-        + c_files(KERNELS / "Makefile.am", "libop_avx_cpu_la_SOURCES",
-                  "libop_avx_exact_sum_la_SOURCES"))],
+        [*c_files(LIBRARY / "sources.am", "core_sources", "accumulator_sources", "binding_sources",
+                  "alone_sources"), str(OP_AVX / "op_avx_cpu.c")])],
     cmdclass={"build_ext": BuildLibrary},
 )

@@ -30,5 +30,5 @@ AC_DEFUN([AVXPLUS_USE_ANY_MPI], [
     mpi_suffix=`basename "$MPICC" | sed -n 's/^mpicc//p'`
     AC_PATH_PROGS([MPIFORT], [mpifort$mpi_suffix mpif90$mpi_suffix ftn], [false], [$mpi_folder])
     AM_CPPFLAGS='-D_GNU_SOURCE -I$(top_srcdir)'
-    coll_problem="--disable-components was given" host_has_avxplus=no
+    coll_problem="--disable-components was given" host_has_avxplus=no host_has_kernels=no
 ])

@@ -31,7 +31,7 @@ $alone_advice"
     AC_PATH_PROGS([MPIFORT], [mpifort.openmpi mpifort], [false], [$ompi_bindir])
     AC_PATH_PROG([OMPI_INFO], [ompi_info], [], [$ompi_bindir$PATH_SEPARATOR$PATH])
     AS_IF([test -z "$OMPI_INFO"], [AC_MSG_ERROR([found no ompi_info. $ompi_advice])])
-    ompi_facts=`"$OMPI_INFO" --parsable --all 2>/dev/null | grep -E '^(path|options?|bindings|mca:op:avx):'`
+    ompi_facts=`"$OMPI_INFO" --parsable --all 2>/dev/null | grep -E '^(path|options?|bindings|mca:op:avx|mca:op:avxplus):'`
 
     ompi_sysconfdir=AVXPLUS_HOST_FACT([path:sysconfdir])
 
@@ -134,7 +134,7 @@ $alone_advice])])
     ompi_includes="$ompi_includes -idirafter AVXPLUS_HOST_FACT([path:incdir])"
 
     AC_MSG_CHECKING([whether an op component can be built])
-    AVXPLUS_TRY_HOST([], ["$srcdir"/ompi/mca/op/avx/op_avx_*.c])
+    AVXPLUS_TRY_HOST([], ["$srcdir"/ompi/mca/op/avx/op_avx_*.c "$srcdir"/ompi/avxplus/plugin/*.c "$srcdir"/ompi/avxplus/report/*.c])
     AC_MSG_RESULT([${problem:-yes}])
     AS_CASE([$problem], [*" pmix.h: "*|*"'pmix.h'"*],
             [source_advice="install the headers of its PMIx (Debian: apt install libpmix-dev), or $source_advice"])
@@ -147,12 +147,19 @@ $alone_advice])])
     coll_problem=$problem
     AS_IF([test -n "$problem" && test -z "$with_ompi_src"], [coll_problem="$problem; $source_advice"])
 
-    # After contrib/graft-into-ompi, the host has the components and needs only the rest.
-    AS_CASE([$ompi_facts], [*mca:op:avx:param:op_avx_report:value*], [host_has_avxplus=yes], [host_has_avxplus=no])
-    AS_CASE([`"$OMPI_INFO" --parsable 2>/dev/null`], [*mca:op:avxplus:*], [host_has_avxplus=no])
+    # A host may have been built with our op/avx, or after contrib/graft-into-ompi with all components.
+    # A plug-in has op_avx_flavor too, but only as a synonym.
+    AS_CASE([$ompi_facts], [*mca:op:avx:param:op_avx_flavor:synonym_of*], [host_has_kernels=no],
+            [*mca:op:avx:param:op_avx_flavor:value*], [host_has_kernels=yes], [host_has_kernels=no])
+    AS_CASE([$host_has_kernels$ompi_facts], [yes*mca:op:avxplus:*], [host_has_avxplus=yes], [host_has_avxplus=no])
 
+    for folder in $ompi_includes; do
+        AS_IF([test -f "$folder/ompi/mca/op/op.h"], [ompi_op_header=$folder/ompi/mca/op/op.h; break])
+    done
+
+    # op/avx includes only the host's configuration, so it is given ours here.
     AC_SUBST([AM_CPPFLAGS],
-             ["-D_GNU_SOURCE -DAVXPLUS_PLUGIN -DAVXPLUS_HELP_DIR='\"\$(ompidatadir)\"' -I\$(top_srcdir) $ompi_includes -idirafter \$(top_srcdir)/config/include"])
+             ["-D_GNU_SOURCE -DAVXPLUS_PLUGIN -include \$(top_builddir)/avxplus_config.h -I\$(top_srcdir) $ompi_includes -idirafter \$(top_srcdir)/config/include"])
 ])
 
 # 6.0's libmpi keeps most symbols in a second library, which earlier hosts lack. If nothing of ours

@@ -26,8 +26,7 @@ bin_cpu_decoder_SOURCES = datatype/cpu_decoder.c
 bin_cpu_decoder_LDADD = $(op_avx)/libop_avx_cpu.la
 bin_huge_SOURCES = datatype/huge.c
 bin_kernels_SOURCES = datatype/kernels.c $(sweep)
-# At -O0, a program that includes op_avx_built.h refers to both of its tables.
-built_flavors = $(op_avx)/libop_avx_kernels.la $(op_avx)/libop_avx_exact.la $(op_avx)/libop_avx_cpu.la
+built_flavors = $(op_avx)/libop_avx_kernels.la $(op_avx)/libop_avx_cpu.la
 bin_kernels_LDADD = $(verify)/libreference.la $(built_flavors)
 bin_kernels_static_SOURCES = $(bin_kernels_SOURCES)
 bin_kernels_static_LDADD = $(bin_kernels_LDADD)

@@ -18,7 +18,7 @@ bin_shared_SOURCES = library/shared.c
 # Their script builds these, if MPFR is installed.
 EXTRA_PROGRAMS += bin/exact_kernels bin/exact_kernels_static
 bin_exact_kernels_SOURCES = library/exact_kernels.c $(exact_cases)
-bin_exact_kernels_LDADD = $(verify)/libreference.la $(op_avx)/libop_avx_exact_sum.la $(built_flavors) -lmpfr -lgmp
+bin_exact_kernels_LDADD = $(verify)/libreference.la $(top_builddir)/ompi/mpiext/reduce/libexact.la -lmpfr -lgmp
 bin_exact_kernels_static_SOURCES = $(bin_exact_kernels_SOURCES)
 bin_exact_kernels_static_LDADD = $(bin_exact_kernels_LDADD)
 bin_exact_kernels_static_LDFLAGS = -all-static

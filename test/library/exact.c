@@ -21,7 +21,7 @@
 #include "exact_cases.h"
 #include "test/coll/expect.h"
 
-/* Stands between the library and the component's kernels, to count the terms that reach them. */
+/* Stands between the library and its kernels, to count the terms that reach them. */
 static const op_avx_exact_table_t *served_by;
 static size_t terms_served;
 
@@ -39,12 +39,9 @@ DEFINE_SPY(3)
 static void spy_on_kernels(void)
 {
     static op_avx_exact_table_t spy = {.add = {spy_0, spy_1, spy_2, spy_3}};
-    avxplus_service_t *service = probe_service();
-    served_by = service ? service->exact : NULL;
-    if (served_by) {
-        spy.flavor = served_by->flavor;
-        service->exact = &spy;
-    }
+    served_by = mpix_exact_kernels();
+    spy.flavor = served_by->flavor;
+    mpix_force_exact_kernels(&spy);
 }
 
 /* Every rank draws the same cuts, some of which leave a rank nothing. */
@@ -105,9 +102,9 @@ static void same_bits(void)
         digest = digest * 1000003 + at_once;
         my_terms += 2 * (size_t) n;
     }
-    EXPECT(terms_served == (served_by ? my_terms : 0));
+    EXPECT(terms_served == my_terms);
     printf("digest %016llx by %s%s\n", (unsigned long long) digest,
-           served_by ? "" : "the library's ", MPIX_Exact_flavor());
+           probe_service() ? "" : "the library's ", MPIX_Exact_flavor());
 }
 #endif
 

@@ -3,7 +3,7 @@
 #define TEST_EXACT_CASES_H
 
 #include "ompi/tools/verify/values.h"
-#include "ompi/avxplus/common/exact_table.h"
+#include "ompi/mpiext/reduce/exact/flavor.h"
 
 enum { MAX_TERMS = 80000 };
 

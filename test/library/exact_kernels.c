@@ -9,8 +9,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "ompi/mca/op/avx/op_avx_built.h"
-#include "ompi/mca/op/avx/op_avx_cpu.h"
+#include "ompi/mpiext/reduce/exact/kernels/built.h"
 #include "test/datatype/console.h"
 #include "test/datatype/flush.h"
 
@@ -225,9 +224,8 @@ int main(int argc, char **argv)
 {
     op_avx_cpuid_t cpu = op_avx_read_cpuid();
     for (int flavor = 0; argc >= 4 && flavor < OP_AVX_FLAVOR_COUNT; flavor++) {
-        if (strcmp(argv[1], op_avx_flavor_name(flavor)) == 0
-            && !op_avx_missing_feature(cpu, flavor)) {
-            table = op_avx_exact_built[op_avx_exact_flavor(cpu, flavor)];
+        if (strcmp(argv[1], op_avx_flavor_name(flavor)) == 0) {
+            table = op_avx_exact_table_for(cpu, flavor);
         }
     }
     require(table != NULL, "usage: exact_kernels FLAVOR SEED CASES, with a flavor that runs here");

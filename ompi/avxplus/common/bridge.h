@@ -4,8 +4,9 @@
 
 #include <mpi.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 
-#include "ompi/avxplus/common/exact_table.h"
+#include "ompi/mca/op/avx/op_avx_table.h"
 
 /* One rank's part of the memory that MPIX_Alloc_shared makes. It stays mapped after MPI_Finalize,
  * when the engine is gone, so the library frees it: it drops the pages, then adds one to `freed`.
@@ -24,8 +25,8 @@ typedef bool avxplus_identity_fn(void *buffer, size_t count, MPI_Datatype type, 
 
 /* The engine exports one under this name, for a library that was built without the internals. */
 #define AVXPLUS_BRIDGE_SYMBOL "avxplus_bridge"
-/* Change the number with anything in this file or in op_avx_exact_table_t. */
-#define AVXPLUS_BRIDGE_TAG "avxplus bridge 1"
+/* Change the number with anything in this file. */
+#define AVXPLUS_BRIDGE_TAG "avxplus bridge 2"
 
 typedef struct {
     char tag[32];
@@ -35,8 +36,9 @@ typedef struct {
     /* Tells the report of so many terms, if it is on. Only then does it ask for the op, which may
      * have to be made. */
     void (*observe_exact)(MPI_Op (*op)(void), MPI_Datatype type, size_t count);
+    /* That of the components; OP_AVX_FLAVOR_COUNT while they are not running. */
+    op_avx_flavor_t (*flavor)(void);
     /* These give NULL while the component that they need is not running. */
-    const op_avx_exact_table_t *(*exact_kernels)(void);
     avxplus_identity_fn *(*identity)(void);
     avxplus_share_fn *(*sharer)(void);
 } avxplus_bridge_t;

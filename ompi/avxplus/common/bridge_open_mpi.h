@@ -27,10 +27,10 @@ static void observe_exact(MPI_Op (*op)(void), MPI_Datatype type, size_t count)
     }
 }
 
-static const op_avx_exact_table_t *exact_kernels(void)
+static op_avx_flavor_t flavor_in_use(void)
 {
     const avxplus_service_t *service = running_service();
-    return service ? service->exact : NULL;
+    return service ? service->kernels->flavor : OP_AVX_FLAVOR_COUNT;
 }
 
 static bool fill_identity(void *buffer, size_t count, MPI_Datatype type, MPI_Op op)
@@ -48,7 +48,7 @@ static avxplus_share_fn *sharer(void)
 
 #define AVXPLUS_BRIDGE                                                                             \
     {                                                                                              \
-        AVXPLUS_BRIDGE_TAG, name_op, avxplus_is_on_device, observe_exact, exact_kernels, identity, \
+        AVXPLUS_BRIDGE_TAG, name_op, avxplus_is_on_device, observe_exact, flavor_in_use, identity, \
             sharer                                                                                 \
     }
 

@@ -10,8 +10,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
-#include "ompi/avxplus/common/help_file.h"
 #include "opal/util/proc.h"
 
 /* The ranks of a node race to make a folder in the job's own, which the launcher removes. That
@@ -32,16 +32,43 @@ static inline bool avxplus_is_first_to_say(const char *text)
     return first;
 }
 
+/* A table is made of help files by help.am. */
+static inline const char *avxplus_find_topic(const char *const *table, const char *topic)
+{
+    while (table[0] && strcmp(table[0], topic) != 0) {
+        table += 2;
+    }
+    return table[0] ? table[1] : topic;
+}
+
+/* That is often the real cause of what went wrong. */
+static inline const char *avxplus_note_on_descriptors(void)
+{
+    int spare = dup(STDERR_FILENO);
+    if (spare >= 0) {
+        close(spare);
+        return "";
+    }
+    return errno == EMFILE ? "\nThis process has no file descriptors left; see \"ulimit -n\".\n"
+                           : "";
+}
+
 /* Prints a topic once on this node. The host does not deliver it: Debian 12's mpirun
  * loses most of what opal_show_help sends, and any host may lose it when the job stops. */
-static inline void avxplus_tell(const char *file, const char *topic, ...)
+static inline void avxplus_tell(const char *const *table, const char *topic, ...)
 {
+    static const char rule[] =
+        "--------------------------------------------------------------------------\n";
+    char *text;
     va_list arguments;
     va_start(arguments, topic);
-    char *text = avxplus_render_help(file, topic, arguments);
+    int length = vasprintf(&text, avxplus_find_topic(table, topic), arguments);
     va_end(arguments);
-    if (text && avxplus_is_first_to_say(text)) {
-        fputs(text, stderr);
+    if (length < 0) {
+        return;
+    }
+    if (avxplus_is_first_to_say(text)) {
+        fprintf(stderr, "%s%s%s%s", rule, text, avxplus_note_on_descriptors(), rule);
     }
     free(text);
 }

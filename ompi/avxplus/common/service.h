@@ -1,4 +1,4 @@
-/* What the op component offers to the coll components and the tool. They find it among the host's
+/* What op/avxplus offers to the coll components and the tool. They find it among the host's
  * loaded components, so that a process has one copy of the kernels and one choice of flavor. */
 #ifndef AVXPLUS_SERVICE_H
 #define AVXPLUS_SERVICE_H
@@ -10,14 +10,13 @@
 
 #include "ompi/avxplus/common/bridge.h"
 #include "ompi/avxplus/common/reasons.h"
-#include "ompi/avxplus/common/exact_table.h"
 #include "ompi/mca/op/avx/op_avx_table.h"
 #include "ompi/mca/op/base/base.h"
 #include "ompi/op/op.h"
 #include "opal/mca/base/base.h"
 
 /* Kept in the component's reserved bytes. Change the number when the structure below changes. */
-#define AVXPLUS_SERVICE_TAG "avxplus service 6"
+#define AVXPLUS_SERVICE_TAG "avxplus service 7"
 
 /* Who did the work of a call. */
 typedef enum {
@@ -93,14 +92,14 @@ typedef struct {
 typedef struct {
     ompi_op_base_component_t super;
     const op_avx_table_t *kernels; /* the flavor in use */
-    char reason[128];              /* why that one */
+    const char *reason;            /* why that one */
     /* NULL for a flavor that this build or CPU lacks. */
     const op_avx_table_t *usable[OP_AVX_FLAVOR_COUNT];
     /* LANE_NONE for a type that has no kernels. */
     op_avx_lane_t (*lane_of)(const ompi_datatype_t *type);
     /* The kernel that the dispatch table leads to; NULL if it is not ours. */
     const op_avx_kernel_t *(*installed)(const ompi_op_t *op, const ompi_datatype_t *type);
-    /* See op_avx_fill_identity. */
+    /* See avxplus_fill_identity. */
     bool (*fill_identity)(void *buffer, size_t count, const ompi_datatype_t *type,
                           const ompi_op_t *op);
     /* Puts the host's kernels back, for the rest of the job. */
@@ -111,22 +110,27 @@ typedef struct {
     const avxplus_clock_t *clock;
     /* NULL while no coll component of ours runs. */
     const avxplus_engine_t *engine;
-    /* The local pass of the exact sums, as `kernels` and `usable` are for the rest. */
-    const op_avx_exact_table_t *exact;
-    const op_avx_exact_table_t *usable_exact[OP_AVX_FLAVOR_COUNT];
 } avxplus_service_t;
 
-/* NULL if the op component is absent or off. */
-static inline avxplus_service_t *avxplus_find_service(void)
+/* NULL if none has that tag in its reserved bytes. */
+static inline const void *avxplus_find_op_component(const char *tag)
 {
     mca_base_component_list_item_t *item;
     OPAL_LIST_FOREACH (item, &ompi_op_base_framework.framework_components,
                        mca_base_component_list_item_t) {
-        if (strcmp(item->cli_component->reserved, AVXPLUS_SERVICE_TAG) == 0) {
-            return (avxplus_service_t *) item->cli_component;
+        if (strcmp(item->cli_component->reserved, tag) == 0) {
+            return item->cli_component;
         }
     }
     return NULL;
+}
+
+/* NULL if op/avxplus is absent or off. */
+static inline avxplus_service_t *avxplus_find_service(void)
+{
+    avxplus_service_t *service =
+        (avxplus_service_t *) avxplus_find_op_component(AVXPLUS_SERVICE_TAG);
+    return service && service->kernels ? service : NULL;
 }
 
 static inline double avxplus_seconds(void)

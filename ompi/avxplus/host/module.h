@@ -8,7 +8,8 @@
 #include "ompi/avxplus/common/message.h"
 #include "ompi/avxplus/common/service.h"
 
-#define AVXPLUS_HELP "help-coll-avxplus.txt"
+extern const char *const avxplus_coll_help[];
+#define AVXPLUS_HELP avxplus_coll_help
 
 /* What an info key's value says. A misspelt value makes the calls that it concerns fail. */
 typedef enum { AVXPLUS_OFF, AVXPLUS_ON, AVXPLUS_FAILING } avxplus_property_t;

@@ -59,7 +59,7 @@ void avxplus_publish_record(void)
     snprintf(own_record.text, sizeof own_record.text,
              "%" PRIx64 " %.31s %d,%d,%d %d %d %x %zx %" PRIx64 " %x %" PRIx64 " %x",
              hash(opal_process_info.nodename), release, priorities[0], priorities[1], priorities[2],
-             service && service->kernels ? avxplus_integer("op_" AVXPLUS_OP_NAME "_priority") : -1,
+             service && service->kernels ? avxplus_integer("op_avx_priority") : -1,
              avxplus_is_deterministic_by_default(), p->max_ranks, p->short_bytes,
              hash(fused ? p->host_calls : NULL), p->tuned_ranks, hash(fused ? p->algorithm : NULL),
              avxplus_pinned_kinds());

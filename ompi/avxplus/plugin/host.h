@@ -8,13 +8,9 @@
 
 #ifdef AVXPLUS_PLUGIN
 #include "avxplus_config.h"
-/* Since 5.0 the host has its own "avx" built in, and ignores a plug-in of that name. */
-#define AVXPLUS_OP_NAME "avxplus"
-#define AVXPLUS_OP_SYMBOL mca_op_avxplus_component
-#else
-#define AVXPLUS_OP_NAME "avx"
-#define AVXPLUS_OP_SYMBOL mca_op_avx_component
 #endif
+
+#define AVXPLUS_OP_NAME "avxplus"
 
 #include "ompi_config.h"
 

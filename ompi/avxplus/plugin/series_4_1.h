@@ -4,7 +4,6 @@
 
 #include "ompi/avxplus/plugin/series_before_6.h"
 
-#define AVXPLUS_HOST_HAS_SHORT_FLOAT 0
 #define AVXPLUS_COLL_VERSION MCA_COLL_BASE_VERSION_2_0_0
 /* When coll/han gives up on a communicator, it calls the top layer again. */
 #define AVXPLUS_HAN_CALLS_THE_TOP 1

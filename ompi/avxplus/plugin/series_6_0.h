@@ -7,15 +7,11 @@
 #include "opal/mca/mca.h"
 
 #define AVXPLUS_COLL_VERSION MCA_COLL_BASE_VERSION_3_0_0
-#define AVXPLUS_HOST_HAS_FLOAT128_COMPLEX 1
 #define AVXPLUS_HOST_INSTALLS_MODULES 0
 
 #ifdef AVXPLUS_PLUGIN
-/* The host reads no files: it has only the texts that were in its tree when it was compiled. */
-#define AVXPLUS_HOST_KNOWS_OUR_HELP 0
 #define AVXPLUS_OFFER_STATIC(framework, name)
 #else
-#define AVXPLUS_HOST_KNOWS_OUR_HELP 1
 #define AVXPLUS_OFFER_STATIC(framework, name) MCA_BASE_COMPONENT_INIT(ompi, framework, name)
 #endif
 

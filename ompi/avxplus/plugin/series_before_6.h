@@ -4,11 +4,8 @@
 
 #include "opal/mca/mca.h"
 
-#define AVXPLUS_HOST_HAS_FLOAT128_COMPLEX 0
 /* Whether the host copies an enabled module's functions into the communicator's table. */
 #define AVXPLUS_HOST_INSTALLS_MODULES 1
-/* Whether opal_show_help can find our texts. */
-#define AVXPLUS_HOST_KNOWS_OUR_HELP 1
 
 /* Follows a component's definition, so that the host can link it into libmpi. */
 #define AVXPLUS_OFFER_STATIC(framework, name)

@@ -2,12 +2,15 @@ lib_LTLIBRARIES = libmpix_reduce.la
 include_HEADERS = mpix_reduce.h
 
 include sources.am
-op_avx = $(top_builddir)/ompi/mca/op/avx
+include exact/kernels/flavors.am
 
-# The tool and the tests link the code in, so that they run from wherever they are.
-noinst_LTLIBRARIES = libmpix_reduce_c.la
+# The tool and the tests link the code in, so that they run from wherever they are. The exact sums'
+# local work needs no MPI.
+noinst_LTLIBRARIES = libexact.la libmpix_reduce_c.la
+libexact_la_SOURCES = $(accumulator_sources)
+libexact_la_LIBADD = $(flavors) op_avx_cpu.lo -lm
 libmpix_reduce_c_la_SOURCES = $(core_sources)
-libmpix_reduce_c_la_LIBADD = $(op_avx)/libop_avx_exact_sum.la $(op_avx)/libop_avx_exact.la $(op_avx)/libop_avx_cpu.la
+libmpix_reduce_c_la_LIBADD = libexact.la
 
 libmpix_reduce_la_SOURCES = $(binding_sources)
 libmpix_reduce_la_LIBADD = libmpix_reduce_c.la $(AVXPLUS_LIBMPI)
@@ -16,7 +19,6 @@ libmpix_reduce_la_LDFLAGS = -version-info 2:0:2 -Wl,-z,nodelete
 
 if AVXPLUS_COMPONENTS
 libmpix_reduce_c_la_SOURCES += mpix_reduce_internals.c
-libmpix_reduce_c_la_LIBADD += $(op_avx)/libop_avx_types.la
 libmpix_reduce_la_SOURCES += fortran/init_hook.c
 else
 libmpix_reduce_c_la_SOURCES += $(alone_sources)
@@ -24,8 +26,6 @@ if AVXPLUS_FORTRAN
 libmpix_reduce_la_SOURCES += fortran/init_wrappers.c
 endif
 endif
-
-include python/Makefile.inc
 
 # The modules only name what the C library defines, so their objects are not needed.
 modules =
@@ -60,13 +60,5 @@ install-data-local:
 uninstall-local:
 	rm -f '$(DESTDIR)$(pkgconfigdir)/mpix_reduce.pc'
 
-# Python's caches, then the packages' folders, which are empty by now.
-uninstall-hook:
-	for file in $(nobase_dist_pythonroot_DATA); do \
-	    folder='$(DESTDIR)$(libdir)'/`dirname $$file`; \
-	    rm -f "$$folder"/__pycache__/`basename $$file .py`.*; \
-	    rmdir "$$folder/__pycache__" "$$folder" 2>/dev/null || :; \
-	done
-
-EXTRA_DIST = fortran/mpix_reduce.F90 mpix_reduce.pc.in
+EXTRA_DIST = fortran/mpix_reduce.F90 mpix_reduce.pc.in $(kernel_sources)
 CLEANFILES = $(modules) fortran_descriptor.h

@@ -5,6 +5,7 @@
 #include <stddef.h>
 
 #include "ompi/avxplus/common/extension_names.h"
+#include "ompi/mpiext/reduce/exact/kernels/table.h"
 
 static pthread_once_t made = PTHREAD_ONCE_INIT;
 static MPI_Op average, wide_sum, maximum, minimum, exact_sum;

@@ -1,7 +1,7 @@
 /* The library's ways into the host, in a build that has Open MPI's internal headers. */
 #include "ompi/avxplus/common/bridge_open_mpi.h"
+#include "ompi/avxplus/common/identity.h"
 #include "ompi/avxplus/plugin/host_check.h"
-#include "ompi/mca/op/avx/op_avx_types.h"
 
 #include "mpix_reduce_library.h"
 
@@ -19,7 +19,7 @@ const avxplus_bridge_t *mpix_bridge(void)
 
 static bool own_identity(void *buffer, size_t count, MPI_Datatype type, MPI_Op op)
 {
-    return op_avx_fill_identity(buffer, count, type, op);
+    return avxplus_fill_identity(buffer, count, type, op);
 }
 
 avxplus_identity_fn *mpix_identities(void) { return avxplus_accept_host() ? own_identity : NULL; }

@@ -84,7 +84,7 @@ static bool is_wanted(const bench_options_t *o, op_avx_exact_terms_t terms)
 static void measure_local(const bench_options_t *o, op_avx_exact_terms_t terms, data_t data,
                           workload_t w)
 {
-    op_avx_flavor_t flavor = probe_service()->exact->flavor;
+    op_avx_flavor_t flavor = mpix_exact_kernels()->flavor;
     runner_t runners[3];
     for (int i = 0; i < 3; i++) {
         w.call = i == 2 ? call_exact : call_loop;
@@ -107,11 +107,10 @@ static int measure_flavors(const bench_options_t *o, op_avx_exact_terms_t terms,
                            workload_t w)
 {
     avxplus_service_t *service = probe_service();
-    const op_avx_exact_table_t *in_force = service->exact;
     int rows = 0;
     for (int flavor = 0; flavor < OP_AVX_FLAVOR_COUNT; flavor++) {
-        service->exact = service->usable_exact[flavor];
-        if (service->exact
+        mpix_force_exact_kernels(mpix_usable_exact_kernels(flavor));
+        if (mpix_usable_exact_kernels(flavor)
             && (o->flavors ? filter_accepts(o->flavors, "all")
                                  || filter_accepts(o->flavors, op_avx_flavor_name(flavor))
                            : flavor == (int) service->kernels->flavor)) {
@@ -119,7 +118,7 @@ static int measure_flavors(const bench_options_t *o, op_avx_exact_terms_t terms,
             rows++;
         }
     }
-    service->exact = in_force;
+    mpix_force_exact_kernels(NULL);
     return rows;
 }
 

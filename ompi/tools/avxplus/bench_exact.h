@@ -3,6 +3,7 @@
 #define AVXPLUS_BENCH_EXACT_H
 
 #include "bench.h"
+#include "ompi/mpiext/reduce/exact/flavor.h"
 
 /* On one rank, the local pass, with no sizes on 1e3, 1e5 and 1e7 elements; on more, whole calls of
  * several shapes. The filters take sum and dot, and float and double. Returns the number of rows.

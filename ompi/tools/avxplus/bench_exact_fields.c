@@ -9,13 +9,11 @@
 
 typedef struct {
     int fields, terms; /* on each rank */
-    bool has_wild_field, without_components;
+    bool has_wild_field;
 } shape_t;
 
-static const shape_t shapes[] = {{1, 1, false, false},     {1, 100000, false, false},
-                                 {1, 100000, false, true}, {5400, 48, false, false},
-                                 {5400, 48, true, false},  {64800, 1, false, false},
-                                 {64800, 1, true, false}};
+static const shape_t shapes[] = {{1, 1, false},    {1, 100000, false}, {5400, 48, false},
+                                 {5400, 48, true}, {64800, 1, false},  {64800, 1, true}};
 
 /* A workload's state. Its `in` and `out` are x and y. */
 typedef struct {
@@ -53,20 +51,17 @@ static void plant_wild_field(double *x, shape_t shape, int rank)
 
 static void print_row(bool csv, const sums_t *s, double plain, double exact)
 {
-    printf(csv ? "%s,%s,%d,%d,%s,%s,%s,%.3f,%.3f,%.2f\n"
-               : "%-4s %-7s %6d %7d %-10s %-7s %-10s %9.2f %9.2f %6.2f\n",
+    printf(csv ? "%s,%s,%d,%d,%s,%s,%.3f,%.3f,%.2f\n"
+               : "%-4s %-7s %6d %7d %-10s %-7s %9.2f %9.2f %6.2f\n",
            exact_op_name(s->kind), exact_type_name(s->kind), s->shape.fields, s->shape.terms,
-           s->shape.has_wild_field ? "one-wild" : "6-decades", MPIX_Exact_flavor(),
-           s->shape.without_components ? "library" : "component", 1e6 * plain, 1e6 * exact,
-           exact / plain);
+           s->shape.has_wild_field ? "one-wild" : "6-decades", MPIX_Exact_flavor(), 1e6 * plain,
+           1e6 * exact, exact / plain);
 }
 
 /* The plain way gets the better of a scalar loop and a vector one. */
 static void measure(const bench_options_t *o, op_avx_exact_terms_t kind, shape_t shape, int rank)
 {
     enum { CONTENDERS = 3 };
-    avxplus_service_t *service = probe_service();
-    const op_avx_exact_table_t *in_force = service->exact;
     size_t bytes = op_avx_exact_bytes(kind), count = (size_t) shape.fields * (size_t) shape.terms;
     char *x = timing_buffer(count * bytes), *y = timing_buffer(count * bytes);
     sums_t sums = {shape, kind, NULL, timing_buffer((size_t) shape.fields * bytes),
@@ -79,7 +74,7 @@ static void measure(const bench_options_t *o, op_avx_exact_terms_t kind, shape_t
         plant_wild_field((double *) (void *) x, shape, rank);
     }
     states[0].loop = in_order_loop(kind);
-    states[1].loop = fast_math_loop(in_force->flavor, kind, false);
+    states[1].loop = fast_math_loop(mpix_exact_kernels()->flavor, kind, false);
     for (int i = 0; i < CONTENDERS; i++) {
         contenders[i] = (contender_t){.workload = {.call = states[i].loop ? call_plain : call_exact,
                                                    .op_handle = MPI_SUM,
@@ -89,14 +84,12 @@ static void measure(const bench_options_t *o, op_avx_exact_terms_t kind, shape_t
                                                    .out = y,
                                                    .state = &states[i]}};
     }
-    service->exact = shape.without_components ? NULL : in_force;
     race(contenders, CONTENDERS, 1e-3, o->thorough ? 200 : 41);
     if (rank == 0) {
         print_row(o->csv, &sums,
                   fmin(median_seconds(&contenders[0]), median_seconds(&contenders[1])),
                   median_seconds(&contenders[2]));
     }
-    service->exact = in_force;
     free(x);
     free(y);
     free(sums.local);
@@ -105,9 +98,9 @@ static void measure(const bench_options_t *o, op_avx_exact_terms_t kind, shape_t
 
 void print_fields_heading(bool csv)
 {
-    puts(csv ? "op,type,fields,terms,data,flavor,kernels,plain_us,exact_us,ratio"
+    puts(csv ? "op,type,fields,terms,data,flavor,plain_us,exact_us,ratio"
              : "A call's median time, and its ratio to that of a plain loop and one MPI_Allreduce\n"
-               "op   type    fields   terms data       flavor  kernels     plain us  exact us  "
+               "op   type    fields   terms data       flavor   plain us  exact us  "
                "ratio");
 }
 

@@ -86,7 +86,11 @@ sources = \
     ../../../avxplus/host/work.c \
     ../../../avxplus/host/work.h
 
-dist_ompidata_DATA = help-coll-avxplus.txt
+help_table = avxplus_coll_help
+help_files = $(srcdir)/help-coll-avxplus.txt
+include ../../../avxplus/common/help.am
+EXTRA_DIST = help-coll-avxplus.txt
+nodist_libmca_common_avxplus_la_SOURCES = help_table.c
 
 if MCA_BUILD_ompi_common_avxplus_DSO
 lib_LTLIBRARIES = libmca_common_avxplus.la

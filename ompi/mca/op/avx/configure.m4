@@ -1,4 +1,4 @@
-# Finds each flavor's compiler flags. Open MPI's configure and ours both call this.
+# Finds each flavor's compiler flags, and what the host's dispatch table holds.
 
 # OP_AVX_KEEP_FLAGS(variable, flags): appends the flags that the compiler accepts in silence.
 AC_DEFUN([OP_AVX_KEEP_FLAGS], [
@@ -54,11 +54,6 @@ AC_DEFUN([OP_AVX_FLAVORS], [
     AS_CASE([$host_cpu], [riscv64], [OP_AVX_KEEP_FLAGS([OP_AVX_SCALAR_FLAGS], [-mno-strict-align -mtune=size])])
     AC_SUBST([OP_AVX_SCALAR_FLAGS])
 
-    # The exact sums have long chains of dependent steps, which gcc interleaves only if asked.
-    OP_AVX_EXACT_FLAGS=
-    OP_AVX_KEEP_FLAGS([OP_AVX_EXACT_FLAGS], [-fschedule-insns -fsched-pressure])
-    AC_SUBST([OP_AVX_EXACT_FLAGS])
-
     OP_AVX_FLAVOR([AVX], [avx], [$op_avx_x86], [-mavx], [immintrin.h], [[
         __m256 v = _mm256_castsi256_ps(_mm256_loadu_si256((const void *) (bytes + 1)));
         return _mm256_movemask_ps(_mm256_add_ps(v, v));]])
@@ -74,12 +69,38 @@ AC_DEFUN([OP_AVX_FLAVORS], [
         return vmaxvq_f64(vfmaq_f64(v, v, v)) > 0;]])
 ])
 
-# Inside Open MPI's source tree.
+# OP_AVX_FIND_SLOTS(the host's ompi/mca/op/op.h): these are members of an enum, which C cannot test for.
+AC_DEFUN([OP_AVX_FIND_SLOTS], [
+    m4_foreach_w([op_avx_slot], [SHORT_FLOAT C_FLOAT128_COMPLEX], [
+        AS_IF([grep 'OMPI_OP_BASE_TYPE_]op_avx_slot[,' "$1" >/dev/null], [op_avx_has_slot=1], [op_avx_has_slot=0])
+        AC_DEFINE_UNQUOTED([OP_AVX_HAS_SLOT_]op_avx_slot, [$op_avx_has_slot], [Whether the op table has this slot])
+    ])
+])
+
+# OP_AVX_FIND_OBSTACLE(the host's ompi/mca/op/op.h): leaves op_avx_obstacle empty if the kernels can be right.
+AC_DEFUN([OP_AVX_FIND_OBSTACLE], [
+    op_avx_obstacle=
+    AS_CASE([$host_os], [linux*], [], [op_avx_obstacle="it knows the CPU's state and long double only on Linux"])
+    AC_COMPILE_IFELSE([AC_LANG_SOURCE([[
+        #if !defined(__GNUC__) || defined(__INTEL_COMPILER) || defined(__NVCOMPILER) || defined(__PGI)
+        #error the kernels rely on the vectors and the floating-point flags of gcc or clang
+        #endif
+        _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ && sizeof(long) == 8, "");]])],
+        [], [op_avx_obstacle="it needs gcc or clang, and a little-endian CPU of 64 bits"])
+    AS_IF([! grep 'OMPI_OP_BASE_TYPE_LONG,' "$1" >/dev/null],
+          [op_avx_obstacle="the op table has no slot for MPI_LONG"])
+    AS_IF([! grep 'ompi_op_base_handler_fn_1_0_0_t)(const void \*, void \*, int \*,' "$1" >/dev/null],
+          [op_avx_obstacle="the op table's functions take other arguments than the kernels"])
+])
+
+# MCA_ompi_op_avx_CONFIG(action if it can be built, action if not)
 AC_DEFUN([MCA_ompi_op_avx_CONFIG], [
     AC_CONFIG_FILES([ompi/mca/op/avx/Makefile])
     OP_AVX_FLAVORS
-    AM_CONDITIONAL([AVXPLUS_PLUGIN], [false])
-    AM_CONDITIONAL([AVXPLUS_COMPONENTS], [true])
-    AC_SUBST([AVXPLUS_LIBMPI], ['$(top_builddir)/ompi/lib$(OMPI_LIBMPI_NAME).la'])
-    $1
+    OP_AVX_FIND_SLOTS([$srcdir/ompi/mca/op/op.h])
+    OP_AVX_FIND_OBSTACLE([$srcdir/ompi/mca/op/op.h])
+    AS_IF([test -z "$op_avx_obstacle"], [$1], [
+        AC_MSG_NOTICE([op/avx is left out, because $op_avx_obstacle])
+        $2
+    ])
 ])

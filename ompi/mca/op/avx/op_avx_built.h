@@ -2,10 +2,9 @@
 #ifndef OP_AVX_BUILT_H
 #define OP_AVX_BUILT_H
 
-#include "ompi/avxplus/plugin/host.h"
+#include "ompi_config.h"
 
 #include "ompi/mca/op/avx/op_avx_table.h"
-#include "op_avx_exact_built.h"
 
 static const op_avx_table_t *const op_avx_built[OP_AVX_FLAVOR_COUNT] = {
     [OP_AVX_FLAVOR_SCALAR] = &op_avx_table_scalar,

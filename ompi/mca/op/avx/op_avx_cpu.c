@@ -1,7 +1,5 @@
 #include "op_avx_cpu.h"
 
-#include <stdbool.h>
-
 #ifdef __x86_64__
 #include <cpuid.h>
 #elif defined(__aarch64__)
@@ -95,13 +93,4 @@ const char *op_avx_present_feature(op_avx_cpuid_t cpu, int n)
     return NULL;
 }
 
-op_avx_flavor_t op_avx_exact_flavor(op_avx_cpuid_t cpu, op_avx_flavor_t flavor)
-{
-    return flavor == OP_AVX_FLAVOR_AVX2 && !(cpu.leaf1_ecx & FMA) ? OP_AVX_FLAVOR_AVX : flavor;
-}
-
-const char *op_avx_flavor_name(op_avx_flavor_t flavor)
-{
-    static const char *const names[] = {"scalar", "avx", "avx2", "avx512", "neon"};
-    return names[flavor];
-}
+bool op_avx_has_fma(op_avx_cpuid_t cpu) { return cpu.leaf1_ecx & FMA; }

@@ -2,6 +2,7 @@
 #ifndef OP_AVX_CPU_H
 #define OP_AVX_CPU_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "ompi/mca/op/avx/op_avx_table.h"
@@ -23,9 +24,7 @@ const char *op_avx_missing_feature(op_avx_cpuid_t cpu, op_avx_flavor_t flavor);
 /* The n-th feature, of those that some flavor needs, that the machine has; NULL past the last. */
 const char *op_avx_present_feature(op_avx_cpuid_t cpu, int n);
 
-/* The flavor whose exact sums run under this one. It is lower only where AVX2 comes without FMA. */
-op_avx_flavor_t op_avx_exact_flavor(op_avx_cpuid_t cpu, op_avx_flavor_t flavor);
-
-const char *op_avx_flavor_name(op_avx_flavor_t flavor);
+/* The avx2 flavor does not need it. */
+bool op_avx_has_fma(op_avx_cpuid_t cpu);
 
 #endif

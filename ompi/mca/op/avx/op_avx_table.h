@@ -14,6 +14,12 @@ typedef enum {
     OP_AVX_FLAVOR_COUNT
 } op_avx_flavor_t;
 
+static inline const char *op_avx_flavor_name(op_avx_flavor_t flavor)
+{
+    static const char *const names[] = {"scalar", "avx", "avx2", "avx512", "neon"};
+    return names[flavor];
+}
+
 typedef enum {
     OP_AVX_SUM,
     OP_AVX_PROD,

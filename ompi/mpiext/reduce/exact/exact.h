@@ -4,6 +4,8 @@
 
 #include "ompi/mpiext/reduce/mpix_reduce_library.h"
 
+#include "flavor.h"
+
 /* An element's distance in bytes from the first, in each array of a call. */
 typedef struct {
     ptrdiff_t x, y, mask, result;
@@ -45,8 +47,5 @@ mpix_number_t mpix_number_in(MPI_Datatype type);
  * another. They raise it. */
 int mpix_exact_reduce(mpix_call_t *call, mpix_fault_t fault, MPI_Comm comm);
 int mpix_exact_add(mpix_call_t *call, mpix_fault_t fault, MPIX_Exact *acc);
-
-/* The op component's while it runs, and else the best that this CPU can run. */
-const op_avx_exact_table_t *mpix_exact_kernels(void);
 
 #endif

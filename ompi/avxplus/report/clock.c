@@ -1,16 +1,16 @@
 #include "clock.h"
 
-_Thread_local op_avx_clock_t op_avx_clock;
-double op_avx_tick_seconds;
+_Thread_local report_clock_t report_clock;
+double report_tick_seconds;
 
 /* The closest of a few readings, since the process may lose its core between the two clocks. */
 static void read_both_clocks(uint64_t *tick, double *seconds)
 {
     uint64_t narrowest = UINT64_MAX;
     for (int i = 0; i < 4; i++) {
-        uint64_t before = op_avx_ticks();
+        uint64_t before = report_ticks();
         double now = avxplus_seconds();
-        uint64_t width = op_avx_ticks() - before;
+        uint64_t width = report_ticks() - before;
         if (width <= narrowest) {
             narrowest = width;
             *tick = before + width / 2;
@@ -32,36 +32,36 @@ static double measure_tick(void)
 /* A call inside another is a component's, such as coll/han's on one node. */
 static avxplus_visit_t begin_visit(const ompi_datatype_t *type, uintptr_t site)
 {
-    op_avx_clock_t *clock = &op_avx_clock;
-    bool internal = op_avx_is_internal_collective(type, site);
-    bool outermost = op_avx_start_clock(clock, internal ? IN_INTERNAL_CALL : IN_CALL);
+    report_clock_t *clock = &report_clock;
+    bool internal = report_is_internal_collective(type, site);
+    bool outermost = report_start_clock(clock, internal ? IN_INTERNAL_CALL : IN_CALL);
     return (avxplus_visit_t){internal || !outermost, outermost};
 }
 
-static bool start(void) { return op_avx_start_clock(&op_avx_clock, IN_CALL); }
+static bool start(void) { return report_start_clock(&report_clock, IN_CALL); }
 
-static void stop(void) { op_avx_clock.since = 0; }
+static void stop(void) { report_clock.since = 0; }
 
-static double lap(void) { return op_avx_seconds_in(op_avx_lap(&op_avx_clock)); }
+static double lap(void) { return report_seconds_in(report_lap(&report_clock)); }
 
 /* A wait of a few looks is the time that data takes between cores, and no rank was late. */
 static void note_wait(bool is_first_look)
 {
     enum { LOOKS_TO_A_READING = 8 };
-    op_avx_clock_t *clock = &op_avx_clock;
+    report_clock_t *clock = &report_clock;
     clock->looks = is_first_look ? 1 : clock->looks + 1;
     if (clock->since && clock->looks % LOOKS_TO_A_READING == 0) {
-        uint64_t now = op_avx_ticks();
+        uint64_t now = report_ticks();
         bool goes_on = clock->looks > LOOKS_TO_A_READING && now > clock->last_look;
         clock->waited += goes_on ? now - clock->last_look : 0;
         clock->last_look = now;
     }
 }
 
-const avxplus_clock_t *op_avx_make_clock(void)
+const avxplus_clock_t *report_make_clock(void)
 {
     static const avxplus_clock_t clock = {begin_visit, start,     stop,
-                                          lap,         note_wait, op_avx_time_completions};
-    op_avx_tick_seconds = measure_tick();
+                                          lap,         note_wait, report_time_completions};
+    report_tick_seconds = measure_tick();
     return &clock;
 }

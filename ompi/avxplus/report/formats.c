@@ -2,19 +2,18 @@
 #include "report.h"
 
 #include "ompi/avxplus/common/json.h"
-#include "ompi/mca/op/avx/op_avx_cpu.h"
 
-static const char *flavor(void) { return op_avx_flavor_name(op_avx_service.kernels->flavor); }
+static const char *flavor(void) { return op_avx_flavor_name(avxplus_service.kernels->flavor); }
 
 /* The other rows count the same calls again. */
-static bool is_counted_once(const op_avx_row_t *row) { return row->key.path >= AVXPLUS_PATH_FUSED; }
+static bool is_counted_once(const report_row_t *row) { return row->key.path >= AVXPLUS_PATH_FUSED; }
 
-static op_avx_row_t total_of(const op_avx_tally_t *tally)
+static report_row_t total_of(const report_tally_t *tally)
 {
-    op_avx_row_t total = {.key.call = "total"};
-    for (const op_avx_row_t *row = tally->rows; row < tally->rows + tally->row_count; row++) {
+    report_row_t total = {.key.call = "total"};
+    for (const report_row_t *row = tally->rows; row < tally->rows + tally->row_count; row++) {
         if (is_counted_once(row)) {
-            op_avx_add_sums(&total.sums, row->sums);
+            report_add_sums(&total.sums, row->sums);
         }
     }
     return total;
@@ -43,21 +42,21 @@ static void print_reason(FILE *out, avxplus_reason_t reason)
     fputc('\n', out);
 }
 
-void op_avx_print_rank(FILE *out, const op_avx_tally_t *own, int rank)
+void report_print_rank(FILE *out, const report_tally_t *own, int rank)
 {
     fprintf(out,
             "avxplus report, rank %d, flavor %s\n%-14s %-26s %-11s %-8s %12s %16s  %-29s %10s\n",
             rank, flavor(), "op", "type", "size", "path", "calls", "bytes", "call", "seconds");
-    for (const op_avx_row_t *row = own->rows; row < own->rows + own->row_count; row++) {
-        const op_avx_row_key_t *key = &row->key;
+    for (const report_row_t *row = own->rows; row < own->rows + own->row_count; row++) {
+        const report_row_key_t *key = &row->key;
         fprintf(out, "%-14s %-26s %-11s %-8s %12llu %16llu  %-29s %10s\n", key->op, key->type,
-                op_avx_size_classes[key->size_class].name, avxplus_path_name(key->path),
+                report_size_classes[key->size_class].name, avxplus_path_name(key->path),
                 row->sums.calls, row->sums.bytes, *key->call ? key->call : "-",
                 *key->call ? decimal(row->sums.seconds).text : "-");
     }
 }
 
-static void print_call(FILE *out, const op_avx_tally_t *job, const op_avx_row_t *row)
+static void print_call(FILE *out, const report_tally_t *job, const report_row_t *row)
 {
     fprintf(out, "  %-29s %-8s %12llu %16llu %10s %10s %5.1f%%", row->key.call,
             is_counted_once(row) ? avxplus_path_name(row->key.path) : "", row->sums.calls,
@@ -66,7 +65,7 @@ static void print_call(FILE *out, const op_avx_tally_t *job, const op_avx_row_t 
     print_reason(out, row->key.reason);
 }
 
-static void print_scope(FILE *out, const op_avx_tally_t *job)
+static void print_scope(FILE *out, const report_tally_t *job)
 {
     int all = job->job_ranks > job->ranks ? job->job_ranks : job->ranks;
     fprintf(out,
@@ -75,7 +74,7 @@ static void print_scope(FILE *out, const op_avx_tally_t *job)
             all > job->ranks ? job->ranks : 0, all > job->ranks ? " of " : "", all,
             all > 1 ? "s" : "", job->seconds / job->ranks);
     fputs(
-        op_avx_service.engine
+        avxplus_service.engine
             ? "The kernel and mpix rows above count the same bytes again, and are left out here.\n"
               "Waiting is the part of the seconds that went to late ranks, where shared memory can "
               "tell.\n"
@@ -84,24 +83,24 @@ static void print_scope(FILE *out, const op_avx_tally_t *job)
         out);
 }
 
-void op_avx_print_job(FILE *out, const op_avx_tally_t *job)
+void report_print_job(FILE *out, const report_tally_t *job)
 {
-    op_avx_tally_t by_call = {0};
-    for (const op_avx_row_t *row = job->rows; row < job->rows + job->row_count; row++) {
-        op_avx_row_t merged = {{.path = row->key.path, .reason = row->key.reason}, row->sums};
+    report_tally_t by_call = {0};
+    for (const report_row_t *row = job->rows; row < job->rows + job->row_count; row++) {
+        report_row_t merged = {{.path = row->key.path, .reason = row->key.reason}, row->sums};
         memcpy(merged.key.call, row->key.call, sizeof merged.key.call);
         if (is_counted_once(row)) {
-            op_avx_add_row(&by_call, &merged);
+            report_add_row(&by_call, &merged);
         }
     }
-    op_avx_sort_rows(&by_call);
+    report_sort_rows(&by_call);
     print_scope(out, job);
     fprintf(out, "  %-29s %-8s %12s %16s %10s %10s %6s  %s\n", "call", "path", "calls", "bytes",
             "seconds", "waiting", "share", "why not fused");
     for (size_t i = 0; i < by_call.row_count; i++) {
         print_call(out, job, &by_call.rows[i]);
     }
-    op_avx_row_t total = total_of(job);
+    report_row_t total = total_of(job);
     print_call(out, job, &total);
     free(by_call.rows);
 }
@@ -116,15 +115,15 @@ static void print_csv_text(FILE *out, const char *text)
     fputs("\",", out);
 }
 
-void op_avx_print_csv(FILE *out, const op_avx_tally_t *job)
+void report_print_csv(FILE *out, const report_tally_t *job)
 {
     fputs("op,type,size,path,calls,bytes,call,seconds,share,reason,setting,waiting\n", out);
-    for (const op_avx_row_t *row = job->rows; row < job->rows + job->row_count; row++) {
-        const op_avx_row_key_t *key = &row->key;
+    for (const report_row_t *row = job->rows; row < job->rows + job->row_count; row++) {
+        const report_row_key_t *key = &row->key;
         print_csv_text(out, key->op);
         print_csv_text(out, key->type);
         fprintf(out, "%s,%s,%llu,%llu,%s,%s,%s,%s,%s,%s\n",
-                op_avx_size_classes[key->size_class].name, avxplus_path_name(key->path),
+                report_size_classes[key->size_class].name, avxplus_path_name(key->path),
                 row->sums.calls, row->sums.bytes, key->call,
                 decimal(row->sums.seconds / job->ranks).text,
                 decimal(row->sums.seconds / job->seconds).text, avxplus_explain(key->reason).cause,
@@ -132,7 +131,7 @@ void op_avx_print_csv(FILE *out, const op_avx_tally_t *job)
     }
 }
 
-static void print_json_sums(FILE *out, const op_avx_tally_t *job, const op_avx_row_t *row)
+static void print_json_sums(FILE *out, const report_tally_t *job, const report_row_t *row)
 {
     fprintf(out,
             "\"calls\": %llu, \"bytes\": %llu, \"seconds\": %s, \"waiting\": %s, \"share\": %s}",
@@ -141,17 +140,17 @@ static void print_json_sums(FILE *out, const op_avx_tally_t *job, const op_avx_r
             decimal(row->sums.seconds / job->seconds).text);
 }
 
-void op_avx_print_json(FILE *out, const op_avx_tally_t *job)
+void report_print_json(FILE *out, const report_tally_t *job)
 {
-    op_avx_row_t total = total_of(job);
+    report_row_t total = total_of(job);
     fprintf(out,
             "{\n  \"ranks\": %d,\n  \"job_ranks\": %d,\n  \"flavor\": \"%s\",\n  \"run_seconds\": "
             "%s,\n  \"total\": {",
             job->ranks, job->job_ranks, flavor(), decimal(job->seconds / job->ranks).text);
     print_json_sums(out, job, &total);
     fputs(",\n  \"rows\": [", out);
-    for (const op_avx_row_t *row = job->rows; row < job->rows + job->row_count; row++) {
-        const op_avx_row_key_t *key = &row->key;
+    for (const report_row_t *row = job->rows; row < job->rows + job->row_count; row++) {
+        const report_row_key_t *key = &row->key;
         fputs(row == job->rows ? "\n    {\"op\": " : ",\n    {\"op\": ", out);
         avxplus_print_json_string(out, key->op);
         fputs(", \"type\": ", out);
@@ -159,7 +158,7 @@ void op_avx_print_json(FILE *out, const op_avx_tally_t *job)
         fprintf(out,
                 ", \"size\": \"%s\", \"path\": \"%s\", \"call\": \"%s\", \"reason\": \"%s\", "
                 "\"setting\": \"%s\", ",
-                op_avx_size_classes[key->size_class].name, avxplus_path_name(key->path), key->call,
+                report_size_classes[key->size_class].name, avxplus_path_name(key->path), key->call,
                 avxplus_explain(key->reason).cause, avxplus_explain(key->reason).setting);
         print_json_sums(out, job, row);
     }

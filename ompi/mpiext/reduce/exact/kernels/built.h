@@ -3,7 +3,8 @@
 #ifndef OP_AVX_EXACT_BUILT_H
 #define OP_AVX_EXACT_BUILT_H
 
-#include "ompi/avxplus/common/exact_table.h"
+#include "ompi/mca/op/avx/op_avx_cpu.h"
+#include "ompi/mpiext/reduce/exact/kernels/table.h"
 
 static const op_avx_exact_table_t *const op_avx_exact_built[OP_AVX_FLAVOR_COUNT] = {
     [OP_AVX_FLAVOR_SCALAR] = &op_avx_exact_table_scalar,
@@ -20,5 +21,17 @@ static const op_avx_exact_table_t *const op_avx_exact_built[OP_AVX_FLAVOR_COUNT]
     [OP_AVX_FLAVOR_NEON] = &op_avx_exact_table_neon,
 #endif
 };
+
+/* The exact sums that run under a flavor of the components; NULL if this build or CPU lacks it.
+ * Those of AVX2 need FMA too. */
+static inline const op_avx_exact_table_t *op_avx_exact_table_for(op_avx_cpuid_t cpu,
+                                                                 op_avx_flavor_t flavor)
+{
+    if (!op_avx_exact_built[flavor] || op_avx_missing_feature(cpu, flavor)) {
+        return NULL;
+    }
+    bool lacks_fma = flavor == OP_AVX_FLAVOR_AVX2 && !op_avx_has_fma(cpu);
+    return op_avx_exact_built[lacks_fma ? OP_AVX_FLAVOR_AVX : flavor];
+}
 
 #endif

@@ -6,7 +6,7 @@
 #include <execinfo.h>
 #include <stdatomic.h>
 
-#include "ompi/mca/op/avx/op_avx_types.h"
+#include "ompi/avxplus/common/extensions.h"
 
 enum { FRAMES = 32, KNOWN_FRAMES = 251, MOST_TRUSTED_CALLS = 4096 };
 
@@ -60,7 +60,7 @@ static frame_t frame_at(const void *address)
 static __attribute__((noinline)) frame_t read_stack(const ompi_datatype_t *type)
 {
     void *frames[FRAMES];
-    bool on_integers = op_avx_lane_of(type) != LANE_NONE && op_avx_lane_of(type) <= LANE_U64;
+    bool on_integers = avxplus_lane_of(type) != LANE_NONE && avxplus_lane_of(type) <= LANE_U64;
     int count = on_integers ? backtrace(frames, FRAMES) : 0;
     for (int i = 0; i + 1 < count; i++) {
         frame_t frame = frame_at(frames[i]);
@@ -84,7 +84,7 @@ static inline frame_t running_call(const ompi_datatype_t *type, uintptr_t site)
         _Atomic unsigned calls;
     } known[OP_AVX_SLOTS];
     uintptr_t key = (site * 31 + (uintptr_t) type) * 8191 + (uintptr_t) __builtin_frame_address(0);
-    __typeof__(*known) *slot = &known[op_avx_slot_for(key)];
+    __typeof__(*known) *slot = &known[report_slot_for(key)];
     uintptr_t entry = atomic_load_explicit(&slot->key_and_frame, memory_order_relaxed);
     bool is_known = entry >> 3 == key << 3 >> 3;
     unsigned calls = is_known ? atomic_load_explicit(&slot->calls, memory_order_relaxed) + 1 : 0;
@@ -97,13 +97,13 @@ static inline frame_t running_call(const ompi_datatype_t *type, uintptr_t site)
     return (frame_t) (entry & 7);
 }
 
-bool op_avx_is_internal_collective(const ompi_datatype_t *type, uintptr_t site)
+bool report_is_internal_collective(const ompi_datatype_t *type, uintptr_t site)
 {
     return running_call(type, site) != REDUCES;
 }
 
 /* Any call may get on with the program's accumulates and non-blocking reductions. */
-bool op_avx_is_internal_kernel(const ompi_datatype_t *type, uintptr_t site)
+bool report_is_internal_kernel(const ompi_datatype_t *type, uintptr_t site)
 {
     return running_call(type, site) == MAKES_OBJECTS;
 }

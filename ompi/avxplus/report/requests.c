@@ -32,27 +32,27 @@ static followed_t *find(const ompi_request_t *request)
 
 static void add_lap(const followed_t *entry, unsigned calls)
 {
-    double seconds = op_avx_seconds_in(op_avx_lap(&op_avx_clock));
-    op_avx_add_to_row(entry->place, (op_avx_sums_t){calls, calls * entry->bytes, seconds, 0});
+    double seconds = report_seconds_in(report_lap(&report_clock));
+    report_add_to_row(entry->place, (report_sums_t){calls, calls * entry->bytes, seconds, 0});
 }
 
 static int start_followed(size_t count, ompi_request_t **requests)
 {
-    bool timed = op_avx_start_clock(&op_avx_clock, IN_CALL);
+    bool timed = report_start_clock(&report_clock, IN_CALL);
     int error = OMPI_SUCCESS;
     for (size_t i = 0; !error && i < count; i++) {
         const followed_t *entry = find(requests[i]);
         error = entry->start(1, &requests[i]);
         add_lap(entry, 1);
     }
-    op_avx_clock.since = timed ? 0 : op_avx_clock.since;
+    report_clock.since = timed ? 0 : report_clock.since;
     return error;
 }
 
 static int free_followed(ompi_request_t **request)
 {
     followed_t *entry = find(*request);
-    if (op_avx_clock.activity == IN_COMPLETION) {
+    if (report_clock.activity == IN_COMPLETION) {
         add_lap(entry, 0);
     }
     pthread_mutex_lock(&lock);
@@ -65,7 +65,7 @@ static int free_followed(ompi_request_t **request)
 }
 
 /* The host may answer with a shared request that is complete already. */
-bool op_avx_follow(ompi_request_t *request, long place, size_t bytes)
+bool report_follow(ompi_request_t *request, long place, size_t bytes)
 {
     followed_t *entry = request->req_type == OMPI_REQUEST_COLL ? malloc(sizeof *entry) : NULL;
     pthread_mutex_lock(&lock);
@@ -103,9 +103,9 @@ static void stop_clock(ompi_request_t **first, ompi_request_t **end)
     if (running && (entry = find(*running))) {
         add_lap(entry, 0);
     } else if (running) {
-        op_avx_clock.polled += op_avx_lap(&op_avx_clock);
+        report_clock.polled += report_lap(&report_clock);
     }
-    op_avx_clock.since = 0;
+    report_clock.since = 0;
 }
 
 /* The functions behind every MPI_Wait and MPI_Test: name, parameters, count, and arguments. */
@@ -125,7 +125,7 @@ static void stop_clock(ompi_request_t **first, ompi_request_t **end)
     static int timed_##name parameters                                          \
     {                                                                           \
         ompi_request_t **first = first_reduction(count, r);                     \
-        bool timed = first && op_avx_start_clock(&op_avx_clock, IN_COMPLETION); \
+        bool timed = first && report_start_clock(&report_clock, IN_COMPLETION); \
         int error = hosts.req_##name(__VA_ARGS__);                              \
         if (timed) {                                                            \
             stop_clock(first, r + (count));                                     \
@@ -134,7 +134,7 @@ static void stop_clock(ompi_request_t **first, ompi_request_t **end)
     }
 COMPLETIONS(DEFINE_TIMED)
 
-void op_avx_time_completions(avxplus_is_pending_fn *is_pending)
+void report_time_completions(avxplus_is_pending_fn *is_pending)
 {
     if (is_pending && !engine_runs) {
         OBJ_CONSTRUCT(&followed, opal_hash_table_t);

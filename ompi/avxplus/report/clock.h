@@ -1,11 +1,11 @@
 /* The time that a thread spends in reductions. avxplus_clock_t has the contract. */
-#ifndef OP_AVX_CLOCK_H
-#define OP_AVX_CLOCK_H
+#ifndef AVXPLUS_REPORT_CLOCK_H
+#define AVXPLUS_REPORT_CLOCK_H
 
 #include "report.h"
 
 /* A completion is a test or a wait. */
-typedef enum { IN_CALL, IN_INTERNAL_CALL, IN_COMPLETION } op_avx_activity_t;
+typedef enum { IN_CALL, IN_INTERNAL_CALL, IN_COMPLETION } report_activity_t;
 
 /* In ticks. */
 typedef struct {
@@ -14,16 +14,16 @@ typedef struct {
     uint64_t polled; /* in tests and waits that ended none of the engine's calls */
     uintptr_t depth; /* of the stack, where it was started */
     unsigned looks;
-    op_avx_activity_t activity;
-} op_avx_clock_t;
+    report_activity_t activity;
+} report_clock_t;
 
-extern _Thread_local op_avx_clock_t op_avx_clock;
-extern double op_avx_tick_seconds;
+extern _Thread_local report_clock_t report_clock;
+extern double report_tick_seconds;
 
-const avxplus_clock_t *op_avx_make_clock(void);
+const avxplus_clock_t *report_make_clock(void);
 
 /* Two readings of the system's clock would take as long as a short reduction. */
-static inline uint64_t op_avx_ticks(void)
+static inline uint64_t report_ticks(void)
 {
 #ifdef __x86_64__
     return __builtin_ia32_rdtsc();
@@ -34,13 +34,13 @@ static inline uint64_t op_avx_ticks(void)
 #endif
 }
 
-static inline double op_avx_seconds_in(uint64_t ticks)
+static inline double report_seconds_in(uint64_t ticks)
 {
-    return (double) (int64_t) ticks * op_avx_tick_seconds;
+    return (double) (int64_t) ticks * report_tick_seconds;
 }
 
 /* A clock that was started further down the stack was left running by an op that threw. */
-static inline bool op_avx_start_clock(op_avx_clock_t *clock, op_avx_activity_t activity)
+static inline bool report_start_clock(report_clock_t *clock, report_activity_t activity)
 {
     uintptr_t depth = (uintptr_t) __builtin_frame_address(0);
     if (clock->since && depth < clock->depth) {
@@ -49,30 +49,30 @@ static inline bool op_avx_start_clock(op_avx_clock_t *clock, op_avx_activity_t a
     clock->depth = depth;
     clock->activity = activity;
     clock->waited = 0;
-    clock->since = op_avx_ticks();
+    clock->since = report_ticks();
     return true;
 }
 
 /* Two cores' counters may differ a little. */
-static inline uint64_t op_avx_lap(op_avx_clock_t *clock)
+static inline uint64_t report_lap(report_clock_t *clock)
 {
     uint64_t since = clock->since;
-    clock->since = since ? op_avx_ticks() : 0;
+    clock->since = since ? report_ticks() : 0;
     return clock->since > since ? clock->since - since : 0;
 }
 
 /* The time of a call that has ended. A request that ends inside another reduction, or inside a
  * call that waits for something else, has cost the program nothing there. */
-static inline void op_avx_charge(op_avx_clock_t *clock, const avxplus_event_t *event,
-                                 op_avx_sums_t *sums)
+static inline void report_charge(report_clock_t *clock, const avxplus_event_t *event,
+                                 report_sums_t *sums)
 {
     if (event->has_returned) {
-        uint64_t ticks = clock->polled + (clock->activity == IN_COMPLETION ? op_avx_lap(clock) : 0);
-        sums->seconds = event->seconds + op_avx_seconds_in(ticks);
+        uint64_t ticks = clock->polled + (clock->activity == IN_COMPLETION ? report_lap(clock) : 0);
+        sums->seconds = event->seconds + report_seconds_in(ticks);
         clock->polled = 0;
     } else {
-        sums->seconds = op_avx_seconds_in(op_avx_lap(clock));
-        sums->waiting = event->path == AVXPLUS_PATH_HOST ? 0 : op_avx_seconds_in(clock->waited);
+        sums->seconds = report_seconds_in(report_lap(clock));
+        sums->waiting = event->path == AVXPLUS_PATH_HOST ? 0 : report_seconds_in(clock->waited);
     }
 }
 

@@ -1,6 +1,6 @@
 /* The part of the exact sums that has no flavors: merging, packing and rounding. */
-#include "exact/digits.h"
-#include "isa/mode.h"
+#include "kernels/digits.h"
+#include "ompi/mca/op/avx/isa/mode.h"
 
 #include <float.h>
 #include <string.h>

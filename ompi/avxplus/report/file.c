@@ -4,17 +4,18 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
-op_avx_format_fn *op_avx_format_for(const char *name)
+report_format_fn *report_format_for(const char *name)
 {
     const char *ending = strrchr(name, '.');
     if (ending && strcasecmp(ending, ".csv") == 0) {
-        return op_avx_print_csv;
+        return report_print_csv;
     }
     if (ending && strcasecmp(ending, ".json") == 0) {
-        return op_avx_print_json;
+        return report_print_json;
     }
     if (avxplus_speaks_for_job()) {
-        avxplus_tell(OP_AVX_HELP, "report not written", name, "its name must end in .csv or .json");
+        avxplus_tell(avxplus_op_help, "report not written", name,
+                     "its name must end in .csv or .json");
     }
     return NULL;
 }
@@ -38,8 +39,8 @@ static int claim(const char *path)
 }
 
 /* A spawned job leaves the plain name to its parent, which usually ends later. */
-bool op_avx_write_report(const char *name, bool spawned, op_avx_format_fn *format,
-                         const op_avx_tally_t *job)
+bool report_write(const char *name, bool spawned, report_format_fn *format,
+                  const report_tally_t *job)
 {
     char path[OPAL_PATH_MAX + 16];
     const char *ending = strrchr(name, '.');
@@ -54,7 +55,7 @@ bool op_avx_write_report(const char *name, bool spawned, op_avx_format_fn *forma
         format(file, job);
     }
     if (!file || ferror(file) | fclose(file)) {
-        avxplus_tell(OP_AVX_HELP, "report not written", path, strerror(errno));
+        avxplus_tell(avxplus_op_help, "report not written", path, strerror(errno));
         return false;
     }
     if (number) {

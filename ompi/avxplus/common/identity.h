@@ -1,10 +1,11 @@
-/* The identity of each op on each type. */
-#include "op_avx_types.h"
+/* The identity of each op on each type. Include it in one file of a library. */
+#ifndef AVXPLUS_IDENTITY_H
+#define AVXPLUS_IDENTITY_H
+
+#include "ompi/avxplus/common/extensions.h"
 
 #include <float.h>
 #include <math.h>
-
-#include "ompi/avxplus/common/extensions.h"
 
 typedef enum { ZERO, ONE, LOWEST, HIGHEST, ALL_ONES } constant_t;
 
@@ -84,8 +85,10 @@ static op_avx_op_t meaning_on_reals(const ompi_op_t *op)
                                    : OP_AVX_OP_COUNT;
 }
 
-bool op_avx_fill_identity(void *buffer, size_t count, const ompi_datatype_t *type,
-                          const ompi_op_t *op)
+/* Writes count copies of the op's identity, leaving padding alone. Returns false, having written
+ * nothing, if the op has no identity or is not defined on the type. */
+static bool avxplus_fill_identity(void *buffer, size_t count, const ompi_datatype_t *type,
+                                  const ompi_op_t *op)
 {
     if (avxplus_is_exact_sum(op) && avxplus_is_exact_type(type)) {
         if (count > 0) {
@@ -93,7 +96,7 @@ bool op_avx_fill_identity(void *buffer, size_t count, const ompi_datatype_t *typ
         }
         return true;
     }
-    op_avx_lane_t lane = op_avx_lane_of(type);
+    op_avx_lane_t lane = avxplus_lane_of(type);
     op_avx_op_t which = op_avx_op_of(op);
     int slot = op_avx_slot_of(type);
     op_avx_op_t on_reals = meaning_on_reals(op);
@@ -113,3 +116,5 @@ bool op_avx_fill_identity(void *buffer, size_t count, const ompi_datatype_t *typ
     }
     return true;
 }
+
+#endif

@@ -2,7 +2,7 @@
 #ifndef OP_AVX_EXACT_DIGITS_H
 #define OP_AVX_EXACT_DIGITS_H
 
-#include "ompi/avxplus/common/exact_table.h"
+#include "ompi/mpiext/reduce/exact/kernels/table.h"
 
 #define DIGIT_MASK UINT64_C(0xffffffff)
 

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "ompi/avxplus/common/exact_fields.h"
+#include "ompi/mpiext/reduce/exact/kernels/fields_table.h"
 #include "ompi/mca/op/avx/op_avx_table.h"
 
 /* Bit 0 of digit 0 lies below the least product of two doubles, and the last digit has room for
@@ -57,7 +57,7 @@ extern const op_avx_exact_table_t op_avx_exact_table_avx2;
 extern const op_avx_exact_table_t op_avx_exact_table_avx512;
 extern const op_avx_exact_table_t op_avx_exact_table_neon;
 
-/* The rest is in op_avx_exact_sum.c, and is the same for every flavor. None of it depends on the
+/* The rest is in ../accumulator.c, and is the same for every flavor. None of it depends on the
  * caller's floating-point environment, or changes it. */
 
 void op_avx_exact_add(op_avx_exact_fn *kernel, op_avx_exact_t *acc, const void *x, const void *y,

@@ -1,7 +1,7 @@
 /* The local pass of the exact sums. This file is compiled once for each flavor. */
-#include "exact/fields.h"
-#include "exact/levels.h"
-#include "exact/scatter.h"
+#include "fields.h"
+#include "levels.h"
+#include "scatter.h"
 
 enum {
     SAMPLE_TERMS = 128,     /* make the first guess */

@@ -2,7 +2,7 @@
 #ifndef OP_AVX_EXACT_LANES_H
 #define OP_AVX_EXACT_LANES_H
 
-#include "../isa/doubles.h"
+#include "doubles.h"
 #include "digits.h"
 
 enum { LANES = VEC_BYTES / sizeof(double) };
