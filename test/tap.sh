@@ -106,7 +106,7 @@ job() {
 
 # The same without avxplus, which can only be switched off where it is part of the host.
 stock_job() {
-    if [[ $host_has_avxplus == yes ]]; then job "$1" mpi_avxplus_enable=0 "${@:2}"; else launch -n "$@"; fi
+    if [[ $host_has_kernels == yes ]]; then job "$1" mpi_avxplus_enable=0 "${@:2}"; else launch -n "$@"; fi
 }
 
 # These run a command and keep what it printed in $output.

@@ -86,8 +86,9 @@ plant_on_arm() {
     sed -i 's/vminq_f##bits/vminnmq_f##bits/' "$isa/compare.h"
     sed -i 's/FPCR_FLUSH = 1 << 24/FPCR_FLUSH = 1 << 19/; s/"msr fpcr, xzr"/""/' "$isa/mode.h"
     sed -i 's/{ return rounds_to_nearest(); }/{ return true; }/' "$isa/resize.h"
-    touch "$arm/build/ompi/mca/op/avx/op_avx_functions_scalar.lo"
+    touch "$arm/build/ompi/mca/op/avx/op_avx_functions_scalar.lo" "$arm/build/ompi/mpiext/reduce/exact_scalar.lo"
     quietly "$arm/make.log" make -C "$arm/build/ompi/mca/op/avx"
+    quietly "$arm/make.log" make -C "$arm/build/ompi/mpiext/reduce" libexact.la
     quietly "$arm/make.log" make -C "$arm/build/test" bin/{kernels,exact_kernels}
     # caught NAME PROGRAM ARG...
     caught() {

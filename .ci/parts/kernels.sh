@@ -22,8 +22,7 @@ sweep_across() {
     read -r -a includes < <(mpicc --showme:compile)
     mkdir -p "$folder"
     local compile=("${@:3}" -O2 -Wall -Werror -ffp-contract=off -frounding-math -ftrapping-math -fno-tree-vectorize
-        -D_GNU_SOURCE -DAVXPLUS_PLUGIN -I. -I"$folder" "${includes[@]/#-I/-isystem}")
-    : >"$folder/avxplus_config.h"
+        -D_GNU_SOURCE -I. "${includes[@]/#-I/-isystem}")
     if [[ $1 == neon ]]; then
         neon=(-DOP_AVX_HAVE_NEON "$folder/neon.o")
         "${compile[@]}" -DOP_AVX_NEON -c -o "$folder/neon.o" $op/op_avx_functions.c

@@ -154,7 +154,7 @@ def main(objects, root, addresses):
     by_address = {min(code): name for name, code in functions.items()}
     symbols = re.findall(r"(\w+) t (\w+_long)$", run("aarch64-linux-gnu-nm", kernels), re.M)
     aliases = {name: by_address[int(address, 16)] for address, name in symbols}
-    exact = dict(disassemble(f"{objects}/op_avx_exact_neon.o"))
+    exact = dict(disassemble(f"{objects}/../../../../mpiext/reduce/.libs/exact_neon.o"))
     with open(addresses) as lines:
         return all([check_kernels(functions), check_exact_sums(exact), check_fields(exact),
                     compare(functions, aliases, root, lines)])

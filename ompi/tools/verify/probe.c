@@ -3,7 +3,7 @@
 #include <pthread.h>
 
 #include "ompi/avxplus/plugin/host_check.h"
-#include "ompi/mca/op/avx/op_avx_cpu.h"
+#include "ompi/mca/op/avx/op_avx.h"
 #include "ompi/mca/op/avx/op_avx_types.h"
 
 /* Declared here, because its header needs more than some hosts install. */
@@ -21,11 +21,28 @@ avxplus_service_t *probe_service(void)
     return host_matches ? avxplus_find_service() : NULL;
 }
 
+/* On a host that has our op/avx, and nothing else of ours. */
+static const char *flavor_of_bare_kernel(int op, const mpi_type_t *type)
+{
+    const op_avx_component_t *component = avxplus_find_op_component(OP_AVX_TAG);
+    int slot = op_avx_slot_of(type->handle);
+    if (!component || op >= OP_AVX_OP_COUNT || slot < 0) {
+        return NULL;
+    }
+    op_avx_module_t module;
+    const ompi_op_t *handle = mpi_op(op);
+    component->fill_module(&module, component->choice.kernels, handle);
+    bool is_installed = module.super.opm_fns[slot]
+                        && handle->o_func.intrinsic.fns[slot] == module.super.opm_fns[slot]
+                        && handle->o_3buff_intrinsic.fns[slot] == module.super.opm_3buff_fns[slot];
+    return is_installed ? op_avx_flavor_name(component->choice.kernels->flavor) : NULL;
+}
+
 const char *probe_flavor(int op, const mpi_type_t *type)
 {
     avxplus_service_t *service = probe_service();
     if (!service) {
-        return NULL;
+        return avxplus_host_matches() ? flavor_of_bare_kernel(op, type) : NULL;
     }
     const op_avx_kernel_t *kernel = service->installed(mpi_op(op), type->handle);
     for (int flavor = 0; kernel && flavor < OP_AVX_FLAVOR_COUNT; flavor++) {
