@@ -52,7 +52,7 @@ build_sanitized() {
 }
 
 # The host leaks, so leaks are left to valgrind. The sanitizers' own code would fail selection.test.
-test_sanitized() { ASAN_OPTIONS=detect_leaks=0 run_tests "$1" sanitized.test; }
+test_sanitized() { ASAN_OPTIONS=detect_leaks=0 run_tests "$1" memory/sanitized.test; }
 
 show_failures() { grep -h -B 30 '^not ok' "$1/test/test-suite.log" | sed 's/^/    /'; }
 

@@ -4,7 +4,7 @@
 # The manual's steps on 4.1 and 5.0, and a user's "enable" in the jobs of another Open MPI.
 part_admin() {
     contrib/quickstart build --enable-werror
-    make -s -C build/test check TESTS="tool/manual.test tool/bench.test tool/tune.test tool/enable.test" || { show_failures build; false; }
+    make -s -C build/test check TESTS="tool/manual.test bench/bench.test tool/tune.test tool/enable.test" || { show_failures build; false; }
     prepare_chroot trixie
     in_chroot trixie "cd /avxplus && contrib/quickstart build --enable-werror
         make -s -C build/test check TESTS=tool/manual.test" || { show_failures "$kept/trixie/avxplus/build"; false; }

@@ -13,8 +13,8 @@ test_debian() {
     grep -q "^ompi_version=$2" "$build/test/settings.sh"
 }
 
-part_debian13() { test_debian trixie 5.0 coll/two-hosts.test; }
-part_debian_testing() { test_debian forky 6.0 coll/two-hosts.test field/start.test host/large-counts.test; }
+part_debian13() { test_debian trixie 5.0 cluster/two-hosts.test; }
+part_debian_testing() { test_debian forky 6.0 cluster/two-hosts.test startup/start.test host/large-counts.test; }
 
 # need_conda VERSION: conda-forge's Open MPI, in $kept/conda-VERSION.
 need_conda() {
@@ -78,5 +78,5 @@ part_headerless() {
 
     without_system_pmix build_in "$build" "--with-ompi=$host" "--with-ompi-src=$source" "HOST_HEADERS=$kept/conda-headers"
     has_everything "$build"
-    without_system_pmix run_tests "$build" datatype/kernels.test coll/extensions.test tool.test
+    without_system_pmix run_tests "$build" datatype/kernels.test extensions/extensions.test tool/commands.test
 }

@@ -49,5 +49,5 @@ part_in_tree() {
     build_tree tree-dso
     test_tree tree-dso 3
     build_tree tree-static --enable-mca-static=op-avx,coll-mpix,coll-fused,coll-ordered,common-avxplus
-    test_tree tree-static 0 datatype/kernels.test coll/extensions.test tool.test
+    test_tree tree-static 0 datatype/kernels.test extensions/extensions.test tool/commands.test
 }

@@ -4,7 +4,7 @@
 part_two_hosts() {
     need iproute2
     contrib/quickstart build --enable-werror
-    run_tests build coll/two-hosts.test library/hosts.test
+    run_tests build cluster/two-hosts.test library/hosts.test
 }
 
 # Prints geometric means of avxplus bench's rows. Each size counts with its smaller gain: that over
@@ -29,8 +29,8 @@ time_two_hosts() (
     cd build/test || exit
     # shellcheck source=test/tap.sh
     . ../../test/tap.sh
-    # shellcheck source=test/hosts.sh
-    . ../../test/hosts.sh
+    # shellcheck source=test/cluster/hosts.sh
+    . ../../test/cluster/hosts.sh
     make_hosts 2
     local layout han bench=("$tool" bench --csv --case "allreduce,iallreduce" --type double --size "8,1K,16K,256K,4M")
     for layout in 2+2 4+4; do

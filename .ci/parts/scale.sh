@@ -9,7 +9,7 @@ part_full_node() {
 part_three_hosts() {
     need iproute2
     contrib/quickstart build --enable-werror
-    run_tests build coll/three-hosts.test
+    run_tests build cluster/three-hosts.test
 }
 
 part_many_hosts() {

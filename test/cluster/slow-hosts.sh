@@ -1,7 +1,7 @@
 # Sourced after tap.sh: hosts.sh's hosts, whose ranks talk over a slow network. Needs root.
 # shellcheck shell=bash disable=SC2154
-# shellcheck source=test/hosts.sh
-. "$source_root/test/hosts.sh"
+# shellcheck source=test/cluster/hosts.sh
+. "$source_root/test/cluster/hosts.sh"
 
 # By default the wire holds 25 KB in flight, about what 200 Gbit/s holds in a microsecond, so
 # algorithms rank as on a fast fabric. At 100 Mbit/s two CPUs no longer keep up with 40 ranks.

@@ -1,7 +1,7 @@
 # Sourced after tap.sh: a Slurm whose two nodes are hosts.sh's hosts. Needs root.
 # shellcheck shell=bash disable=SC2154
-# shellcheck source=test/hosts.sh
-. "$source_root/test/hosts.sh"
+# shellcheck source=test/cluster/hosts.sh
+. "$source_root/test/cluster/hosts.sh"
 
 export SLURM_CONF=$scratch/slurm/slurm.conf
 

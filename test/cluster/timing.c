@@ -6,7 +6,7 @@
  * BYTES are those of a rank's input. The ranks meet in FILE, which must not exist yet. Rank 0
  * prints "timed,FUNCTION,BYTES,BYTES USED,TIME"; a reduce-scatter uses a multiple of the ranks.
  */
-#include "test/field/reduction.h"
+#include "test/common/reduction.h"
 
 #include <fcntl.h>
 #include <math.h>

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "constructors.h"
+#include "test/common/constructors.h"
 #include "ompi/tools/verify/properties.h"
 #include "ompi/mpiext/reduce/mpix_reduce.h"
 

@@ -1,7 +1,7 @@
 /* Ranks that disagree about a call's length. The argument is the path that the calls take. */
-#include "expect.h"
+#include "test/common/expect.h"
 
-#include "call.h"
+#include "test/common/call.h"
 
 typedef struct {
     int count, odd_count;

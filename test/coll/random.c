@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "constructors.h"
+#include "test/common/constructors.h"
 #include "ompi/tools/verify/properties.h"
 #include "ompi/tools/verify/values.h"
 

@@ -1,12 +1,12 @@
 /* The engine under strain. */
-#include "expect.h"
+#include "test/common/expect.h"
 
 #include <limits.h>
 #include <pthread.h>
 #include <unistd.h>
 
-#include "call.h"
-#include "constructors.h"
+#include "test/common/call.h"
+#include "test/common/constructors.h"
 #include "ompi/tools/verify/trial.h"
 #include "ompi/tools/verify/values.h"
 

@@ -1,4 +1,4 @@
-/* As test/coll/expect.h, for programs that need only mpi.h. Usage: PROGRAM SCENARIO */
+/* As test/common/expect.h, for programs that need only mpi.h. Usage: PROGRAM SCENARIO */
 #ifndef TEST_ANY_MPI_H
 #define TEST_ANY_MPI_H
 

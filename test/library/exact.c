@@ -19,7 +19,7 @@
 #define TOOK(path) false
 #else
 #include "exact_cases.h"
-#include "test/coll/expect.h"
+#include "test/common/expect.h"
 
 /* Stands between the library and the component's kernels, to count the terms that reach them. */
 static const op_avx_exact_table_t *served_by;

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "test/coll/expect.h"
+#include "test/common/expect.h"
 
 /* An MPI_Finalize that freed a handle first would leave it null, or dangling. */
 static int use_handles(MPI_Comm comm, int key, void *value, void *state)

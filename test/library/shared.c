@@ -6,7 +6,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include "test/coll/expect.h"
+#include "test/common/expect.h"
 
 #define WORLD MPI_COMM_WORLD
 

@@ -1,0 +1,2 @@
+# `avxplus bench`.
+TESTS += bench/bench.test
