@@ -16,7 +16,7 @@ built_flavors = $(op_avx)/libop_avx_kernels.la $(op_avx)/libop_avx_exact.la $(op
 sweep = datatype/console.h datatype/flush.h datatype/sweep.c datatype/sweep.h datatype/sweep_options.c
 
 AM_CFLAGS += -frounding-math
-LDADD = libwatched.la $(verify)/libharness.la
+LDADD = libwatched.la libplain.la $(verify)/libharness.la
 # A plain MPI program links none of the probe, so that it runs on stock Open MPI and on any release.
 plain = libplain.la $(AVXPLUS_LIBMPI)
 plain_with_mpix = libplain.la $(top_builddir)/ompi/mpiext/reduce/libmpix_reduce.la $(AVXPLUS_LIBMPI) -lm

@@ -32,8 +32,8 @@ build_programs_alone() {
     . "$here/forms.sh"
     build_disagreements && build_fortran_arguments arguments -O0 && build_fortran_arguments f08_arguments -DF08 -O2 &&
         build_oracle && build_c_forms && build_fortran_forms fortran_forms && build_fortran_forms f08_forms -DF08 &&
-        mpicc -D_GNU_SOURCE -pthread "-I$checkout" "$here/exact.c" "${library[@]}" -o exact &&
-        mpicc "$here/alone.c" "${library[@]}" -o alone &&
+        mpicc -D_GNU_SOURCE -pthread "-I$checkout" "$here/exact.c" "$scenario_runner" "${library[@]}" -o exact &&
+        mpicc "$here/alone.c" "$scenario_runner" "${library[@]}" -o alone &&
         mpifort -DALONE "$here/exact.F90" "${library[@]}" -o fortran &&
         mpifort -DALONE -DF08 "$here/exact.F90" "${library[@]}" -o f08
 }

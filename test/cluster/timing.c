@@ -142,6 +142,6 @@ static void time_all(void)
 
 int main(int argc, char **argv)
 {
-    static const scenario_t scenarios[] = {{"time", time_all, false}};
+    static const scenario_t scenarios[] = {{"time", time_all}};
     return run_scenario(argc, argv, scenarios, COUNT_OF(scenarios));
 }

@@ -9,12 +9,6 @@
 #include <time.h>
 #include <unistd.h>
 
-static bool is_one_way(int function)
-{
-    kind_t kind = (kind_t) (function % KINDS);
-    return kind == REDUCE || kind == SCAN || kind == EXSCAN;
-}
-
 static void sum_ones(int function, int count, MPI_Comm comm)
 {
     reduction_t call = reduction_of(function, count, MPI_INT, MPI_SUM, comm);
@@ -51,8 +45,8 @@ static void first_calls(void)
     static const struct {
         int count, calls, turns;
     } cases[] = {{1, 1, 1}, {4000, 1, 1}, {1, 100, 1}, {1, 1, 200}};
-    for (int function = 0; function < FUNCTIONS; function++) {
-        for (int i = 0; is_one_way(function) && i < COUNT_OF(cases); i++) {
+    for (int function = 0; function < FUNCTION_COUNT; function++) {
+        for (int i = 0; is_one_way(kind_of(function)) && i < COUNT_OF(cases); i++) {
             MPI_Comm comm;
             MPI_Comm_dup(world, &comm);
             for (int turn = 0; turn < cases[i].turns; turn++) {
@@ -105,8 +99,8 @@ static void leave_an_op(int function, MPI_Comm comm)
 /* On two ranks. */
 static void released(void)
 {
-    for (int function = 0; function < FUNCTIONS; function++) {
-        if (is_one_way(function)) {
+    for (int function = 0; function < FUNCTION_COUNT; function++) {
+        if (is_one_way(kind_of(function))) {
             expect_released(run_ahead, function);
         }
     }
@@ -147,8 +141,9 @@ static void freed_beside_probes(void)
 
 int main(int argc, char **argv)
 {
-    static const scenario_t scenarios[] = {{"first-calls", first_calls, false},
-                                           {"released", released, false},
-                                           {"freed-beside-probes", freed_beside_probes, true}};
+    static const scenario_t scenarios[] = {{"first-calls", first_calls},
+                                           {"released", released},
+                                           {"freed-beside-probes", freed_beside_probes}};
+    set_thread_level("freed-beside-probes", MPI_THREAD_MULTIPLE);
     return run_scenario(argc, argv, scenarios, COUNT_OF(scenarios));
 }

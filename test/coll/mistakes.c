@@ -1,5 +1,5 @@
 /* Ranks that disagree about a call's length. The argument is the path that the calls take. */
-#include "test/common/expect.h"
+#include "test/common/watched.h"
 
 #include "test/common/call.h"
 
@@ -18,18 +18,18 @@ static int class_of(int error)
     return error;
 }
 
-static void expect_reported(int shape, const mistake_t *mistake, int odd_rank, bool first_call)
+static void expect_reported(int function, const mistake_t *mistake, int odd_rank, bool first_call)
 {
     MPI_Comm comm;
     int errors[MAX_RANKS], reports = 0;
     bool odd = rank == odd_rank;
     MPI_Comm_dup(MPI_COMM_WORLD, &comm);
     MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
-    EXPECT(first_call || sum_once(comm, shape, mistake->count, 1));
-    call_t sum = sum_make(comm, shape, odd ? mistake->odd_count : mistake->count, 1);
+    EXPECT(first_call || sum_once(comm, function, mistake->count, 1));
+    call_t sum = sum_make(comm, function, odd ? mistake->odd_count : mistake->count, 1);
     sum.type = odd && mistake->odd_is_float ? MPI_FLOAT : MPI_DOUBLE;
-    DESCRIBE("(%s %s of %d; %d%s on rank %d)", form_names[sum.form], kind_names[sum.kind],
-             mistake->count, mistake->odd_count, mistake->odd_is_float ? " floats" : "", odd_rank);
+    describe("%s of %d; %d%s on rank %d", function_name(sum.kind, sum.form), mistake->count,
+             mistake->odd_count, mistake->odd_is_float ? " floats" : "", odd_rank);
 
     int error = class_of(call_run(&sum));
     MPI_Allgather(&error, 1, MPI_INT, errors, 1, MPI_INT, MPI_COMM_WORLD);
@@ -51,15 +51,15 @@ static void expect_path(void)
     follower_t follower;
     probe_follow(&follower, MPI_COMM_WORLD);
     EXPECT(sum_once(MPI_COMM_WORLD, ALLREDUCE, 5, 1));
-    EXPECT(took_only(probe_take(&follower), own_path_named(argument)));
+    EXPECT(took_only(probe_take(&follower), own_path_named(argument(0))));
     probe_unfollow(&follower);
 }
 
 static void unequal(void)
 {
-    for (int shape = 0, serial = 0; shape < SHAPE_COUNT; shape++) {
+    for (int function = 0, serial = 0; function < FUNCTION_COUNT; function++) {
         for (int i = 0; i < COUNT_OF(mistakes); i++, serial++) {
-            expect_reported(shape, &mistakes[i], (serial + shape) % size, serial / 3 % 2);
+            expect_reported(function, &mistakes[i], (serial + function) % size, serial / 3 % 2);
         }
     }
     expect_path();
@@ -68,7 +68,7 @@ static void unequal(void)
 /* Under the default handler. The argument is rank 0's count; the others give one more. */
 static void fatal(void)
 {
-    int count = (int) strtol(argument, NULL, 10) + (rank > 0);
+    int count = (int) strtol(argument(0), NULL, 10) + (rank > 0);
     EXPECT(sum_once(MPI_COMM_WORLD, ALLREDUCE, 1, 1)
            && sum_once(MPI_COMM_WORLD, ALLREDUCE, 1000, 1));
     call_t sum = sum_make(MPI_COMM_WORLD, ALLREDUCE, count, 1);
@@ -79,5 +79,5 @@ static void fatal(void)
 int main(int argc, char **argv)
 {
     static const scenario_t scenarios[] = {{"unequal", unequal}, {"fatal", fatal}};
-    return run_scenarios(argc, argv, scenarios, COUNT_OF(scenarios));
+    return run_watched_scenario(argc, argv, scenarios, COUNT_OF(scenarios));
 }

@@ -1,5 +1,5 @@
 /* The engine under strain. */
-#include "test/common/expect.h"
+#include "test/common/watched.h"
 
 #include <limits.h>
 #include <pthread.h>
@@ -24,20 +24,21 @@ static void mixed(void)
     rng_t together = {1}, alone = {(uint64_t) rank + 2};
     MPI_Comm comms[2] = {MPI_COMM_WORLD, construct(BY_DUP, 0)};
     probe_follow(&follower, MPI_COMM_NULL);
-    for (long i = 0, calls = strtol(argument, NULL, 10), shape = 0, root = 0; i < calls; i++) {
+    for (long i = 0, calls = strtol(argument(0), NULL, 10), function = 0, root = 0; i < calls;
+         i++) {
         uint64_t draw = next_random(&together);
         int bits = draw % 64 == 0 ? 17 : (int) (draw >> 8 & 0xff) % 13;
         /* Long runs of one call let some ranks get a whole ring ahead. */
         if ((draw >> 16) % (i / 1000 % 2 ? 100 : 1) == 0) {
-            shape = (long) (draw >> 24 & 0xff) % SHAPE_COUNT;
+            function = (long) (draw >> 24 & 0xff) % FUNCTION_COUNT;
             root = (long) (draw >> 32 & 0xff) % size;
         }
         if (next_random(&alone) % 200 == 0) {
             usleep((useconds_t) (next_random(&alone) % 500));
         }
-        bool scatters = kind_of((int) shape) == SCATTER || kind_of((int) shape) == SCATTER_BLOCK;
+        bool scatters = is_scatter(kind_of((int) function));
         int count = 1 + (int) (draw >> 40) % (1 << bits) / (scatters ? size : 1);
-        EXPECT(sum_once(comms[i / 7 % 2], (int) shape, count, i * size + root));
+        EXPECT(sum_once(comms[i / 7 % 2], (int) function, count, i * size + root));
     }
     expect_all_fused();
     MPI_Comm_free(&comms[1]);
@@ -47,7 +48,7 @@ static void mixed(void)
 static void short_calls(void)
 {
     probe_follow(&follower, MPI_COMM_WORLD);
-    for (long i = strtol(argument, NULL, 10); i > 0; i--) {
+    for (long i = strtol(argument(0), NULL, 10); i > 0; i--) {
         EXPECT(sum_once(MPI_COMM_WORLD, ALLREDUCE, 1, i));
     }
     expect_all_fused();
@@ -83,8 +84,8 @@ static void pending_transfers(void)
 static void *reduce_in_every_shape(void *unused)
 {
     static const int counts[] = {1, 33, 1000, 20000};
-    for (int i = 0; i < SHAPE_COUNT * COUNT_OF(counts); i++) {
-        EXPECT(sum_once(MPI_COMM_WORLD, i, counts[i / SHAPE_COUNT], i));
+    for (int i = 0; i < FUNCTION_COUNT * COUNT_OF(counts); i++) {
+        EXPECT(sum_once(MPI_COMM_WORLD, i, counts[i / FUNCTION_COUNT], i));
     }
     return NULL;
 }
@@ -172,7 +173,6 @@ int main(int argc, char **argv)
                                            {"pending-transfers", pending_transfers},
                                            {"small-stack", small_stack},
                                            {"inter-overlaps", inter_overlaps}};
-    thread_level =
-        argc > 1 && strcmp(argv[1], "small-stack") == 0 ? MPI_THREAD_SERIALIZED : thread_level;
-    return run_scenarios(argc, argv, scenarios, COUNT_OF(scenarios));
+    set_thread_level("small-stack", MPI_THREAD_SERIALIZED);
+    return run_watched_scenario(argc, argv, scenarios, COUNT_OF(scenarios));
 }

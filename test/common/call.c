@@ -1,57 +1,41 @@
 #include "call.h"
 
-#include "ompi/tools/verify/trial.h"
-
-#include "ompi/tools/verify/route.h"
-
-const char *const kind_names[KIND_COUNT] = {
-    "Allreduce", "Reduce", "Reduce_scatter", "Reduce_scatter_block", "Scan", "Exscan"};
-
 share_t call_share(const call_t *call)
 {
-    int rank, size;
-    MPI_Comm_rank(call->comm, &rank);
-    MPI_Comm_size(call->comm, &size);
+    int own, ranks;
+    MPI_Comm_rank(call->comm, &own);
+    MPI_Comm_size(call->comm, &ranks);
     size_t count = (size_t) call->count;
     switch (call->kind) {
     case REDUCE:
-        return (share_t){count, 0, rank == call->root ? count : 0, size};
+        return own == call->root ? (share_t){count, 0, count, ranks} : (share_t){count, 0, 0, 0};
     case SCATTER:
     case SCATTER_BLOCK:
-        return (share_t){count * (size_t) size, count * (size_t) rank, count, size};
+        return (share_t){count * (size_t) ranks, count * (size_t) own, count, ranks};
     case SCAN:
-        return (share_t){count, 0, count, rank + 1};
+        return (share_t){count, 0, count, own + 1};
     case EXSCAN:
-        return (share_t){count, 0, rank ? count : 0, rank};
+        return (share_t){count, 0, own ? count : 0, own};
     default:
-        return (share_t){count, 0, count, size};
+        return (share_t){count, 0, count, ranks};
     }
 }
 
-#define ISSUE(name, nonblocking_name, amount, ...)                                                \
-    CALL_IN_FORM(call->form, name, nonblocking_name, &call->request, call->in, call->out, amount, \
-                 call->type, call->op, __VA_ARGS__)
-
 int call_issue(call_t *call)
 {
-    call->request = MPI_REQUEST_NULL;
-    switch (call->kind) {
-    case REDUCE:
-        return ISSUE(Reduce, Ireduce, call->count, call->root, call->comm);
-    case SCATTER:
-        for (int i = 0; i < MAX_RANKS; i++) {
-            call->counts[i] = call->count;
-        }
-        return ISSUE(Reduce_scatter, Ireduce_scatter, call->counts, call->comm);
-    case SCATTER_BLOCK:
-        return ISSUE(Reduce_scatter_block, Ireduce_scatter_block, call->count, call->comm);
-    case SCAN:
-        return ISSUE(Scan, Iscan, call->count, call->comm);
-    case EXSCAN:
-        return ISSUE(Exscan, Iexscan, call->count, call->comm);
-    default:
-        return ISSUE(Allreduce, Iallreduce, call->count, call->comm);
+    for (int i = 0; call->kind == SCATTER && i < MAX_RANKS; i++) {
+        call->counts[i] = call->count;
     }
+    arguments_t arguments = {.in = call->in,
+                             .out = call->out,
+                             .count = call->count,
+                             .counts = call->counts,
+                             .type = call->type,
+                             .op = call->op,
+                             .root = call->root,
+                             .comm = call->comm};
+    call->request = MPI_REQUEST_NULL;
+    return call_function(call->kind, call->form, &arguments, &call->request);
 }
 
 int call_begin(call_t *call)
@@ -75,30 +59,30 @@ int call_run(call_t *call)
     return error ? error : call_end(call);
 }
 
-call_t sum_make(MPI_Comm comm, int shape, int count, long salt)
+call_t sum_make(MPI_Comm comm, int function, int count, long salt)
 {
-    int size;
-    MPI_Comm_size(comm, &size);
-    call_t sum = {.kind = kind_of(shape),
-                  .form = form_of(shape),
+    int ranks;
+    MPI_Comm_size(comm, &ranks);
+    call_t sum = {.kind = kind_of(function),
+                  .form = form_of(function),
                   .comm = comm,
                   .count = count,
-                  .root = (int) (salt % size),
+                  .root = (int) (salt % ranks),
                   .type = MPI_DOUBLE,
                   .op = MPI_SUM};
-    sum.in = checked_realloc(NULL, call_share(&sum).inputs * sizeof(double));
-    sum.out = checked_realloc(NULL, (size_t) count * sizeof(double));
+    sum.in = zeroed(call_share(&sum).inputs, sizeof(double));
+    sum.out = zeroed((size_t) count, sizeof(double));
     sum_fill(&sum, salt);
     return sum;
 }
 
 void sum_fill(const call_t *sum, long salt)
 {
-    int rank;
-    MPI_Comm_rank(sum->comm, &rank);
+    int own;
+    MPI_Comm_rank(sum->comm, &own);
     double *in = (double *) sum->in;
     for (long i = 0, end = (long) call_share(sum).inputs; i < end; i++) {
-        in[i] = (double) (salt * (rank + 1) + i);
+        in[i] = (double) (salt * (own + 1) + i);
     }
     memset(sum->out, 0xff, (size_t) sum->count * sizeof(double));
 }
@@ -122,33 +106,10 @@ void sum_free(call_t *sum)
     free(sum->out);
 }
 
-bool sum_once(MPI_Comm comm, int shape, int count, long salt)
+bool sum_once(MPI_Comm comm, int function, int count, long salt)
 {
-    call_t sum = sum_make(comm, shape, count, salt);
+    call_t sum = sum_make(comm, function, count, salt);
     bool right = call_run(&sum) == MPI_SUCCESS && sum_is_right(&sum, salt);
     sum_free(&sum);
     return right;
-}
-
-bool took_only(sighting_t seen, avxplus_path_t path)
-{
-    long all = seen.calls[AVXPLUS_PATH_FUSED] + seen.calls[AVXPLUS_PATH_ORDERED]
-               + seen.calls[AVXPLUS_PATH_HOST];
-    return path < AVXPLUS_PATH_COUNT && all > 0 && seen.calls[path] == all;
-}
-
-avxplus_path_t path_named(const char *name)
-{
-    avxplus_path_t path = AVXPLUS_PATH_KERNEL;
-    while (path < AVXPLUS_PATH_COUNT && strcmp(avxplus_path_name(path), name) != 0) {
-        path++;
-    }
-    return path;
-}
-
-avxplus_path_t own_path_named(const char *name)
-{
-    bool is_alone = route_of(MPI_COMM_WORLD, FUSED_SERVES, false).node_ranks == 1;
-    avxplus_path_t path = path_named(name);
-    return path == AVXPLUS_PATH_FUSED && is_alone ? AVXPLUS_PATH_ORDERED : path;
 }

@@ -1,6 +1,6 @@
 /* Every way to make a communicator. */
-#ifndef COLL_CONSTRUCTORS_H
-#define COLL_CONSTRUCTORS_H
+#ifndef TEST_CONSTRUCTORS_H
+#define TEST_CONSTRUCTORS_H
 
 #include <mpi.h>
 #include <stdint.h>

@@ -1,51 +1,33 @@
 #include "reduction.h"
 
-#include <stdlib.h>
-#include <string.h>
-
-#if MPI_VERSION >= 4 || defined(MPI_SESSION_NULL)
-#define INIT(name) MPI_##name##_init
-#else
-#include <mpi-ext.h>
-#define INIT(name) MPIX_##name##_init
-#endif
-
-static const char *const names[FORMS][KINDS] = {
-    {"Allreduce", "Reduce", "Reduce_scatter_block", "Reduce_scatter", "Scan", "Exscan"},
-    {"Iallreduce", "Ireduce", "Ireduce_scatter_block", "Ireduce_scatter", "Iscan", "Iexscan"},
-    {"Allreduce_init", "Reduce_init", "Reduce_scatter_block_init", "Reduce_scatter_init",
-     "Scan_init", "Exscan_init"}};
-
 int function_named(const char *name)
 {
     int function = 0;
-    while (function < FUNCTIONS && strcmp(name, names[function / KINDS][function % KINDS]) != 0) {
+    while (function < FUNCTION_COUNT
+           && strcmp(name, function_name(kind_of(function), form_of(function))) != 0) {
         function++;
     }
-    EXPECT(function < FUNCTIONS);
+    EXPECT(function < FUNCTION_COUNT);
     return function;
 }
 
 reduction_t reduction_of(int function, int count, MPI_Datatype type, MPI_Op op, MPI_Comm comm)
 {
-    int own, ranks;
-    MPI_Comm_rank(comm, &own);
+    int ranks;
     MPI_Comm_size(comm, &ranks);
-    kind_t kind = (kind_t) (function % KINDS);
-    form_t form = (form_t) (function / KINDS);
-    bool scatters = kind == SCATTER_BLOCK || kind == SCATTER;
-    int terms = kind == SCAN ? own + 1 : kind == EXSCAN ? own : ranks;
-    describe("%s of %d on %d ranks", names[form][kind], count, ranks);
-    return (reduction_t){.kind = kind,
-                         .form = form,
+    call_t call = {.kind = kind_of(function), .comm = comm, .count = count, .root = ranks - 1};
+    share_t share = call_share(&call);
+    describe("%s of %d on %d ranks", function_name(call.kind, form_of(function)), count, ranks);
+    return (reduction_t){.kind = call.kind,
+                         .form = form_of(function),
                          .comm = comm,
                          .type = type,
                          .op = op,
                          .count = count,
-                         .root = ranks - 1,
-                         .inputs = scatters ? count * ranks : count,
-                         .first = scatters ? count * own : 0,
-                         .terms = kind == REDUCE && own != ranks - 1 ? 0 : terms};
+                         .root = call.root,
+                         .inputs = (int) share.inputs,
+                         .first = (int) share.first,
+                         .terms = share.ranks};
 }
 
 MPI_Op op_of(MPI_User_function *function, bool commutes)
@@ -55,40 +37,24 @@ MPI_Op op_of(MPI_User_function *function, bool commutes)
     return op;
 }
 
-#define IN_FORM(name, nonblocking, ...)                                    \
-    (c->form == BLOCKING      ? MPI_##name(in, out, __VA_ARGS__)           \
-     : c->form == NONBLOCKING ? nonblocking(in, out, __VA_ARGS__, request) \
-                              : INIT(name)(in, out, __VA_ARGS__, MPI_INFO_NULL, request))
-
-static int call_mpi(const reduction_t *c, const void *in, void *out, MPI_Request *request)
-{
-    /* MPI may read these until the request completes. */
-    static _Thread_local int counts[64];
-    switch (c->kind) {
-    case ALLREDUCE:
-        return IN_FORM(Allreduce, MPI_Iallreduce, c->count, c->type, c->op, c->comm);
-    case REDUCE:
-        return IN_FORM(Reduce, MPI_Ireduce, c->count, c->type, c->op, c->root, c->comm);
-    case SCATTER_BLOCK:
-        return IN_FORM(Reduce_scatter_block, MPI_Ireduce_scatter_block, c->count, c->type, c->op,
-                       c->comm);
-    case SCATTER:
-        EXPECT(c->root < COUNT_OF(counts));
-        for (int i = 0; i < COUNT_OF(counts); i++) {
-            counts[i] = c->count;
-        }
-        return IN_FORM(Reduce_scatter, MPI_Ireduce_scatter, counts, c->type, c->op, c->comm);
-    case SCAN:
-        return IN_FORM(Scan, MPI_Iscan, c->count, c->type, c->op, c->comm);
-    default:
-        return IN_FORM(Exscan, MPI_Iexscan, c->count, c->type, c->op, c->comm);
-    }
-}
-
 int reduction_start(const reduction_t *call, const void *in, void *out, MPI_Request *request)
 {
+    /* MPI may read these until the request completes. */
+    static _Thread_local int counts[MAX_RANKS];
+    EXPECT(call->kind != SCATTER || call->root < MAX_RANKS);
+    for (int i = 0; call->kind == SCATTER && i < MAX_RANKS; i++) {
+        counts[i] = call->count;
+    }
+    arguments_t arguments = {.in = in,
+                             .out = out,
+                             .count = call->count,
+                             .counts = counts,
+                             .type = call->type,
+                             .op = call->op,
+                             .root = call->root,
+                             .comm = call->comm};
     *request = MPI_REQUEST_NULL;
-    int error = call_mpi(call, in, out, request);
+    int error = call_function(call->kind, call->form, &arguments, request);
     return error || call->form != PERSISTENT ? error : MPI_Start(request);
 }
 
@@ -143,7 +109,7 @@ void expect_sum(int function, int count, MPI_Comm comm)
 
 void expect_sums(MPI_Comm comm)
 {
-    for (int function = 0; function < FUNCTIONS; function++) {
+    for (int function = 0; function < FUNCTION_COUNT; function++) {
         expect_sum(function, 1, comm);
         expect_sum(function, 20011, comm);
     }

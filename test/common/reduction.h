@@ -1,13 +1,8 @@
-/* Any of MPI's six reductions in any of its three forms, as data. */
-#ifndef FIELD_REDUCTION_H
-#define FIELD_REDUCTION_H
+/* A reduction whose root is the last rank, and whose buffers are given when it starts. */
+#ifndef TEST_REDUCTION_H
+#define TEST_REDUCTION_H
 
-#include "scenario.h"
-
-typedef enum { ALLREDUCE, REDUCE, SCATTER_BLOCK, SCATTER, SCAN, EXSCAN, KINDS } kind_t;
-typedef enum { BLOCKING, NONBLOCKING, PERSISTENT, FORMS } form_t;
-/* The 18 functions are numbered form by form, so the first KINDS of them are the blocking ones. */
-enum { FUNCTIONS = KINDS * FORMS };
+#include "call.h"
 
 typedef struct {
     kind_t kind;

@@ -1,19 +1,27 @@
 #include "scenario.h"
 
+#include <signal.h>
 #include <stdarg.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/resource.h>
 #include <time.h>
+#include <unistd.h>
 
 MPI_Comm world;
 int rank, size;
 const char *program;
+void (*before_scenario)(void);
 
 static char **arguments;
 static int argument_count;
+static const char *threaded_scenario = "";
+static int its_thread_level;
 static _Thread_local char description[200];
+
+void set_thread_level(const char *scenario, int level)
+{
+    threaded_scenario = scenario;
+    its_thread_level = level;
+}
 
 const char *argument(int index) { return index < argument_count ? arguments[index] : ""; }
 
@@ -25,11 +33,32 @@ void describe(const char *format, ...)
     va_end(values);
 }
 
-void expect(bool holds, const char *text, const char *file, int line)
+/* MPI_Abort needs a communicator, and a session's or a dead rank's job may have none that works. */
+void fail_scenario(const char *condition, const char *file, int line)
 {
-    if (!holds) {
-        fprintf(stderr, "FAILED on rank %d, %s:%d: %s (%s)\n", rank, file, line, text, description);
-        _Exit(1);
+    fflush(stdout);
+    fprintf(stderr, "FAILED on rank %d, %s:%d: %s (%s)\n", rank, file, line, condition,
+            description);
+    _Exit(1);
+}
+
+static void write_error(const char *text) { (void) !write(STDERR_FILENO, text, strlen(text)); }
+
+static void say_where(int signal)
+{
+    write_error("still at work: ");
+    write_error(description);
+    write_error("\n");
+}
+
+/* A job that hangs names its case before its time is up. */
+static void watch_the_clock(void)
+{
+    const char *seconds = getenv("AVXPLUS_TEST_TIMEOUT");
+    if (seconds) {
+        struct sigaction action = {.sa_handler = say_where, .sa_flags = SA_RESTART};
+        sigaction(SIGALRM, &action, NULL);
+        alarm((unsigned) strtoul(seconds, NULL, 10) * 3 / 4);
     }
 }
 
@@ -70,12 +99,17 @@ static void run_on_world(const scenario_t *scenario)
 {
     MPI_Comm_rank(world, &rank);
     MPI_Comm_size(world, &size);
+    if (before_scenario) {
+        before_scenario();
+    }
+    watch_the_clock();
     scenario->run();
 }
 
 static void run_after_init(const scenario_t *scenario)
 {
-    int wanted = scenario->has_threads ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, given;
+    bool has_threads = strcmp(scenario->name, threaded_scenario) == 0;
+    int wanted = has_threads ? its_thread_level : MPI_THREAD_SINGLE, given;
     MPI_Init_thread(NULL, NULL, wanted, &given);
     EXPECT(given >= wanted);
     world = MPI_COMM_WORLD;
@@ -90,7 +124,7 @@ static void run_in_session(const scenario_t *scenario)
     MPI_Group group;
     MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
     MPI_Group_from_session_pset(session, "mpi://WORLD", &group);
-    MPI_Comm_create_from_group(group, "field", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &world);
+    MPI_Comm_create_from_group(group, "test", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &world);
     MPI_Group_free(&group);
     run_on_world(scenario);
     MPI_Comm_free(&world);

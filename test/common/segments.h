@@ -1,10 +1,10 @@
 /* The engine's shared memory, as this process has it mapped. */
-#ifndef COLL_SEGMENTS_H
-#define COLL_SEGMENTS_H
+#ifndef TEST_SEGMENTS_H
+#define TEST_SEGMENTS_H
 
 #include "call.h"
 
-#include <stdio.h>
+#include <stdint.h>
 #include <unistd.h>
 
 #define SEGMENT_PREFIX "/dev/shm/avxplus."

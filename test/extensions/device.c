@@ -1,6 +1,6 @@
 /* A make-believe GPU, whose memory the CPU cannot touch: inaccessible pages, with their contents
  * kept elsewhere. */
-#include "test/common/expect.h"
+#include "test/common/watched.h"
 
 #include <dlfcn.h>
 #include <sys/mman.h>
@@ -113,8 +113,8 @@ static void expect_none_stranded(call_t *call, int owner)
     }
     call->in = rank == owner ? device : in;
     call->out = out;
-    DESCRIBE("(%s %s of %d, on rank %d's device)", form_names[call->form], kind_names[call->kind],
-             call->count, owner);
+    describe("%s of %d, on rank %d's device", function_name(call->kind, call->form), call->count,
+             owner);
     int error = call_run(call);
     MPI_Barrier(MPI_COMM_WORLD);
     bool depends = rank == owner || (share.results > 0 && owner < share.ranks);
@@ -130,8 +130,8 @@ static void one_rank(void)
 {
     set_up();
     MPI_Comm ordered = dup_with(MPI_COMM_WORLD, DETERMINISTIC_KEY, "true");
-    for (int i = 0; i < 4 * SHAPE_COUNT * size; i++) {
-        int variant = i / SHAPE_COUNT % 4;
+    for (int i = 0; i < 4 * FUNCTION_COUNT * size; i++) {
+        int variant = i / FUNCTION_COUNT % 4;
         call_t call = {.kind = kind_of(i),
                        .form = form_of(i),
                        .comm = variant % 2 ? MPI_COMM_WORLD : ordered,
@@ -139,7 +139,7 @@ static void one_rank(void)
                        .root = 1,
                        .type = MPI_FLOAT,
                        .op = variant % 2 ? MPIX_AVG : MPI_SUM};
-        expect_none_stranded(&call, i / SHAPE_COUNT / 4);
+        expect_none_stranded(&call, i / FUNCTION_COUNT / 4);
     }
     MPI_Comm_free(&ordered);
 }
@@ -148,5 +148,5 @@ int main(int argc, char **argv)
 {
     static const scenario_t scenarios[] = {
         {"refused", refused}, {"staged", staged}, {"one-rank", one_rank}};
-    return run_scenarios(argc, argv, scenarios, COUNT_OF(scenarios));
+    return run_watched_scenario(argc, argv, scenarios, COUNT_OF(scenarios));
 }

@@ -1,7 +1,5 @@
 /* What the sweep cannot show about the extensions: refusals, limits, keys and order. */
-#include "test/common/expect.h"
-
-#include <sys/resource.h>
+#include "test/common/watched.h"
 
 #include "test/common/call.h"
 #include "ompi/mpiext/reduce/mpix_reduce.h"
@@ -94,13 +92,6 @@ static void keys(void)
     MPI_Comm_free(&comm);
 }
 
-static long peak_kib(void)
-{
-    struct rusage usage;
-    getrusage(RUSAGE_SELF, &usage);
-    return usage.ru_maxrss;
-}
-
 /* Widened whole, these 32 MiB would take 256. Shared memory that is touched counts here too. */
 static void bounded_scratch(void)
 {
@@ -111,20 +102,19 @@ static void bounded_scratch(void)
     } types[] = {{MPI_INT8_T, 1}, {MPIX_BFLOAT16, 2}, {MPI_FLOAT, 4}};
     int8_t *data = memset(checked_realloc(NULL, BYTES), 100, BYTES);
     long before = peak_kib();
-    for (int shape = 0; shape < SHAPE_COUNT; shape++) {
-        int which = (shape + shape / KIND_COUNT) % COUNT_OF(types);
-        call_t call = {.kind = kind_of(shape),
-                       .form = form_of(shape),
+    for (int function = 0; function < FUNCTION_COUNT; function++) {
+        int which = (function + function / KIND_COUNT) % COUNT_OF(types);
+        call_t call = {.kind = kind_of(function),
+                       .form = form_of(function),
                        .comm = MPI_COMM_WORLD,
                        .count = BYTES / types[which].bytes,
                        .type = types[which].type,
                        .op = MPIX_AVG,
-                       .in = kind_of(shape) == REDUCE && rank ? (void *) data : MPI_IN_PLACE,
-                       .out = kind_of(shape) == REDUCE && rank ? NULL : data};
-        call.count /= call.kind == SCATTER || call.kind == SCATTER_BLOCK ? size : 1;
+                       .in = kind_of(function) == REDUCE && rank ? (void *) data : MPI_IN_PLACE,
+                       .out = kind_of(function) == REDUCE && rank ? NULL : data};
+        call.count /= is_scatter(call.kind) ? size : 1;
         EXPECT(call_run(&call) == MPI_SUCCESS);
-        DESCRIBE("(%s %s took %ld KiB)", form_names[call.form], kind_names[call.kind],
-                 peak_kib() - before);
+        describe("%s took %ld KiB", function_name(call.kind, call.form), peak_kib() - before);
         EXPECT(data[0] == 100 && data[BYTES / size - 1] == 100);
         EXPECT(peak_kib() - before < ALLOWED_KIB);
     }
@@ -217,5 +207,5 @@ int main(int argc, char **argv)
                                            {"overlapping-requests", overlapping_requests},
                                            {"spelt-order", spelt_order},
                                            {"one-answer", one_answer}};
-    return run_scenarios(argc, argv, scenarios, COUNT_OF(scenarios));
+    return run_watched_scenario(argc, argv, scenarios, COUNT_OF(scenarios));
 }

@@ -36,7 +36,7 @@ static void own_handler(void)
     MPI_Comm_create_errhandler(note_error, &handler);
     MPI_Comm_set_errhandler(world, handler);
     MPI_Comm_set_errhandler(MPI_COMM_SELF, handler);
-    for (int i = 0; i < 2 * FUNCTIONS; i++) {
+    for (int i = 0; i < 2 * FUNCTION_COUNT; i++) {
         MPI_Comm comm;
         MPI_Request request;
         MPI_Comm_dup(world, &comm);
@@ -95,7 +95,6 @@ static void dead_rank(void)
 
 int main(int argc, char **argv)
 {
-    static const scenario_t scenarios[] = {{"own-handler", own_handler, false},
-                                           {"dead-rank", dead_rank, false}};
+    static const scenario_t scenarios[] = {{"own-handler", own_handler}, {"dead-rank", dead_rank}};
     return run_scenario(argc, argv, scenarios, COUNT_OF(scenarios));
 }

@@ -54,7 +54,7 @@ static void pending_send(void)
 {
     MPI_Datatype strided = every_other_double();
     expect_sums(world);
-    for (int function = 0; function < FUNCTIONS; function++) {
+    for (int function = 0; function < FUNCTION_COUNT; function++) {
         MPI_Request request;
         fill_sent(function);
         if (rank == 0) {
@@ -76,7 +76,7 @@ static void pending_rma(void)
     MPI_Win_create(sent, sizeof sent, sizeof *sent, MPI_INFO_NULL, world, &window);
     MPI_Win_lock_all(MPI_MODE_NOCHECK, window);
     expect_sums(world);
-    for (int function = 0; function < FUNCTIONS; function++) {
+    for (int function = 0; function < FUNCTION_COUNT; function++) {
         MPI_Request request = MPI_REQUEST_NULL;
         sent[0] = function + 1;
         MPI_Win_sync(window);
@@ -97,14 +97,14 @@ static void pending_rma(void)
 static void one_probe(void)
 {
     expect_sums(world);
-    for (int i = 0; i < 10 * FUNCTIONS; i++) {
+    for (int i = 0; i < 10 * FUNCTION_COUNT; i++) {
         int found, message = i;
         if (rank == 0) {
             MPI_Send(&message, 1, MPI_INT, 1, 0, world);
         } else {
             usleep(300);
         }
-        expect_sum(i % FUNCTIONS, 1, world);
+        expect_sum(i % FUNCTION_COUNT, 1, world);
         if (rank == 1) {
             MPI_Iprobe(0, 0, world, &found, MPI_STATUS_IGNORE);
             EXPECT(found);
@@ -220,14 +220,14 @@ static void spawned(void)
 
 int main(int argc, char **argv)
 {
-    static const scenario_t scenarios[] = {{"pending-send", pending_send, false},
-                                           {"pending-rma", pending_rma, false},
-                                           {"one-probe", one_probe, false},
-                                           {"late-root", late_root, false},
-                                           {"late-first-call", late_first_call, false},
-                                           {"barriers", barriers, false},
-                                           {"flood", flood, false},
-                                           {"spawn", spawn, false},
-                                           {"spawned", spawned, false}};
+    static const scenario_t scenarios[] = {{"pending-send", pending_send},
+                                           {"pending-rma", pending_rma},
+                                           {"one-probe", one_probe},
+                                           {"late-root", late_root},
+                                           {"late-first-call", late_first_call},
+                                           {"barriers", barriers},
+                                           {"flood", flood},
+                                           {"spawn", spawn},
+                                           {"spawned", spawned}};
     return run_scenario(argc, argv, scenarios, COUNT_OF(scenarios));
 }

@@ -4,7 +4,7 @@ TESTS += \
     library/arguments.test library/python-arrays.test
 check_PROGRAMS += bin/exact bin/handles bin/shared
 EXTRA_DIST += \
-    library/any_mpi.h library/exact_forms.F90 library/exact_forms.c library/exact_forms.py library/forms.sh \
+    library/exact_forms.F90 library/exact_forms.c library/exact_forms.py library/forms.sh \
     library/disagreements.c library/fortran_arguments.F90 library/python_common.py \
     library/python_definitions.py library/python_disagreements.py library/python_meanings.py \
     library/alone.c library/oracle.c library/oracle.h \

@@ -2,7 +2,7 @@
  */
 #include <mpix_reduce.h>
 
-#include "any_mpi.h"
+#include "../common/scenario.h"
 
 #define WORLD MPI_COMM_WORLD
 
@@ -34,5 +34,5 @@ int main(int argc, char **argv)
 {
     static const scenario_t scenarios[] = {
         {"without-components", without_components}, {"average", average}, {"identity", identity}};
-    return run_scenarios(argc, argv, scenarios, sizeof scenarios / sizeof *scenarios);
+    return run_scenario(argc, argv, scenarios, COUNT_OF(scenarios));
 }

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <mpix_reduce.h>
 
-#include "any_mpi.h"
+#include "../common/scenario.h"
 
 enum { MOST_FIELDS = 70000 };
 
@@ -24,7 +24,7 @@ static void check_counts(MPI_Comm comm, int odd_rank)
     for (int i = 0; i < FIELD_COUNTS; i++) {
         for (int k = 0; k < FIELD_COUNTS; k++) {
             int fields = field_counts[rank == odd_rank ? i : k];
-            snprintf(context, sizeof context, "with %d fields", fields);
+            describe("with %d fields", fields);
             if (i != k) {
                 expect_error(MPIX_Sum_exact(&x, 1, fields, 0, MPI_DOUBLE, sums, comm), MPI_ERR_DIMS,
                              comm);
@@ -116,7 +116,7 @@ static void check_every_magnitude(void)
         if (exponent % 2 && abs(exponent) < 500) {
             MPI_Comm_dup(MPI_COMM_WORLD, &fresh);
         }
-        snprintf(context, sizeof context, "at 2^%d", exponent);
+        describe("at 2^%d", exponent);
         MPIX_Sum_exact(x, 1, 1, 0, exponent % 3 ? MPI_DOUBLE : MPI_C_DOUBLE_COMPLEX, sums, fresh);
         EXPECT(sums[0] == ldexp(1, exponent) && (exponent % 3 || sums[1] == 3 * x[1]));
         if (fresh != MPI_COMM_WORLD) {
@@ -137,5 +137,5 @@ static void answers(void)
 int main(int argc, char **argv)
 {
     static const scenario_t scenarios[] = {{"errors", errors}, {"answers", answers}};
-    return run_scenarios(argc, argv, scenarios, sizeof scenarios / sizeof *scenarios);
+    return run_scenario(argc, argv, scenarios, COUNT_OF(scenarios));
 }

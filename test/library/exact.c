@@ -8,18 +8,19 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "ompi/tools/verify/forms.h"
+#include "ompi/tools/verify/functions.h"
 #include "ompi/tools/verify/properties.h"
 
 #define WORLD MPI_COMM_WORLD
 
 /* Outside the components' build, it needs only mpi.h and the library. */
 #ifndef AVXPLUS_PLUGIN
-#include "any_mpi.h"
+#include "test/common/scenario.h"
+#define run_watched_scenario run_scenario
 #define TOOK(path) false
 #else
 #include "exact_cases.h"
-#include "test/common/expect.h"
+#include "test/common/watched.h"
 
 /* Stands between the library and the component's kernels, to count the terms that reach them. */
 static const op_avx_exact_table_t *served_by;
@@ -196,30 +197,25 @@ static void expect_ranks(const MPIX_Exact *acc, int count, int first, int ranks)
     }
 }
 
-/* Blocking, non-blocking or persistent. */
-#define REDUCE(name, nonblocking, ...)                                            \
-    do {                                                                          \
-        MPI_Request request = MPI_REQUEST_NULL;                                   \
-        memset(out, 0, (size_t) total * sizeof *out);                             \
-        (void) TOOK(FUSED);                                                       \
-        if (form == 0) {                                                          \
-            MPI_##name(in, out, __VA_ARGS__);                                     \
-        } else if (form == 1) {                                                   \
-            MPI_##nonblocking(in, out, __VA_ARGS__, &request);                    \
-        } else {                                                                  \
-            PERSISTENT_FORM(name)(in, out, __VA_ARGS__, MPI_INFO_NULL, &request); \
-            MPI_Start(&request);                                                  \
-            MPI_Wait(&request, MPI_STATUS_IGNORE);                                \
-            MPI_Start(&request);                                                  \
-        }                                                                         \
-        MPI_Wait(&request, MPI_STATUS_IGNORE);                                    \
-        if (form == 2) {                                                          \
-            MPI_Request_free(&request);                                           \
-        }                                                                         \
-        EXPECT(!by_engine || TOOK(FUSED));                                        \
-    } while (0)
+static void reduce(kind_t kind, form_t form, const arguments_t *call, bool by_engine)
+{
+    MPI_Request request = MPI_REQUEST_NULL;
+    memset(call->out, 0, (size_t) (call->count * size) * sizeof(MPIX_Exact));
+    (void) TOOK(FUSED);
+    call_function(kind, form, call, &request);
+    if (form == PERSISTENT) {
+        MPI_Start(&request);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        MPI_Start(&request);
+    }
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    if (form == PERSISTENT) {
+        MPI_Request_free(&request);
+    }
+    EXPECT(!by_engine || TOOK(FUSED));
+}
 
-static void reduce_in_form(MPI_Comm comm, int form, int count, bool by_engine)
+static void reduce_in_form(MPI_Comm comm, form_t form, int count, bool by_engine)
 {
     int total = count * size, counts[size];
     MPIX_Exact *in = calloc((size_t) total, sizeof *in), *out = calloc((size_t) total, sizeof *out);
@@ -228,17 +224,25 @@ static void reduce_in_form(MPI_Comm comm, int form, int count, bool by_engine)
         MPIX_Exact_add(&in[i], (double[]){0x1p900, i + 1}, 2, MPI_DOUBLE);
         counts[i % size] = count;
     }
-    REDUCE(Allreduce, Iallreduce, count, MPIX_EXACT, MPIX_SUM_EXACT, comm);
+    arguments_t call = {.in = in,
+                        .out = out,
+                        .count = count,
+                        .counts = counts,
+                        .type = MPIX_EXACT,
+                        .op = MPIX_SUM_EXACT,
+                        .root = size - 1,
+                        .comm = comm};
+    reduce(ALLREDUCE, form, &call, by_engine);
     expect_ranks(out, count, 0, size);
-    REDUCE(Reduce, Ireduce, count, MPIX_EXACT, MPIX_SUM_EXACT, size - 1, comm);
+    reduce(REDUCE, form, &call, by_engine);
     expect_ranks(out, rank == size - 1 ? count : 0, 0, size);
-    REDUCE(Reduce_scatter, Ireduce_scatter, counts, MPIX_EXACT, MPIX_SUM_EXACT, comm);
+    reduce(SCATTER, form, &call, by_engine);
     expect_ranks(out, count, rank * count, size);
-    REDUCE(Reduce_scatter_block, Ireduce_scatter_block, count, MPIX_EXACT, MPIX_SUM_EXACT, comm);
+    reduce(SCATTER_BLOCK, form, &call, by_engine);
     expect_ranks(out, count, rank * count, size);
-    REDUCE(Scan, Iscan, count, MPIX_EXACT, MPIX_SUM_EXACT, comm);
+    reduce(SCAN, form, &call, by_engine);
     expect_ranks(out, count, 0, rank + 1);
-    REDUCE(Exscan, Iexscan, count, MPIX_EXACT, MPIX_SUM_EXACT, comm);
+    reduce(EXSCAN, form, &call, by_engine);
     expect_ranks(out, rank ? count : 0, 0, rank);
 
     MPIX_Op_identity(out, count, MPIX_EXACT, MPIX_SUM_EXACT);
@@ -252,7 +256,7 @@ static void reduce_in_form(MPI_Comm comm, int form, int count, bool by_engine)
 static void reduce_in_all_forms(bool by_engine)
 {
     MPI_Comm deterministic = dup_with(WORLD, DETERMINISTIC_KEY, "true");
-    for (int form = 0; form < 3; form++) {
+    for (form_t form = 0; form < FORM_COUNT; form++) {
         reduce_in_form(WORLD, form, 1, by_engine);
         reduce_in_form(WORLD, form, 301, false);
         reduce_in_form(deterministic, form, 301, by_engine);
@@ -382,5 +386,5 @@ int main(int argc, char **argv)
         {"wrong-type", wrong_type},
         {"above-int-max", above_int_max},
         {"threads", threads}};
-    return run_scenarios(argc, argv, scenarios, sizeof scenarios / sizeof *scenarios);
+    return run_watched_scenario(argc, argv, scenarios, sizeof scenarios / sizeof *scenarios);
 }

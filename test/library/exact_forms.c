@@ -7,7 +7,7 @@
 #include <math.h>
 #include <sys/resource.h>
 
-#include "any_mpi.h"
+#include "../common/scenario.h"
 #include "oracle.h"
 
 #define WORLD MPI_COMM_WORLD
@@ -234,7 +234,7 @@ static void against_mpfr(void)
     state = seed ? strtoull(seed, NULL, 10) : 1;
     for (int trial = 0; trial < 150; trial++) {
         int fields = PICK(1, 8, 9, 16, 17, 43, 130), terms = PICK(1, 2, 3, 7, 48);
-        snprintf(context, sizeof context, "in trial %d", trial);
+        describe("in trial %d", trial);
         check_form(trial % FORMS, trial < 3 ? rare_shapes[trial][0] : fields,
                    trial < 3 ? rare_shapes[trial][1] : terms);
         if (trial % 15 == 0) {
@@ -288,5 +288,5 @@ static void thrift(void)
 int main(int argc, char **argv)
 {
     static const scenario_t scenarios[] = {{"against-mpfr", against_mpfr}, {"thrift", thrift}};
-    return run_scenarios(argc, argv, scenarios, sizeof scenarios / sizeof *scenarios);
+    return run_scenario(argc, argv, scenarios, COUNT_OF(scenarios));
 }

@@ -2,9 +2,11 @@
 # MPICC, MPIFORT, `here` to this folder, and `library` to the flags for libmpix_reduce.
 # shellcheck shell=bash disable=SC2154
 
+scenario_runner=$here/../common/scenario.c
+
 build_oracle() { "$MPICC" -O2 -fPIC -c "$here/oracle.c" && "$MPICC" -shared oracle.o -lmpfr -o oracle.so; }
 build_c_forms() {
-    "$MPICC" -O1 -D_GNU_SOURCE -fopenmp "$here/exact_forms.c" oracle.o "${library[@]}" -lmpfr -lm -o c_forms
+    "$MPICC" -O1 -D_GNU_SOURCE -fopenmp "$here/exact_forms.c" "$scenario_runner" oracle.o "${library[@]}" -lmpfr -lm -o c_forms
 }
 # build_fortran_forms NAME [FLAG]...
 build_fortran_forms() {
@@ -12,5 +14,5 @@ build_fortran_forms() {
 }
 # build_fortran_arguments NAME [FLAG]...
 build_fortran_arguments() { "$MPIFORT" "${@:2}" -ffree-line-length-none "$here/fortran_arguments.F90" "${library[@]}" -o "$1"; }
-build_disagreements() { "$MPICC" -O1 "$here/disagreements.c" "${library[@]}" -lm -o disagreements; }
+build_disagreements() { "$MPICC" -O1 "$here/disagreements.c" "$scenario_runner" "${library[@]}" -lm -o disagreements; }
 export OMP_WAIT_POLICY=passive

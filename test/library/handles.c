@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "test/common/expect.h"
+#include "test/common/watched.h"
 
 /* An MPI_Finalize that freed a handle first would leave it null, or dangling. */
 static int use_handles(MPI_Comm comm, int key, void *value, void *state)
@@ -63,5 +63,5 @@ int main(int argc, char **argv)
     static const scenario_t scenarios[] = {{"made-after-the-callback", made_after_the_callback},
                                            {"made-in-the-callback", use_at_finalize},
                                            {"identities", identities}};
-    return run_scenarios(argc, argv, scenarios, sizeof scenarios / sizeof *scenarios);
+    return run_watched_scenario(argc, argv, scenarios, sizeof scenarios / sizeof *scenarios);
 }

@@ -6,7 +6,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include "test/common/expect.h"
+#include "test/common/watched.h"
 
 #define WORLD MPI_COMM_WORLD
 
@@ -202,5 +202,5 @@ int main(int argc, char **argv)
         {"ordinary", ordinary},   {"one-rank-cannot-map", one_rank_cannot_map},
         {"refusals", refusals},   {"crowded", crowded},
         {"killed", killed}};
-    return run_scenarios(argc, argv, scenarios, sizeof scenarios / sizeof *scenarios);
+    return run_watched_scenario(argc, argv, scenarios, sizeof scenarios / sizeof *scenarios);
 }

@@ -44,9 +44,9 @@ static void scatter_in_place(void)
 {
     static const int counts[] = {729, 3, 40001};
     for (int i = 0; i < COUNT_OF(counts); i++) {
-        for (int form = 0; form < FORMS; form++) {
-            expect_rest_kept(form * KINDS + SCATTER_BLOCK, counts[i]);
-            expect_rest_kept(form * KINDS + SCATTER, counts[i]);
+        for (int form = 0; form < FORM_COUNT; form++) {
+            expect_rest_kept(FUNCTION_OF(SCATTER_BLOCK, form), counts[i]);
+            expect_rest_kept(FUNCTION_OF(SCATTER, form), counts[i]);
         }
         expect_rest_kept_if_uneven(counts[i]);
     }
@@ -144,9 +144,9 @@ static void huge_element(void)
 
 int main(int argc, char **argv)
 {
-    static const scenario_t scenarios[] = {{"scatter-in-place", scatter_in_place, false},
-                                           {"unset-padding", unset_padding, false},
-                                           {"user-op-memory", user_op_memory, false},
-                                           {"huge-element", huge_element, false}};
+    static const scenario_t scenarios[] = {{"scatter-in-place", scatter_in_place},
+                                           {"unset-padding", unset_padding},
+                                           {"user-op-memory", user_op_memory},
+                                           {"huge-element", huge_element}};
     return run_scenario(argc, argv, scenarios, COUNT_OF(scenarios));
 }

@@ -1,5 +1,5 @@
 /* The bounds on the engine's shared memory, and doing without. */
-#include "test/common/expect.h"
+#include "test/common/watched.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -20,10 +20,10 @@ static MPI_Comm alive[2000];
 static segments_t segments;
 
 /* Runs a checked sum. Returns the path that it took, once it was no early call. */
-static avxplus_path_t path_of_sum(MPI_Comm comm, int shape, int count)
+static avxplus_path_t path_of_sum(MPI_Comm comm, int function, int count)
 {
     follower_t follower;
-    call_t sum = sum_make(comm, shape, count, shape + count);
+    call_t sum = sum_make(comm, function, count, function + count);
     if (is_one_way(sum.kind)) {
         EXPECT(sum_once(comm, ALLREDUCE, 1, 1));
     }
@@ -31,10 +31,10 @@ static avxplus_path_t path_of_sum(MPI_Comm comm, int shape, int count)
     EXPECT(call_begin(&sum) == MPI_SUCCESS);
     if (sum.form == PERSISTENT) {
         EXPECT(MPI_Wait(&sum.request, MPI_STATUS_IGNORE) == MPI_SUCCESS);
-        sum_fill(&sum, shape + count);
+        sum_fill(&sum, function + count);
         MPI_Start(&sum.request);
     }
-    EXPECT(call_end(&sum) == MPI_SUCCESS && sum_is_right(&sum, shape + count));
+    EXPECT(call_end(&sum) == MPI_SUCCESS && sum_is_right(&sum, function + count));
     sum_free(&sum);
     sighting_t seen = probe_take(&follower);
     probe_unfollow(&follower);
@@ -43,9 +43,9 @@ static avxplus_path_t path_of_sum(MPI_Comm comm, int shape, int count)
                                                    : AVXPLUS_PATH_HOST;
 }
 
-static bool is_fused(MPI_Comm comm, int shape, int count)
+static bool is_fused(MPI_Comm comm, int function, int count)
 {
-    return path_of_sum(comm, shape, count) == AVXPLUS_PATH_FUSED;
+    return path_of_sum(comm, function, count) == AVXPLUS_PATH_FUSED;
 }
 
 static void free_alive(int count)
@@ -71,7 +71,7 @@ static void many_communicators(void)
     for (int i = 0; i < COUNT_OF(alive); i++) {
         alive[i] = construct(BY_DUP, 0);
         avxplus_path_t path = path_of_sum(alive[i], i, i % 20 ? 33 : LONG_COUNT);
-        DESCRIBE("(with %d alive)", i);
+        describe("with %d alive", i);
         EXPECT(path == AVXPLUS_PATH_FUSED || (i > 1000 && path == AVXPLUS_PATH_ORDERED));
     }
     for (int i = 0; i < COUNT_OF(alive); i++) {
@@ -82,7 +82,7 @@ static void many_communicators(void)
     for (int i = 0; i < 10000; i++) {
         MPI_Comm comm =
             construct(i % 10 ? BY_DUP : (constructor_t) (i / 10 % CONGRUENT_CONSTRUCTORS), 0);
-        DESCRIBE("(after %d were freed)", i);
+        describe("after %d were freed", i);
         EXPECT(is_fused(comm, i, i % 101 ? 1 : LONG_COUNT));
         MPI_Comm_free(&comm);
     }
@@ -98,8 +98,8 @@ static void past_the_budget(void)
         alive[count] = construct(BY_DUP, 0);
     } while (is_fused(alive[count++], ALLREDUCE, 33));
     EXPECT(count > 1);
-    for (int i = 0; i < 2 * SHAPE_COUNT; i++) {
-        int length = i < SHAPE_COUNT ? 3 : LONG_COUNT;
+    for (int i = 0; i < 2 * FUNCTION_COUNT; i++) {
+        int length = i < FUNCTION_COUNT ? 3 : LONG_COUNT;
         EXPECT(path_of_sum(alive[count - 1], i, length) == AVXPLUS_PATH_ORDERED);
         EXPECT(path_of_sum(alive[0], i, length) != AVXPLUS_PATH_HOST);
     }
@@ -140,8 +140,8 @@ static void bounded(void)
     }
     struct statvfs space = private_space();
     long held_kib = (long) ((space.f_blocks - space.f_bfree) * space.f_frsize >> 10);
-    DESCRIBE("(%ld KiB)", held_kib);
-    EXPECT(held_kib > 0 && held_kib <= strtol(argument, NULL, 10));
+    describe("%ld KiB", held_kib);
+    EXPECT(held_kib > 0 && held_kib <= strtol(argument(0), NULL, 10));
     EXPECT(is_fused(alive[0], ALLREDUCE, 1));
     free_alive(COMMUNICATORS);
 }
@@ -198,8 +198,8 @@ static void fill_shared_memory(void)
 
 static void expect_point_to_point(MPI_Comm comm)
 {
-    for (int i = 0; i < 2 * SHAPE_COUNT; i++) {
-        EXPECT(path_of_sum(comm, i, i < SHAPE_COUNT ? 1 : LONG_COUNT) == AVXPLUS_PATH_ORDERED);
+    for (int i = 0; i < 2 * FUNCTION_COUNT; i++) {
+        EXPECT(path_of_sum(comm, i, i < FUNCTION_COUNT ? 1 : LONG_COUNT) == AVXPLUS_PATH_ORDERED);
     }
 }
 
@@ -222,8 +222,8 @@ static void shm_fills_after_first_use(void)
     enum { COMMUNICATORS = 200 };
     EXPECT(is_fused(MPI_COMM_WORLD, ALLREDUCE, 1));
     fill_shared_memory();
-    for (int shape = 0; shape < SHAPE_COUNT; shape++) {
-        EXPECT(path_of_sum(MPI_COMM_WORLD, shape, LONG_COUNT) != AVXPLUS_PATH_HOST);
+    for (int function = 0; function < FUNCTION_COUNT; function++) {
+        EXPECT(path_of_sum(MPI_COMM_WORLD, function, LONG_COUNT) != AVXPLUS_PATH_HOST);
     }
     for (int i = 0; i < COMMUNICATORS; i++) {
         alive[i] = construct(BY_DUP, 0);
@@ -319,5 +319,5 @@ int main(int argc, char **argv)
                                            {"private-to-the-user", private_to_the_user},
                                            {"killed-reducing", killed_reducing},
                                            {"killed-attaching", killed_attaching}};
-    return run_scenarios(argc, argv, scenarios, COUNT_OF(scenarios));
+    return run_watched_scenario(argc, argv, scenarios, COUNT_OF(scenarios));
 }

@@ -126,7 +126,7 @@ static void reductions(void)
     MPI_Op ops[2] = {MPI_SUM};
     MPI_Op_create(add, true, &ops[1]);
     int failures = 0, serial = 0;
-    for (int function = 0; function < FUNCTIONS; function++, serial++) {
+    for (int function = 0; function < FUNCTION_COUNT; function++, serial++) {
         for (int i = 0; i < COUNT_OF(counts) * COUNT_OF(limits) * COUNT_OF(ops); i++, serial++) {
             int op = i % COUNT_OF(ops), limit = i / COUNT_OF(ops) % COUNT_OF(limits);
             int count = counts[i / COUNT_OF(ops) / COUNT_OF(limits)];
@@ -189,8 +189,7 @@ static void full_shm(void)
 
 int main(int argc, char **argv)
 {
-    static const scenario_t scenarios[] = {{"reductions", reductions, false},
-                                           {"full-shm", full_shm, false},
-                                           {"exact-sums", exact_sums, false}};
+    static const scenario_t scenarios[] = {
+        {"reductions", reductions}, {"full-shm", full_shm}, {"exact-sums", exact_sums}};
     return run_scenario(argc, argv, scenarios, COUNT_OF(scenarios));
 }

@@ -1,5 +1,5 @@
 /* Float sums whose bits show their order. */
-#include "test/common/expect.h"
+#include "test/common/watched.h"
 
 #include <dlfcn.h>
 
@@ -24,15 +24,14 @@ static const int counts[] = {1, 67, 3000, 40001};
 
 /* Runs a sum of ill-conditioned floats. Returns a digest of this rank's result, and notes whether
  * that is off the documented order. */
-static uint64_t run_sum(MPI_Comm comm, int shape, int count, bool *off_order)
+static uint64_t run_sum(MPI_Comm comm, int function, int count, bool *off_order)
 {
     trial_t t;
-    const collective_t *collective = &reductions[kind_of(shape)];
+    const collective_t *collective = &reductions[kind_of(function)];
     trial_open(&t, comm);
     t.pattern = (pattern_t){1, OP_AVX_SUM, mpi_type_named("FLOAT"), true};
-    t.form = form_of(shape);
-    t.count =
-        kind_of(shape) == SCATTER || kind_of(shape) == SCATTER_BLOCK ? count / size + 1 : count;
+    t.form = form_of(function);
+    t.count = is_scatter(kind_of(function)) ? count / size + 1 : count;
     t.root = count % size;
     trial_work_out(&t, collective);
     collective->prepare(&t);
@@ -54,8 +53,8 @@ static void expect_order(MPI_Comm comm)
     follower_t follower;
     bool off_order = false;
     probe_follow(&follower, comm);
-    for (int i = 0; i < SHAPE_COUNT * COUNT_OF(counts); i++) {
-        run_sum(comm, i, counts[i / SHAPE_COUNT], &off_order);
+    for (int i = 0; i < FUNCTION_COUNT * COUNT_OF(counts); i++) {
+        run_sum(comm, i, counts[i / FUNCTION_COUNT], &off_order);
     }
     MPI_Barrier(comm);
     EXPECT(!off_order);
@@ -71,8 +70,8 @@ static void by_key(bool at_creation)
 {
     MPI_Comm comm;
     MPI_Info info = info_with(at_creation ? DETERMINISTIC_KEY : "unrelated", "true");
-    if (*argument) {
-        MPI_Info_set(info, "ompi_comm_coll_preference", argument);
+    if (*argument(0)) {
+        MPI_Info_set(info, "ompi_comm_coll_preference", argument(0));
     }
     MPI_Comm_dup_with_info(MPI_COMM_WORLD, info, &comm);
     MPI_Info_free(&info);
@@ -90,9 +89,9 @@ static void by_set_info(void) { by_key(false); }
 static void every_constructor(void)
 {
     for (int i = 0; i < CONGRUENT_CONSTRUCTORS; i++) {
-        DESCRIBE("(constructor %d)", i);
+        describe("constructor %d", i);
         MPI_Comm comm = construct((constructor_t) i, 1);
-        if (*argument) {
+        if (*argument(0)) {
             set_key(comm, DETERMINISTIC_KEY, "true");
         }
         expect_order(comm);
@@ -103,8 +102,8 @@ static void every_constructor(void)
 /* For jobs that promise no order. */
 static void plain_sums(void)
 {
-    for (int shape = 0; shape < SHAPE_COUNT; shape++) {
-        EXPECT(sum_once(MPI_COMM_WORLD, shape, 67, shape));
+    for (int function = 0; function < FUNCTION_COUNT; function++) {
+        EXPECT(sum_once(MPI_COMM_WORLD, function, 67, function));
     }
 }
 
@@ -114,19 +113,19 @@ static void plain_sums(void)
 static void digest(void)
 {
     uint64_t all[MAX_RANKS], own = 0;
-    avxplus_path_t path = own_path_named(argument);
+    avxplus_path_t path = own_path_named(argument(0));
     bool off_order = false;
     follower_t follower;
-    for (int i = 0; i<SHAPE_COUNT * COUNT_OF(counts); i += size> 16 ? 5 : 1) {
+    for (int i = 0; i<FUNCTION_COUNT * COUNT_OF(counts); i += size> 16 ? 5 : 1) {
         MPI_Comm comm = construct(BY_DUP, 0);
         probe_follow(&follower, comm);
-        int count = counts[i / SHAPE_COUNT];
+        int count = counts[i / FUNCTION_COUNT];
         uint64_t first = run_sum(comm, i, count, &off_order);
         EXPECT(sum_once(comm, ALLREDUCE, 20000, 1) && run_sum(comm, i, count, &off_order) == first);
         MPI_Allgather(&first, 1, MPI_UINT64_T, all, 1, MPI_UINT64_T, comm);
         EXPECT(kind_of(i) != ALLREDUCE || all[0] == first);
         own = own * 31 + digest_of(all, (size_t) size * sizeof *all);
-        EXPECT(strcmp(argument, "any") == 0 || took_only(probe_take(&follower), path));
+        EXPECT(strcmp(argument(0), "any") == 0 || took_only(probe_take(&follower), path));
         probe_unfollow(&follower);
         MPI_Comm_free(&comm);
     }
@@ -141,5 +140,5 @@ int main(int argc, char **argv)
         {"by-parameter", by_parameter}, {"by-creation", by_creation},
         {"by-set-info", by_set_info},   {"every-constructor", every_constructor},
         {"plain-sums", plain_sums},     {"digest", digest}};
-    return run_scenarios(argc, argv, scenarios, COUNT_OF(scenarios));
+    return run_watched_scenario(argc, argv, scenarios, COUNT_OF(scenarios));
 }

@@ -97,7 +97,7 @@ static void short_tree(void)
 {
     MPI_Op ops[2] = {MPI_SUM};
     MPI_Op_create(add, true, &ops[1]);
-    for (int function = 0; function < FUNCTIONS; function++) {
+    for (int function = 0; function < FUNCTION_COUNT; function++) {
         int parts = reduction_of(function, 1, MPI_DOUBLE, MPI_SUM, world).inputs;
         bool is_chosen = !*argument(0) || function == function_named(argument(0));
         for (int i = 0; is_chosen && i < COUNT_OF(ops); i++) {
@@ -115,7 +115,7 @@ static void deterministic(void)
     char value[16] = "";
     int found;
     short_tree();
-    for (int function = 0; function < FUNCTIONS; function++) {
+    for (int function = 0; function < FUNCTION_COUNT; function++) {
         expect_tree(function, 20011, MPI_SUM);
     }
     MPI_Comm_get_info(world, &info);
@@ -157,9 +157,9 @@ static void digest(void)
 int main(int argc, char **argv)
 {
     static const scenario_t scenarios[] = {
-        {"plain", plain, false},           {"by-key", by_key, false},
-        {"average", average, false},       {"local-average", local_average, false},
-        {"short-tree", short_tree, false}, {"deterministic", deterministic, false},
-        {"digest", digest, false}};
+        {"plain", plain},           {"by-key", by_key},
+        {"average", average},       {"local-average", local_average},
+        {"short-tree", short_tree}, {"deterministic", deterministic},
+        {"digest", digest}};
     return run_scenario(argc, argv, scenarios, COUNT_OF(scenarios));
 }

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "ompi/mpiext/reduce/mpix_reduce.h"
-#include "ompi/tools/avxplus/forms.h"
+#include "ompi/tools/verify/forms.h"
 
 #define PATH_VARIABLE "OMPI_MCA_opal_mca_base_component_path"
 

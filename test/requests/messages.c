@@ -44,7 +44,7 @@ static void run(persistent_t *sum, int times)
 static persistent_t make_persistent(int kind, int count, MPI_Comm comm)
 {
     persistent_t sum = {
-        .call = reduction_of(PERSISTENT * KINDS + kind, count, MPI_DOUBLE, MPI_SUM, comm)};
+        .call = reduction_of(FUNCTION_OF(kind, PERSISTENT), count, MPI_DOUBLE, MPI_SUM, comm)};
     sum.in = zeroed((size_t) sum.call.inputs, sizeof *sum.in);
     sum.out = zeroed((size_t) count, sizeof *sum.out);
     fill(&sum);
@@ -96,7 +96,7 @@ static void overtaking(void)
     MPI_Info_set(info, "mpi_assert_allow_overtaking", "true");
     MPI_Comm_dup_with_info(usual, info, &world);
     MPI_Info_free(&info);
-    for (int function = 0; function < FUNCTIONS; function++) {
+    for (int function = 0; function < FUNCTION_COUNT; function++) {
         for (int i = 0; i < 100; i++) {
             expect_sum(function, 1 + i % 3, world);
         }
@@ -111,7 +111,7 @@ static void overtaking(void)
 
 int main(int argc, char **argv)
 {
-    static const scenario_t scenarios[] = {{"persistent-orders", persistent_orders, false},
-                                           {"overtaking", overtaking, false}};
+    static const scenario_t scenarios[] = {{"persistent-orders", persistent_orders},
+                                           {"overtaking", overtaking}};
     return run_scenario(argc, argv, scenarios, COUNT_OF(scenarios));
 }

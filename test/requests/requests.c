@@ -1,5 +1,5 @@
 /* Non-blocking and persistent calls. The argument is the path that they must all take. */
-#include "test/common/expect.h"
+#include "test/common/watched.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -15,10 +15,7 @@ static call_t sums[IN_FLIGHT];
 static MPI_Request requests[IN_FLIGHT];
 static follower_t follower;
 
-static int shape_of(form_t form, int serial)
-{
-    return (int) form * KIND_COUNT + serial % KIND_COUNT;
-}
+static int nth_function(form_t form, int serial) { return FUNCTION_OF(kind_of(serial), form); }
 
 /* Mostly short, with each kind at each length. */
 static int count_of(int serial)
@@ -38,19 +35,20 @@ static MPI_Comm followed_dup(void)
 static void expect_served(MPI_Comm *comm, long calls, long most_early)
 {
     sighting_t seen = probe_take(&follower);
-    DESCRIBE("(of %ld calls, fused %ld, ordered %ld, host %ld)", calls,
+    describe("of %ld calls, fused %ld, ordered %ld, host %ld", calls,
              seen.calls[AVXPLUS_PATH_FUSED], seen.calls[AVXPLUS_PATH_ORDERED],
              seen.calls[AVXPLUS_PATH_HOST]);
     EXPECT(seen.early <= most_early);
-    seen.calls[path_named(argument)] += seen.early;
-    EXPECT(took_only(seen, path_named(argument)) && seen.calls[path_named(argument)] == calls);
+    seen.calls[path_named(argument(0))] += seen.early;
+    EXPECT(took_only(seen, path_named(argument(0)))
+           && seen.calls[path_named(argument(0))] == calls);
     probe_unfollow(&follower);
     MPI_Comm_free(comm);
 }
 
 static void begin(MPI_Comm comm, int i, long salt)
 {
-    sums[i] = sum_make(comm, shape_of(NONBLOCKING, i), count_of(i), salt + i);
+    sums[i] = sum_make(comm, nth_function(NONBLOCKING, i), count_of(i), salt + i);
     EXPECT(call_begin(&sums[i]) == MPI_SUCCESS);
     requests[i] = sums[i].request;
 }
@@ -72,7 +70,8 @@ static void hundreds(void)
         for (int i = 0; i < IN_FLIGHT; i++, calls++) {
             begin(comm, i, round);
             if (round % 2 && i % 97 == 96) {
-                EXPECT(sum_once(comm, shape_of(BLOCKING, i + round), i < 200 ? 3 : LONG_COUNT, i));
+                EXPECT(
+                    sum_once(comm, nth_function(BLOCKING, i + round), i < 200 ? 3 : LONG_COUNT, i));
                 calls++;
             }
         }
@@ -100,7 +99,7 @@ static void persistent_orders(void)
     rng_t own = {(uint64_t) rank};
     int order[COUNT];
     for (int i = 0; i < COUNT; i++) {
-        sums[i] = sum_make(comm, shape_of(PERSISTENT, i), count_of(i), i);
+        sums[i] = sum_make(comm, nth_function(PERSISTENT, i), count_of(i), i);
         EXPECT(call_issue(&sums[i]) == MPI_SUCCESS);
     }
     for (int round = 0; round < ROUNDS; round++) {
@@ -112,7 +111,7 @@ static void persistent_orders(void)
         /* A blocking call need not fall between the same starts on every rank. */
         int early = (int) (next_random(&own) % COUNT);
         MPI_Startall(early, requests);
-        EXPECT(sum_once(comm, shape_of(BLOCKING, round), round % 2 ? 3 : LONG_COUNT, round));
+        EXPECT(sum_once(comm, nth_function(BLOCKING, round), round % 2 ? 3 : LONG_COUNT, round));
         for (int i = early; i < COUNT; i++) {
             MPI_Start(&requests[i]);
         }
@@ -143,7 +142,7 @@ static void begin_in_turn(call_t *sum)
 
 static void first_call_in_turn(MPI_Comm comm, int serial, int count)
 {
-    call_t sum = sum_make(comm, shape_of(NONBLOCKING, serial), count, serial);
+    call_t sum = sum_make(comm, nth_function(NONBLOCKING, serial), count, serial);
     begin_in_turn(&sum);
     EXPECT(call_end(&sum) == MPI_SUCCESS && sum_is_right(&sum, serial));
     sum_free(&sum);
@@ -189,11 +188,11 @@ static void finishes_alone(void)
     MPI_Win_shared_query(window, 0, &bytes, &unit, &finished);
     MPI_Comm comm = followed_dup();
     EXPECT(sum_once(comm, ALLREDUCE, 1, 1));
-    for (int shape = KIND_COUNT; shape < SHAPE_COUNT; shape++) {
+    for (int function = KIND_COUNT; function < FUNCTION_COUNT; function++) {
         for (int i = 0; i < 3; i++) {
             int waiter = i * (size - 1) / 2;
-            call_t sum = sum_make(comm, shape, 1 + i, ++serial);
-            DESCRIBE("(%s %s, rank %d waits)", form_names[sum.form], kind_names[sum.kind], waiter);
+            call_t sum = sum_make(comm, function, 1 + i, ++serial);
+            describe("%s, rank %d waits", function_name(sum.kind, sum.form), waiter);
             EXPECT(call_issue(&sum) == MPI_SUCCESS);
             /* The first run of a persistent request may have its slots to arrange. */
             if (sum.form == PERSISTENT) {
@@ -233,13 +232,13 @@ static void idup_overlaps(void)
             for (uint64_t polls = next_random(&own) % 4; polls > 0; polls--) {
                 MPI_Test(&request, &done, MPI_STATUS_IGNORE);
             }
-            EXPECT(sum_once(comm, shape_of(BLOCKING, round + i), count_of(round * 8 + i), i));
+            EXPECT(sum_once(comm, nth_function(BLOCKING, round + i), count_of(round * 8 + i), i));
         }
         MPI_Wait(&request, MPI_STATUS_IGNORE);
         EXPECT(sum_once(copy, round, 3, round));
         MPI_Comm_free(&copy);
     }
-    EXPECT(probe_take(&follower).calls[path_named(argument)] >= 100 * 8);
+    EXPECT(probe_take(&follower).calls[path_named(argument(0))] >= 100 * 8);
     probe_unfollow(&follower);
     MPI_Comm_free(&comm);
 }
@@ -254,7 +253,7 @@ static void *help(void *data)
 {
     enum { SHARE = IN_FLIGHT / THREADS };
     const helper_t *helper = data;
-    for (int i = 0; i < SHAPE_COUNT; i++) {
+    for (int i = 0; i < FUNCTION_COUNT; i++) {
         EXPECT(sum_once(helper->comm, i, count_of(i + 35), i));
         if (i == helper->index) {
             way_t way = (way_t) ((rank + 2 * helper->index) % WAY_COUNT);
@@ -297,6 +296,6 @@ int main(int argc, char **argv)
         {"hundreds", hundreds},           {"persistent-orders", persistent_orders},
         {"never-blocks", never_blocks},   {"finishes-alone", finishes_alone},
         {"idup-overlaps", idup_overlaps}, {"threads", threads}};
-    thread_level = argc > 1 && strcmp(argv[1], "threads") == 0 ? MPI_THREAD_MULTIPLE : thread_level;
-    return run_scenarios(argc, argv, scenarios, COUNT_OF(scenarios));
+    set_thread_level("threads", MPI_THREAD_MULTIPLE);
+    return run_watched_scenario(argc, argv, scenarios, COUNT_OF(scenarios));
 }

@@ -19,7 +19,7 @@ static void dup_first(void)
  * since 4.1.4's can crash on long ones. */
 static void short_sums(void)
 {
-    for (int function = 0; function < FUNCTIONS; function++) {
+    for (int function = 0; function < FUNCTION_COUNT; function++) {
         expect_sum(function, 1, world);
     }
 }
@@ -34,10 +34,10 @@ static void broadcast_first(void)
 
 int main(int argc, char **argv)
 {
-    static const scenario_t scenarios[] = {{"nothing", nothing, false},
-                                           {"reduction", reduction, false},
-                                           {"dup", dup_first, false},
-                                           {"short-sums", short_sums, false},
-                                           {"broadcast", broadcast_first, false}};
+    static const scenario_t scenarios[] = {{"nothing", nothing},
+                                           {"reduction", reduction},
+                                           {"dup", dup_first},
+                                           {"short-sums", short_sums},
+                                           {"broadcast", broadcast_first}};
     return run_scenario(argc, argv, scenarios, COUNT_OF(scenarios));
 }

@@ -56,7 +56,7 @@ static void records(void)
     static const int lengths[] = {7, 341, 343, 1001, 10007, 50021};
     for (int commutes = 0; commutes < 2; commutes++) {
         MPI_Op op = op_of(merge_records, commutes);
-        for (int function = 0; function < FUNCTIONS; function++) {
+        for (int function = 0; function < FUNCTION_COUNT; function++) {
             for (int i = 0; i < COUNT_OF(lengths); i++) {
                 if (!commutes || is_everywhere() || stock_keeps_whole(function, lengths[i])) {
                     expect_records(function, lengths[i], op);
@@ -117,8 +117,8 @@ static void larger_vector(void)
     for (int i = 0; i < COUNT; i++) {
         in[i] = i ? i - rank : rank;
     }
-    for (int form = 0; form < FORMS; form++) {
-        reduction_t call = reduction_of(form * KINDS + ALLREDUCE, COUNT, MPI_DOUBLE, op, world);
+    for (int form = 0; form < FORM_COUNT; form++) {
+        reduction_t call = reduction_of(FUNCTION_OF(ALLREDUCE, form), COUNT, MPI_DOUBLE, op, world);
         reduction_run(&call, in, out);
         for (int i = 0; i < COUNT; i++) {
             EXPECT(out[i] == (i ? i - (size - 1) : size - 1));
@@ -203,7 +203,7 @@ static void lock(void)
 {
     MPI_Op op = op_of(add_under_lock, true);
     expect_sums(world);
-    for (int function = 0; function < FUNCTIONS; function++) {
+    for (int function = 0; function < FUNCTION_COUNT; function++) {
         MPI_Comm fresh;
         pthread_t thread;
         MPI_Comm_dup(world, &fresh);
@@ -225,10 +225,11 @@ static void lock(void)
 
 int main(int argc, char **argv)
 {
-    static const scenario_t scenarios[] = {{"records", records, false},
-                                           {"records-across-groups", records_across_groups, false},
-                                           {"larger-vector", larger_vector, false},
-                                           {"jump", jump, false},
-                                           {"lock", lock, true}};
+    static const scenario_t scenarios[] = {{"records", records},
+                                           {"records-across-groups", records_across_groups},
+                                           {"larger-vector", larger_vector},
+                                           {"jump", jump},
+                                           {"lock", lock}};
+    set_thread_level("lock", MPI_THREAD_MULTIPLE);
     return run_scenario(argc, argv, scenarios, COUNT_OF(scenarios));
 }

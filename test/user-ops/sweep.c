@@ -1,5 +1,5 @@
 /* A user's op in every kind and form of call. The argument is as collectives' --fused. */
-#include "test/common/expect.h"
+#include "test/common/watched.h"
 
 #include "test/common/call.h"
 #include "ompi/tools/verify/properties.h"
@@ -154,14 +154,14 @@ static void sweep_variety(const variety_t *variety, const route_t *route, follow
     static rng_t together = {1};
     layout = rank % 2 ? variety->odd : variety->even;
     call.type = make_type();
-    for (int i = 0; i < SHAPE_COUNT * COUNT_OF(variety->counts); i++) {
+    for (int i = 0; i < FUNCTION_COUNT * COUNT_OF(variety->counts); i++) {
         uint64_t draw = next_random(&together);
         call.kind = kind_of(i);
         call.form = form_of(i);
-        call.count = variety->counts[i / SHAPE_COUNT];
+        call.count = variety->counts[i / FUNCTION_COUNT];
         call.root = (int) ((draw >> 8) % (uint64_t) size);
         /* A scatter's vector grows with the job, and so does the work of checking. */
-        if (call.kind == SCATTER || call.kind == SCATTER_BLOCK) {
+        if (is_scatter(call.kind)) {
             call.count = (call.count + size - 1) / size;
         }
         if (call.count == 0 || (draw >> 32) % (uint64_t) (1 + size / 6)) {
@@ -174,8 +174,8 @@ static void sweep_variety(const variety_t *variety, const route_t *route, follow
         ours = route_expected(route, demand) != AVXPLUS_PATH_HOST;
         /* The host's rings overrun their buffers for a type whose data starts past its origin. */
         commutes = (draw >> 1) % 3 == 0 && (ours || !variety->odd.skip);
-        DESCRIBE("(%s %s of %d %s%s, commutes %d)", form_names[call.form], kind_names[call.kind],
-                 call.count, variety->name, draw % 2 ? " in place" : "", commutes);
+        describe("%s of %d %s%s, commutes %d", function_name(call.kind, call.form), call.count,
+                 variety->name, draw % 2 ? " in place" : "", commutes);
         MPI_Op_create(apply, commutes, &call.op);
         expect_right(draw % 2);
         MPI_Op_free(&call.op);
@@ -194,7 +194,7 @@ static void sweep_variety(const variety_t *variety, const route_t *route, follow
 static void sweep(void)
 {
     follower_t follower;
-    route_t route = route_of(MPI_COMM_WORLD, fused_state_named(argument),
+    route_t route = route_of(MPI_COMM_WORLD, fused_state_named(argument(0)),
                              shows_key(MPI_COMM_WORLD, DETERMINISTIC_KEY));
     EXPECT(sum_once(MPI_COMM_WORLD, ALLREDUCE, 1, 1));
     find_segments(&segments);
@@ -210,5 +210,5 @@ static void sweep(void)
 int main(int argc, char **argv)
 {
     static const scenario_t scenarios[] = {{"sweep", sweep}};
-    return run_scenarios(argc, argv, scenarios, COUNT_OF(scenarios));
+    return run_watched_scenario(argc, argv, scenarios, COUNT_OF(scenarios));
 }

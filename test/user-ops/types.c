@@ -47,11 +47,11 @@ static void bottom(void)
 {
     static const int kinds[] = {ALLREDUCE, SCAN, EXSCAN};
     MPI_Op op = op_of(add_at_address, true);
-    for (int form = 0; form < FORMS; form++) {
+    for (int form = 0; form < FORM_COUNT; form++) {
         for (int i = 0; i < 2 * COUNT_OF(kinds); i++) {
-            expect_sum_at_bottom(form * KINDS + kinds[i / 2], 3, i % 2, op);
+            expect_sum_at_bottom(FUNCTION_OF(kinds[i / 2], form), 3, i % 2, op);
             if (is_everywhere()) {
-                expect_sum_at_bottom(form * KINDS + kinds[i / 2], 3000, i % 2, op);
+                expect_sum_at_bottom(FUNCTION_OF(kinds[i / 2], form), 3000, i % 2, op);
             }
         }
     }
@@ -131,7 +131,7 @@ static void past_origin(void)
 {
     for (int commutes = 0; commutes < 2; commutes++) {
         MPI_Op op = op_of(add_past_origin, commutes);
-        for (int function = 0; function < FUNCTIONS; function++) {
+        for (int function = 0; function < FUNCTION_COUNT; function++) {
             for (int count = 1100; count < 150000; count *= 3) {
                 expect_sum_past_origin(function, count, false, op);
                 expect_sum_past_origin(function, count, true, op);
@@ -183,7 +183,7 @@ static void freed_handles(void)
     int key;
     MPI_Type_create_keyval(MPI_TYPE_NULL_COPY_FN, count_deletion, &key, NULL);
     for (int round = 0; round < 2; round++) {
-        for (int function = 0; function < FUNCTIONS; function++) {
+        for (int function = 0; function < FUNCTION_COUNT; function++) {
             expect_sum_after_freeing(function, 0, key);
             expect_sum_after_freeing(function, 40, key);
         }
@@ -237,7 +237,7 @@ static void structs(void)
                            (MPI_Datatype[]){MPI_DOUBLE, MPI_INT}, &members);
     MPI_Datatype type = resized(members, sizeof(entry_t));
     MPI_Op op = op_of(keep_larger, true);
-    for (int function = 0; function < FUNCTIONS; function++) {
+    for (int function = 0; function < FUNCTION_COUNT; function++) {
         for (int i = 0; is_tried(function) && i < COUNT_OF(counts); i++) {
             expect_entries(function, counts[i], type, op);
         }
@@ -276,7 +276,7 @@ static void negative_extent(void)
     MPI_Datatype type = resized(MPI_DOUBLE, -(MPI_Aint) sizeof(double));
     MPI_Op op = op_of(add_backwards, true);
     expect_backwards(REDUCE, 2, type, op);
-    for (int function = 0; is_everywhere() && function < FUNCTIONS; function++) {
+    for (int function = 0; is_everywhere() && function < FUNCTION_COUNT; function++) {
         expect_backwards(function, 2, type, op);
         expect_backwards(function, 1100, type, op);
         expect_backwards(function, 20011, type, op);
@@ -327,7 +327,7 @@ static void expect_columns(int function, int count, MPI_Op op)
 static void columns(void)
 {
     MPI_Op op = op_of(add_columns, true);
-    for (int function = 0; function < FUNCTIONS; function++) {
+    for (int function = 0; function < FUNCTION_COUNT; function++) {
         expect_columns(function, 400, op);
         expect_columns(function, 20011, op);
     }
@@ -336,11 +336,8 @@ static void columns(void)
 
 int main(int argc, char **argv)
 {
-    static const scenario_t scenarios[] = {{"bottom", bottom, false},
-                                           {"past-origin", past_origin, false},
-                                           {"freed-handles", freed_handles, false},
-                                           {"structs", structs, false},
-                                           {"columns", columns, false},
-                                           {"negative-extent", negative_extent, false}};
+    static const scenario_t scenarios[] = {
+        {"bottom", bottom},   {"past-origin", past_origin}, {"freed-handles", freed_handles},
+        {"structs", structs}, {"columns", columns},         {"negative-extent", negative_extent}};
     return run_scenario(argc, argv, scenarios, COUNT_OF(scenarios));
 }

@@ -3,9 +3,8 @@
 
 #include <string.h>
 
-#define CALL(t, name, nonblocking_name, in_place, ...)             \
-    CALL_IN_FORM((t)->form, name, nonblocking_name, &(t)->request, \
-                 (in_place) ? MPI_IN_PLACE : (t)->send, (t)->receive, __VA_ARGS__)
+#include "functions.h"
+
 #define TYPE_AND_OP(t) (t)->pattern.type->handle, mpi_op((t)->pattern.op)
 
 /* This rank's result is `count` elements of the reduced vector, from `first` on. */
@@ -81,39 +80,30 @@ static void prepare_local(trial_t *t)
     trial_tile(t, t->receive, 0, other, 0, (size_t) t->count);
 }
 
-static int allreduce(trial_t *t)
+static int call_kind(trial_t *t, kind_t kind)
 {
-    return CALL(t, Allreduce, Iallreduce, t->in_place, t->count, TYPE_AND_OP(t), t->comm);
+    bool in_place = t->in_place && (kind != REDUCE || is_root(t));
+    arguments_t arguments = {.in = in_place ? MPI_IN_PLACE : t->send,
+                             .out = t->receive,
+                             .count = kind == SCATTER_BLOCK ? block_count(t) : t->count,
+                             .counts = t->counts,
+                             .type = t->pattern.type->handle,
+                             .op = mpi_op(t->pattern.op),
+                             .root = root_argument(t),
+                             .comm = t->comm};
+    return call_function(kind, t->form, &arguments, &t->request);
 }
-static int scan(trial_t *t)
-{
-    return CALL(t, Scan, Iscan, t->in_place, t->count, TYPE_AND_OP(t), t->comm);
-}
-static int exscan(trial_t *t)
-{
-    return CALL(t, Exscan, Iexscan, t->in_place, t->count, TYPE_AND_OP(t), t->comm);
-}
+
+static int allreduce(trial_t *t) { return call_kind(t, ALLREDUCE); }
+static int reduce(trial_t *t) { return call_kind(t, REDUCE); }
+static int scatter(trial_t *t) { return call_kind(t, SCATTER); }
+static int scatter_block(trial_t *t) { return call_kind(t, SCATTER_BLOCK); }
+static int scan(trial_t *t) { return call_kind(t, SCAN); }
+static int exscan(trial_t *t) { return call_kind(t, EXSCAN); }
+
 static int reduce_local(trial_t *t)
 {
     return MPI_Reduce_local(t->send, t->receive, t->count, TYPE_AND_OP(t));
-}
-
-static int reduce(trial_t *t)
-{
-    return CALL(t, Reduce, Ireduce, t->in_place && is_root(t), t->count, TYPE_AND_OP(t),
-                root_argument(t), t->comm);
-}
-
-static int scatter(trial_t *t)
-{
-    return CALL(t, Reduce_scatter, Ireduce_scatter, t->in_place, t->counts, TYPE_AND_OP(t),
-                t->comm);
-}
-
-static int scatter_block(trial_t *t)
-{
-    return CALL(t, Reduce_scatter_block, Ireduce_scatter_block, t->in_place, block_count(t),
-                TYPE_AND_OP(t), t->comm);
 }
 
 typedef int accumulate_fn(trial_t *t, MPI_Datatype type, MPI_Op op, char *fetched);
@@ -171,6 +161,7 @@ static int accumulate(trial_t *t) { return accumulate_with(t, put_only); }
 static int get_accumulate(trial_t *t) { return accumulate_with(t, get_and_put); }
 static int fetch_and_op(trial_t *t) { return accumulate_with(t, one_by_one); }
 
+/* The first rows are in the order of kind_t. */
 /* clang-format off */
 const collective_t reductions[] = {
     /* name                  purpose            rooted in place inter */
