@@ -1,4 +1,4 @@
-# The longest come first, so that a parallel run ends on all cores together. Each folder adds its others.
+# The longest come first, so that a parallel run ends on all cores together. The folders add the rest.
 TESTS = \
     datatype/kernels.test coll/collectives.test coll/large.test user-ops/sweep.test extensions/extensions.test \
     memory/valgrind.test coll/stress.test memory/shared-memory.test order/promises.test datatype/selection.test

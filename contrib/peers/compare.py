@@ -17,15 +17,15 @@ from report import Results, Row, write_report
 
 KERNEL_SIZES = "1e,16e,1K,8K,128K,2M"
 COLLECTIVE_SIZES = "8,1K,16K,64K,256K,1M,4M,32M"
-# The cases of avxplus bench that no peer has.
-EXTENSIONS = "deterministic,average,average-vs-sum,shared,shared-vs-local"
+# The cases of test/bench that no peer has.
+EXTENSIONS = "average,average-vs-sum,shared,shared-vs-local"
 SINGLE_ROWS = "average-float16,average-bfloat16,dup-once,dup-many,window,file,busy-thread"
 
 
-def bench(ranks: int, *options: str) -> list[Row]:
-    """Run avxplus bench, which has its baseline in the same process."""
-    print(f"avxplus bench on {ranks}:", *options, file=sys.stderr)
-    command = [*mpis.host_launcher()[0], "-n", str(ranks), mpis.TOOL, "bench", "--csv", *options]
+def bench(ranks: int, program: list[str], *options: str) -> list[Row]:
+    """Run one of our benchmarks, which have their baseline in the same process."""
+    print(f"bench on {ranks}:", *options, file=sys.stderr)
+    command = [*mpis.host_launcher()[0], "-n", str(ranks), *program, "--csv", *options]
     return list(csv.DictReader(io.StringIO(mpis.output_of(command))))
 
 
@@ -74,10 +74,11 @@ def main() -> None:
     if not arguments.collectives:
         for name, cells in race(contenders, 1, KERNEL_SIZES, arguments.rounds)[0].items():
             times[name].update(cells)
-        results.kernels.extend(bench(1, "--size", KERNEL_SIZES))
+        results.kernels.extend(bench(1, mpis.USERS_BENCH, "--size", KERNEL_SIZES))
         sizes = ["--type", "float", "--size", COLLECTIVE_SIZES]
-        results.layers.extend(bench(2, "--case", EXTENSIONS, *sizes))
-        results.layers.extend(bench(2, "--case", SINGLE_ROWS))
+        results.layers.extend(bench(2, mpis.USERS_BENCH, "--case", "deterministic", *sizes))
+        results.layers.extend(bench(2, mpis.DEVELOPERS_BENCH, "--case", EXTENSIONS, *sizes))
+        results.layers.extend(bench(2, mpis.DEVELOPERS_BENCH, "--case", SINGLE_ROWS))
     save(results, folder)
 
 

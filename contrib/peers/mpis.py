@@ -11,9 +11,11 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 TOOL = str(ROOT / "build/prefix/bin/avxplus")
+USERS_BENCH = [TOOL, "bench"]
+DEVELOPERS_BENCH = [TOOL, "run", str(ROOT / "build/test/bin/bench")]
 SOURCES = [
     ROOT / "contrib/peers/peer_bench.c",
-    *(ROOT / f"ompi/tools/avxplus/{name}.c" for name in ("forms", "user_op")),
+    *(ROOT / f"ompi/tools/avxplus/{name}.c" for name in ("timed_calls", "user_op")),
     *(
         ROOT / f"ompi/tools/verify/{name}.c"
         for name in ("timing", "catalog", "format", "reference", "values")

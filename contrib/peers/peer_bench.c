@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "ompi/tools/avxplus/forms.h"
+#include "ompi/tools/avxplus/timed_calls.h"
 
 enum { BATCHES = 9, MALLOC_OFFSET = 16 };
 
@@ -57,8 +57,8 @@ static double best_seconds(const workload_t *w)
     return best;
 }
 
-static void measure(const bench_t *b, const form_t *form, int op, const mpi_type_t *type,
-                    MPI_Comm comm)
+static void measure(const bench_t *b, const char *name, const timed_call_t *timed, int op,
+                    const mpi_type_t *type, MPI_Comm comm)
 {
     bool supported = true;
     for (int i = 0; supported && i < b->size_count; i++) {
@@ -69,23 +69,23 @@ static void measure(const bench_t *b, const form_t *form, int op, const mpi_type
                         .comm = comm,
                         .in = b->in + MALLOC_OFFSET,
                         .out = b->out + MALLOC_OFFSET};
-        begin_form(form, &w);
+        begin_timed_call(timed, &w);
         timing_fill(&w);
         supported = w.call(&w) == MPI_SUCCESS;
         double before = core_latency(b), seconds = supported ? best_seconds(&w) : 0;
         double after = core_latency(b);
         if (supported && b->rank == 0) {
-            printf("%s,%s,%s,%s,%.2f,%.0f,%.0f\n", form->name, op_names[op], type->name,
+            printf("%s,%s,%s,%s,%.2f,%.0f,%.0f\n", name, op_names[op], type->name,
                    size_name(b->sizes[i]).text, 1e9 * seconds, before, after);
         }
-        end_form(form, &w);
+        end_timed_call(timed, &w);
     }
 }
 
 /* An MPI may refuse a pair that the standard defines. */
 static void measure_kernels(const bench_t *b)
 {
-    static const form_t local = {.name = "reduce_local", .call = call_reduce_local};
+    static const timed_call_t local = {.call = call_reduce_local};
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
     MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
     int type_count;
@@ -94,7 +94,7 @@ static void measure_kernels(const bench_t *b)
         const format_t *part = type->format->first ? type->format->first : type->format;
         for (int op = 0; part->extent <= sizeof(double) && op < OP_AVX_OP_COUNT; op++) {
             if (is_standard_pair(op, type)) {
-                measure(b, &local, op, type, MPI_COMM_NULL);
+                measure(b, "reduce_local", &local, op, type, MPI_COMM_NULL);
             }
         }
     }
@@ -118,12 +118,18 @@ static MPI_Win share_a_line(bench_t *b)
 static void measure_collectives(bench_t *b)
 {
     MPI_Win window = share_a_line(b);
-    const form_t *const forms[] = {
-        &reduction_forms[ALLREDUCE][BLOCKING],   &reduction_forms[ALLREDUCE][NON_BLOCKING],
-        &reduction_forms[ALLREDUCE][PERSISTENT], &user_op_form,
-        &reduction_forms[SCAN][BLOCKING],        &reduction_forms[REDUCE][BLOCKING]};
-    for (int i = 0; i < COUNT_OF(forms); i++) {
-        measure(b, forms[i], OP_AVX_SUM, mpi_type_named("MPI_DOUBLE"), MPI_COMM_WORLD);
+    const struct {
+        const char *name;
+        const timed_call_t *timed;
+    } calls[] = {{"allreduce", &timed_allreduce},
+                 {"iallreduce", TIMED_REDUCTION(ALLREDUCE, NONBLOCKING)},
+                 {"allreduce_init", TIMED_REDUCTION(ALLREDUCE, PERSISTENT)},
+                 {"user_op", &timed_user_op},
+                 {"scan", TIMED_REDUCTION(SCAN, BLOCKING)},
+                 {"reduce", TIMED_REDUCTION(REDUCE, BLOCKING)}};
+    for (int i = 0; i < COUNT_OF(calls); i++) {
+        measure(b, calls[i].name, calls[i].timed, OP_AVX_SUM, mpi_type_named("MPI_DOUBLE"),
+                MPI_COMM_WORLD);
     }
     MPI_Win_free(&window);
 }
@@ -140,8 +146,8 @@ int main(int argc, char **argv)
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &b.rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-    b.in = form_buffer(b.sizes, b.size_count);
-    b.out = form_buffer(b.sizes, b.size_count);
+    b.in = buffer_for_sizes(b.sizes, b.size_count);
+    b.out = buffer_for_sizes(b.sizes, b.size_count);
     if (ranks == 1) {
         measure_kernels(&b);
     } else {

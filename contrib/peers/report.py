@@ -180,7 +180,7 @@ def case_tables(layers: list[Row], sizes: list[str]) -> list[str]:
     swept = {name: rows for name, rows in cases.items() if [r["size"] for r in rows] == sizes}
     return [
         table(
-            "mpirun -n 2 avxplus bench: gain over each case's baseline, on floats",
+            "avxplus bench and test/bench on 2 ranks: gain over each case's baseline, on floats",
             ["Case", *sizes],
             (
                 [f"`{name}`", *(f"{float(row['gain']):.2f}x" for row in rows)]
@@ -188,7 +188,7 @@ def case_tables(layers: list[Row], sizes: list[str]) -> list[str]:
             ),
         ),
         table(
-            "mpirun -n 2 avxplus bench: cases of their own size, in microseconds",
+            "test/bench on 2 ranks: cases of their own size, in microseconds",
             ["Case", "Size", "Baseline", "avxplus", "Gain"],
             (
                 [

@@ -1,17 +1,23 @@
 bin_PROGRAMS = avxplus
 
+# Shared with the developers' benchmark in test/bench.
+noinst_LTLIBRARIES = libbench.la
+libbench_la_SOURCES = \
+    bench.h bench_cases.h bench_collectives.c bench_options.c options.c race.c timed_calls.c \
+    timed_calls.h tool.h
+libbench_la_LIBADD = $(top_builddir)/ompi/tools/verify/libharness.la
+
 avxplus_SOURCES = \
-    bench.c bench.h bench_cases.c bench_cases.h bench_collectives.c bench_kernels.c bench_limit.c \
-    bench_overheads.c bench_requests.c bench_threads.c check.c compare.c compare.h \
-    compare_reports.c compare_results.c forms.c forms.h info.c job.c main.c parameter_file.h race.c \
-    run.c settings.c settings.h switch.c tool.h tune.c tune.h tune_file.c
+    bench.c bench_cases.c bench_kernels.c bench_limit.c check.c compare.c compare.h \
+    compare_reports.c compare_results.c info.c job.c main.c parameter_file.h \
+    run.c settings.c settings.h switch.c tune.c tune.h tune_file.c
 avxplus_CPPFLAGS = $(AM_CPPFLAGS) -DAVXPLUS_BINDIR='"$(bindir)"' -DAVXPLUS_COMPONENT_DIR='"$(ompilibdir)"'
 # Without copy relocations, the tool starts quietly on any Open MPI.
 avxplus_CFLAGS = $(AM_CFLAGS) -fPIC -pthread
-avxplus_LDADD = user_op.$(OBJEXT) $(top_builddir)/ompi/tools/verify/libharness.la
+avxplus_LDADD = user_op.$(OBJEXT) libbench.la
 
 # Automake's own rule puts CFLAGS last, where its -O2 would overrule this.
-user_op.$(OBJEXT): user_op.c forms.h $(top_srcdir)/ompi/tools/verify/timing.h
+user_op.$(OBJEXT): user_op.c timed_calls.h $(top_srcdir)/ompi/tools/verify/timing.h
 	$(AM_V_CC)$(COMPILE) -fPIC -O3 -c -o $@ $(srcdir)/user_op.c
 EXTRA_DIST = user_op.c
 

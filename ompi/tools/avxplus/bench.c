@@ -16,26 +16,12 @@ static const char help[] =
     "  --op LIST        such as sum,max; with mpirun the default is sum\n"
     "  --type LIST      such as double,MPI_INT; with mpirun the default is float,double\n"
     "  --size LIST      bytes (8,16K,2M), or elements (1e,16e)\n"
-    "  --requests LIST  for the cases that make many reductions, such as 500,5000\n"
     "  --offset LIST    0 for aligned buffers, 16 for malloc's (the default), or 0,16\n"
     "  --flavor LIST    kernels to time, or \"all\"; the default is the flavor in use\n"
     "  --full           more sizes, up to 256 MiB, and longer timing; takes many minutes\n"
     "  --random         kernels on operands that never repeat; for 64K and up\n"
     "  --exact          the exact sums against plain loops; ops are sum and dot\n"
     "  --csv            print CSV with times in nanoseconds\n";
-
-#define SEE_INFO "; \"avxplus info\" lists them"
-
-static bool is_type(const char *word) { return mpi_type_named(word) != NULL; }
-
-static bool is_op(const char *word)
-{
-    bool found = false;
-    for (int op = 0; op < OP_AVX_OP_COUNT; op++) {
-        found = found || filter_accepts(word, op_names[op]);
-    }
-    return found;
-}
 
 static bool is_exact_op(const char *word) { return filter_accepts("sum,dot", word); }
 static bool is_exact_type(const char *word) { return filter_accepts("float,double", word); }
@@ -68,17 +54,9 @@ static const char *default_sizes(bool collectives, const bench_options_t *o)
         return o->thorough ? "128K,2M" : "128K";
     }
     if (collectives) {
-        return o->thorough ? "8,64,512,4K,16K,64K,256K,1M,4M,16M,64M" : "8,512,16K,256K,4M";
+        return default_collective_sizes(o);
     }
     return o->thorough ? "1e,2e,3e,4e,7e,8e,15e,16e,256,1K,8K,128K,2M,256M" : "1e,16e,8K,128K,2M";
-}
-
-void print_size_heading(const bench_options_t *options, const char *corner, int width)
-{
-    printf("%-*s", width, corner);
-    for (int size = 0; size < options->size_count; size++) {
-        printf(" %8s", size_name(options->sizes[size]).text);
-    }
 }
 
 int bench_main(int argc, char **argv)
@@ -91,7 +69,6 @@ int bench_main(int argc, char **argv)
                                {"op", &o.ops, NULL},
                                {"type", &o.types, NULL},
                                {"size", &sizes, NULL},
-                               {"requests", &o.requests, NULL},
                                {"offset", &offsets, NULL},
                                {"flavor", &o.flavors, NULL},
                                {"full", NULL, &o.thorough},
@@ -113,22 +90,11 @@ int bench_main(int argc, char **argv)
     if (reports && strchr(o.cases, ',')) {
         usage_error("bench", "the case \"report\" would slow the others; run it alone");
     }
-    o.sizes_given = sizes != NULL;
-    if (sizes && !parse_sizes(sizes, o.sizes)) {
-        usage_error("bench", "--size needs a list such as 1e,64,8K,2M, each under 2G, not \"%s\"",
-                    sizes);
+    read_size_option(&o, sizes);
+    if (o.random) {
+        require_long_sizes(o.sizes, o.size_count);
     }
-    if (o.requests && !parse_sizes(o.requests, (size_spec_t[MAX_SIZES]){0})) {
-        usage_error("bench", "--requests needs a list such as 500,5000, not \"%s\"", o.requests);
-    }
-    if (sizes && o.random) {
-        require_long_sizes(o.sizes, parse_sizes(sizes, o.sizes));
-    }
-    if (strcmp(offsets, "0") != 0 && strcmp(offsets, "16") != 0 && strcmp(offsets, "0,16") != 0) {
-        usage_error("bench", "--offset needs 0, 16 or 0,16, not \"%s\"", offsets);
-    }
-    o.offset_count = 1 + (strchr(offsets, ',') != NULL);
-    o.offsets[o.offset_count - 1] = strchr(offsets, '6') ? 16 : 0;
+    read_offset_option(&o, offsets);
     require_own_host();
     load_components();
     if (reports) {
@@ -136,9 +102,7 @@ int bench_main(int argc, char **argv)
     }
 
     int ranks;
-    /* Locks slow the other cases, so they are taken only when asked for. */
-    start_mpi(o.cases && filter_accepts(o.cases, "threads") ? MPI_THREAD_MULTIPLE
-                                                            : MPI_THREAD_SINGLE);
+    start_mpi(MPI_THREAD_SINGLE);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
     if (!probe_flavor(OP_AVX_SUM, mpi_type_named("MPI_DOUBLE"))) {
         fprintf(stderr, "avxplus bench: our kernels do not serve: %s\n",
@@ -161,11 +125,12 @@ int bench_main(int argc, char **argv)
         require_known("bench", o.types, is_exact_type,
                       "a type of --exact, which has float and double");
     } else {
-        require_known("bench", o.ops, is_op, "a predefined op" SEE_INFO);
-        require_known("bench", o.types, is_type, "a type of this Open MPI" SEE_INFO);
+        require_known_ops_and_types(&o);
     }
     require_known("bench", o.flavors, is_usable_flavor, "a flavor that runs here" SEE_INFO);
-    o.size_count = parse_sizes(sizes ? sizes : exact ? "" : default_sizes(ranks > 1, &o), o.sizes);
+    if (!sizes && !exact) {
+        o.size_count = parse_sizes(default_sizes(ranks > 1, &o), o.sizes);
+    }
     int rows = exact ? bench_exact(&o) : ranks > 1 ? bench_collectives(&o) : bench_kernels(&o);
     MPI_Finalize();
     if (rows == 0) {

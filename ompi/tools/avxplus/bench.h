@@ -16,6 +16,15 @@ typedef struct {
     bool overview; /* one screen of gains, in place of the rows */
 } bench_options_t;
 
+#define SEE_INFO "; \"avxplus info\" lists them"
+
+/* These exit after a mistake. The list of sizes may be NULL, and the last needs MPI to run. */
+void read_size_option(bench_options_t *options, const char *list);
+void read_offset_option(bench_options_t *options, const char *list);
+void require_known_ops_and_types(const bench_options_t *options);
+
+const char *default_collective_sizes(const bench_options_t *options);
+
 /* One entry of the dispatch table. */
 typedef struct {
     op_avx_kernel_t kernel;

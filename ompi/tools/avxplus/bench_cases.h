@@ -1,15 +1,15 @@
-/* The rows of the collective benchmark. */
+/* The rows of a collective benchmark. */
 #ifndef AVXPLUS_BENCH_CASES_H
 #define AVXPLUS_BENCH_CASES_H
 
-#include "forms.h"
+#include "timed_calls.h"
 
 /* Which of our components a communicator gets. */
 typedef enum { STOCK, OURS, NO_FUSED, ORDERED, ORDERED_NO_FUSED, FUSED_ALONE, SETUP_COUNT } setup_t;
 
 typedef struct {
     setup_t setup;
-    const form_t *form;
+    const timed_call_t *timed;
 } side_t;
 
 typedef enum {
@@ -31,23 +31,22 @@ typedef struct {
     /* The numbers of reductions in one call, for a case that makes many. Such a case takes
      * seconds, and runs only if it is named. */
     const char *requests;
+    /* For a call that polls: how often it has had to. */
+    double (*tests_per_call)(const workload_t *workload);
+    /* The job has the report on, and the baseline must run without. It too runs only if named. */
+    bool times_report;
 } bench_case_t;
 
+#define OVER_STOCK(timed) .baseline = {STOCK, timed}, .ours = {OURS, timed}
+
+/* The tool and the developers' benchmark each define their own. */
 extern const bench_case_t bench_cases[];
 extern const int bench_case_count;
 
 bool is_case(const char *name);
 void list_cases(void);
 
-/* What a program pays for having us there. */
-extern const form_t dup_once_form, dup_many_form, window_form, file_form, busy_form;
-/* For a job that started with the report on. After the function, only this form's calls count. */
-extern const form_t reported_form;
+/* For a job that started with the report on. Afterwards, only the calls of its case count. */
 void suspend_report(void);
-
-/* Many reductions at once. */
-extern const form_t polled_form, in_flight_form, churn_form, kept_form, together_form, threads_form;
-/* The mean number of tests that polled_form has needed. */
-double tests_per_call(const workload_t *workload);
 
 #endif

@@ -54,7 +54,7 @@ static MPI_Comm communicator_for(bench_t *b, setup_t setup)
 }
 
 /* Returns NULL, or why this side cannot run. */
-static const char *enter(bench_t *b, const row_t *row, side_t side, contender_t *c)
+static const char *enter(bench_t *b, const row_t *row, const side_t *side, contender_t *c)
 {
     workload_t *w = &c->workload;
     *c = (contender_t){.workload = {.op = row->op,
@@ -62,17 +62,17 @@ static const char *enter(bench_t *b, const row_t *row, side_t side, contender_t 
                                     .op_handle = mpi_op(row->op),
                                     .count = count_for(row->size, row->type->format),
                                     .requests = row->requests,
-                                    .comm = communicator_for(b, side.setup),
+                                    .comm = communicator_for(b, side->setup),
                                     .in = b->in + row->offset,
                                     .out = b->out + row->offset},
-                       .host_alone = side.setup == STOCK,
+                       .host_alone = side->setup == STOCK,
                        .calls = row->bench_case->calls};
     hide_coll_components(c->host_alone);
-    const char *obstacle = begin_form(side.form, w);
+    const char *obstacle = begin_timed_call(side->timed, w);
     hide_coll_components(false);
     if (c->host_alone) {
         c->entry = stock_entry(mpi_op(row->op), w->type->handle);
-    } else if (row->bench_case->ours.form == &reported_form && side.form != &reported_form) {
+    } else if (row->bench_case->times_report && side == &row->bench_case->baseline) {
         c->entry = unobserved_entry(row->op, w->type->handle);
     }
     if (!obstacle) {
@@ -84,15 +84,16 @@ static const char *enter(bench_t *b, const row_t *row, side_t side, contender_t 
     return obstacle;
 }
 
-static void leave(side_t side, contender_t *c)
+static void leave(const side_t *side, contender_t *c)
 {
     free((char *) c->workload.fresh);
-    end_form(side.form, &c->workload);
+    end_timed_call(side->timed, &c->workload);
 }
 
 static void print_csv_row(const bench_t *b, const row_t *row, const contender_t c[2])
 {
     const workload_t *w = &c[1].workload;
+    double (*tests_per_call)(const workload_t *) = row->bench_case->tests_per_call;
     double baseline = median_seconds(&c[0]), ours = median_seconds(&c[1]);
     if (b->rows == 0) {
         puts("case,ranks,op,type,size,bytes,offset,baseline_ns,avxplus_ns,gain,requests,"
@@ -101,7 +102,7 @@ static void print_csv_row(const bench_t *b, const row_t *row, const contender_t 
     printf("%s,%d,%s,%s,%s,%zu,%zu,%.1f,%.1f,%.3f,%d,", row->bench_case->name, b->ranks,
            op_names[row->op], w->type->name, size_name(row->size).text, bytes_of(w), row->offset,
            1e9 * baseline, 1e9 * ours, baseline / ours, row->requests);
-    if (row->bench_case->ours.form == &polled_form) {
+    if (tests_per_call) {
         printf("%.1f,%.1f\n", tests_per_call(&c[0].workload), tests_per_call(w));
     } else {
         puts(",");
@@ -111,6 +112,7 @@ static void print_csv_row(const bench_t *b, const row_t *row, const contender_t 
 static void print_row(const bench_t *b, const row_t *row, const contender_t c[2])
 {
     const workload_t *w = &c[1].workload;
+    double (*tests_per_call)(const workload_t *) = row->bench_case->tests_per_call;
     double baseline = median_seconds(&c[0]), ours = median_seconds(&c[1]);
     char size[48];
     if (b->rows == 0) {
@@ -121,7 +123,7 @@ static void print_row(const bench_t *b, const row_t *row, const contender_t c[2]
              row->requests > 1 ? "x" : "", size_name(row->size).text);
     printf("%-21s %5d %-6s %-18s %8s %12.3f %12.3f %7.2fx", row->bench_case->name, b->ranks,
            op_names[row->op], w->type->name, size, 1e6 * baseline, 1e6 * ours, baseline / ours);
-    if (row->bench_case->ours.form == &polled_form) {
+    if (tests_per_call) {
         printf("  %.0f tests, against %.0f", tests_per_call(w), tests_per_call(&c[0].workload));
     } else if (b->earlier_requests) {
         printf("  %.1f times our time for %d", ours / b->earlier_seconds, b->earlier_requests);
@@ -169,9 +171,9 @@ static void measure(bench_t *b, const row_t *row)
         return;
     }
     contender_t c[2];
-    const char *obstacle = enter(b, row, bench_case->baseline, &c[0]);
+    const char *obstacle = enter(b, row, &bench_case->baseline, &c[0]);
     if (!obstacle) {
-        obstacle = enter(b, row, bench_case->ours, &c[1]);
+        obstacle = enter(b, row, &bench_case->ours, &c[1]);
         if (!obstacle) {
             race_row(b, bench_case, c);
             if (b->rank == 0) {
@@ -183,12 +185,12 @@ static void measure(bench_t *b, const row_t *row)
             b->earlier_seconds = median_seconds(&c[1]);
             b->earlier_requests = row->requests;
             b->rows++;
-            leave(bench_case->ours, &c[1]);
+            leave(&bench_case->ours, &c[1]);
         }
-        leave(bench_case->baseline, &c[0]);
+        leave(&bench_case->baseline, &c[0]);
     }
     if (obstacle && b->rank == 0) {
-        fprintf(stderr, "avxplus bench: skipped %s: %s\n", bench_case->name, obstacle);
+        fprintf(stderr, "%sbench: skipped %s: %s\n", command_prefix, bench_case->name, obstacle);
     }
 }
 
@@ -229,8 +231,8 @@ static void measure_case(bench_t *b, const bench_case_t *bench_case)
     bool has_own = bench_case->sizes && !o->sizes_given;
     const size_spec_t *sizes = has_own ? own_sizes : o->sizes;
     int size_count = has_own ? parse_sizes(bench_case->sizes, own_sizes) : o->size_count;
-    b->in = form_buffer(sizes, size_count);
-    b->out = form_buffer(sizes, size_count);
+    b->in = buffer_for_sizes(sizes, size_count);
+    b->out = buffer_for_sizes(sizes, size_count);
     int type_count;
     const mpi_type_t *types = mpi_types(&type_count);
     for (int pair = 0; pair < OP_AVX_OP_COUNT * type_count; pair++) {
@@ -257,7 +259,7 @@ static bool is_wanted(const bench_options_t *o, const bench_case_t *bench_case)
     }
     return o->cases
                ? filter_accepts(o->cases, bench_case->name)
-               : !bench_case->requests && bench_case->ours.form != &reported_form
+               : !bench_case->requests && !bench_case->times_report
                      && (bench_case->scope != FIXED || !(o->ops || o->types || o->sizes_given));
 }
 
@@ -273,14 +275,14 @@ int bench_collectives(const bench_options_t *o)
         if (is_wanted(o, c) && (!c->needs || probe_has_coll(c->needs))) {
             measure_case(&b, c);
         } else if (is_wanted(o, c) && b.rank == 0) {
-            fprintf(stderr, "avxplus bench: skipped %s: coll/%s is not running\n", c->name,
-                    c->needs);
+            fprintf(stderr, "%sbench: skipped %s: coll/%s is not running\n", command_prefix,
+                    c->name, c->needs);
         }
     }
     if (b.rank == 0 && b.rows && !o->csv) {
         fputs(o->overview ? "\n\n--csv prints every row, with more cases and the times." : "",
               stdout);
-        puts("\n\"avxplus bench --case list\" describes each case and its baseline.");
+        printf("\n\"%sbench --case list\" describes each case and its baseline.\n", command_prefix);
     }
     for (int i = 0; i < SETUP_COUNT; i++) {
         if (b.comms[i] != MPI_COMM_NULL) {
@@ -288,4 +290,21 @@ int bench_collectives(const bench_options_t *o)
         }
     }
     return b.rows;
+}
+
+bool is_case(const char *name)
+{
+    bool found = false;
+    for (int i = 0; i < bench_case_count; i++) {
+        found = found || filter_accepts(name, bench_cases[i].name);
+    }
+    return found;
+}
+
+void list_cases(void)
+{
+    puts("The baseline is stock Open MPI, unless another is named.");
+    for (int i = 0; i < bench_case_count; i++) {
+        printf("  %-22s %s\n", bench_cases[i].name, bench_cases[i].meaning);
+    }
 }

@@ -25,6 +25,9 @@ typedef struct {
     bool *flag;
 } option_t;
 
+/* What messages put before the name of a subcommand. */
+extern const char *command_prefix;
+
 /* Exits after --help or a mistake. */
 void parse_options(int argc, char **argv, const option_t *options, const char *help);
 /* The same, but returns the arguments that follow the options. */

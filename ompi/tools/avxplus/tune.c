@@ -85,7 +85,7 @@ static double seconds_left(const tuner_t *t)
     return left;
 }
 
-static contender_t enter(const tuner_t *t, const form_t *form, size_t bytes, MPI_Comm comm)
+static contender_t enter(const tuner_t *t, const timed_call_t *timed, size_t bytes, MPI_Comm comm)
 {
     const mpi_type_t *type = mpi_type_named("MPI_DOUBLE");
     contender_t c = {.workload = {.op = OP_AVX_SUM,
@@ -95,7 +95,7 @@ static contender_t enter(const tuner_t *t, const form_t *form, size_t bytes, MPI
                                   .comm = comm,
                                   .in = t->in,
                                   .out = t->out}};
-    begin_form(form, &c.workload);
+    begin_timed_call(timed, &c.workload);
     timing_fill(&c.workload);
     return c;
 }
@@ -148,7 +148,7 @@ static int clear_outcome(const contender_t *first, const contender_t *second)
 static bool score_thresholds(tuner_t *t, int scores[SHORT_SIZES])
 {
     enum { BUILT_IN, WHOLE, SLICED, WAYS };
-    const form_t *form = &reduction_forms[ALLREDUCE][BLOCKING];
+    const timed_call_t *timed = &timed_allreduce;
     MPI_Comm comms[WAYS];
     comms[BUILT_IN] = comm_with_threshold(t, 0);
     comms[WHOLE] = comm_with_threshold(t, MOST_SHORT_BYTES);
@@ -157,7 +157,7 @@ static bool score_thresholds(tuner_t *t, int scores[SHORT_SIZES])
     for (; size < SHORT_SIZES && seconds_left(t) > 0; size++) {
         contender_t c[WAYS];
         for (int way = 0; way < WAYS; way++) {
-            c[way] = enter(t, form, (size_t) LEAST_SHORT_BYTES << size, comms[way]);
+            c[way] = enter(t, timed, (size_t) LEAST_SHORT_BYTES << size, comms[way]);
         }
         race_in_share(t, c, WAYS);
         for (int threshold = 0; threshold < SHORT_SIZES; threshold++) {
@@ -165,7 +165,7 @@ static bool score_thresholds(tuner_t *t, int scores[SHORT_SIZES])
                 clear_outcome(&c[BUILT_IN], &c[size <= threshold ? WHOLE : SLICED]);
         }
         for (int way = 0; way < WAYS; way++) {
-            end_form(form, &c[way].workload);
+            end_timed_call(timed, &c[way].workload);
         }
     }
     for (int way = 0; way < WAYS; way++) {
@@ -195,17 +195,17 @@ static void tune_threshold(tuner_t *t)
  * batches in four show it. Returns the seconds that one call takes on both sides together. */
 static double time_call(tuner_t *t, int call, int size, MPI_Comm host, MPI_Comm ours)
 {
-    const form_t *form = form_of_call(call);
+    const timed_call_t *timed = TIMED_REDUCTION(kind_of_call(call), form_of_call(call));
     size_t bytes = t->found.sizes[size].number;
     contender_t c[2];
-    c[0] = enter(t, form, bytes, host);
+    c[0] = enter(t, timed, bytes, host);
     c[0].host_alone = true;
-    c[1] = enter(t, form, bytes, ours);
+    c[1] = enter(t, timed, bytes, ours);
     race_in_share(t, c, 2);
     t->found.gains[call][size] = gain_quantile(&c[0], &c[1], 0.5);
     t->found.losses[call][size] += gain_quantile(&c[0], &c[1], 0.75) < t->found.least_gain;
-    end_form(form, &c[0].workload);
-    end_form(form, &c[1].workload);
+    end_timed_call(timed, &c[0].workload);
+    end_timed_call(timed, &c[1].workload);
     return c[0].seconds + c[1].seconds;
 }
 
@@ -214,11 +214,11 @@ static double time_call(tuner_t *t, int call, int size, MPI_Comm host, MPI_Comm 
 static void time_calls_by_size(tuner_t *t, int pass)
 {
     MPI_Comm host = comm_of_host(), ours = comm_with_threshold(t, t->found.short_bytes);
-    double seconds_per_byte[CALL_COUNT] = {0};
+    double seconds_per_byte[FUNCTION_COUNT] = {0};
     for (int size = 0; size < t->found.size_count; size++) {
         double bytes = (double) t->found.sizes[size].number;
-        for (int call = 0; call < CALL_COUNT; call++) {
-            if (!filter_accepts(t->calls, form_of_call(call)->name)) {
+        for (int call = 0; call < FUNCTION_COUNT; call++) {
+            if (!filter_accepts(t->calls, call_name(call).text)) {
                 continue;
             }
             if (t->found.losses[call][size] == pass
@@ -244,11 +244,11 @@ static void print_gains(const tuner_t *t)
     for (int size = 0; size < found->size_count; size++) {
         printf(" %7s ", size_name(found->sizes[size]).text);
     }
-    for (int call = 0; call < CALL_COUNT; call++) {
-        if (!filter_accepts(t->calls, form_of_call(call)->name)) {
+    for (int call = 0; call < FUNCTION_COUNT; call++) {
+        if (!filter_accepts(t->calls, call_name(call).text)) {
             continue;
         }
-        printf("\n%-26s", form_of_call(call)->name);
+        printf("\n%-26s", call_name(call).text);
         for (int size = 0; size < found->size_count; size++) {
             if (found->gains[call][size] > 0) {
                 printf(" %6.2fx%c", found->gains[call][size],
@@ -275,8 +275,8 @@ static int count_nodes(void)
 static bool is_call(const char *word)
 {
     bool found = false;
-    for (int call = 0; call < CALL_COUNT; call++) {
-        found = found || filter_accepts(word, form_of_call(call)->name);
+    for (int call = 0; call < FUNCTION_COUNT; call++) {
+        found = found || filter_accepts(word, call_name(call).text);
     }
     return found;
 }
@@ -334,7 +334,7 @@ static bool can_start(tuner_t *t, const char *path)
 static bool has_losses(const tuning_t *found, int passes)
 {
     bool any = false;
-    for (int call = 0; call < CALL_COUNT; call++) {
+    for (int call = 0; call < FUNCTION_COUNT; call++) {
         for (int size = 0; size < found->size_count; size++) {
             any = any || found->losses[call][size] == passes;
         }
@@ -363,12 +363,12 @@ static void measure(tuner_t *t)
 {
     const size_spec_t longest[] = {t->found.sizes[t->found.size_count - 1],
                                    {MOST_SHORT_BYTES, false}};
-    t->in = form_buffer(longest, COUNT_OF(longest));
-    t->out = form_buffer(longest, COUNT_OF(longest));
+    t->in = buffer_for_sizes(longest, COUNT_OF(longest));
+    t->out = buffer_for_sizes(longest, COUNT_OF(longest));
     t->found.nodes = count_nodes();
     t->steps = 2 * PASSES;
-    for (int call = 0; call < CALL_COUNT; call++) {
-        t->steps += filter_accepts(t->calls, form_of_call(call)->name) ? t->found.size_count : 0;
+    for (int call = 0; call < FUNCTION_COUNT; call++) {
+        t->steps += filter_accepts(t->calls, call_name(call).text) ? t->found.size_count : 0;
     }
     tune_threshold(t);
     time_passes(t);

@@ -3,9 +3,9 @@
 #define AVXPLUS_TUNE_H
 
 #include "bench.h"
-#include "forms.h"
+#include "timed_calls.h"
 
-enum { CALL_COUNT = REDUCTION_COUNT * MODE_COUNT, PASSES = 3 };
+enum { PASSES = 3 };
 
 typedef struct {
     int ranks, nodes;
@@ -13,14 +13,19 @@ typedef struct {
     size_t short_bytes;           /* 0 keeps the built-in threshold */
     size_spec_t sizes[MAX_SIZES]; /* ascending */
     int size_count;
-    double gains[CALL_COUNT][MAX_SIZES]; /* medians; 0 where nothing was timed */
-    int losses[CALL_COUNT][MAX_SIZES];   /* the passes in which it clearly gained too little */
+    double gains[FUNCTION_COUNT][MAX_SIZES]; /* medians; 0 where nothing was timed */
+    int losses[FUNCTION_COUNT][MAX_SIZES];   /* the passes in which it clearly gained too little */
 } tuning_t;
 
-static inline const form_t *form_of_call(int call)
-{
-    return &reduction_forms[call / MODE_COUNT][call % MODE_COUNT];
-}
+/* Calls are numbered kind by kind, as the table and the file list them. */
+static inline kind_t kind_of_call(int call) { return (kind_t) (call / FORM_COUNT); }
+static inline form_t form_of_call(int call) { return (form_t) (call % FORM_COUNT); }
+
+/* As in Open MPI's table of collectives, and so in coll_fused_host_calls. */
+typedef struct {
+    char text[32];
+} call_name_t;
+call_name_t call_name(int call);
 
 static inline bool goes_to_host(const tuning_t *tuning, int call, int size)
 {

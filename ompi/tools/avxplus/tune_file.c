@@ -1,6 +1,7 @@
 /* The parameter file of avxplus tune. */
 #include "tune.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <limits.h>
 #include <math.h>
@@ -11,6 +12,15 @@
 
 #include "ompi/avxplus/plugin/host_check.h"
 #include "settings.h"
+
+call_name_t call_name(int call)
+{
+    call_name_t name;
+    snprintf(name.text, sizeof name.text, "%s",
+             function_name(kind_of_call(call), form_of_call(call)));
+    name.text[0] = (char) tolower(name.text[0]);
+    return name;
+}
 
 #define FIRST_LINE "# Open MPI parameters from \"avxplus tune\", which replaces this whole file."
 
@@ -76,13 +86,13 @@ static void print_host_calls(FILE *file, const tuning_t *t)
 {
     const char *before = "";
     fputs("coll_fused_host_calls=", file);
-    for (int call = 0; call < CALL_COUNT; call++) {
+    for (int call = 0; call < FUNCTION_COUNT; call++) {
         for (int size = 0; size < t->size_count; size++) {
             if (!goes_to_host(t, call, size)) {
                 continue;
             }
             if (size == 0 || !goes_to_host(t, call, size - 1)) {
-                fprintf(file, "%s%s:%zu-", before, form_of_call(call)->name,
+                fprintf(file, "%s%s:%zu-", before, call_name(call).text,
                         size ? last_bytes_of(t, size - 1) + 1 : 0);
                 before = ",";
             }

@@ -124,12 +124,6 @@ double timing_now(void)
     return (double) time.tv_sec + 1e-9 * (double) time.tv_nsec;
 }
 
-void timing_keep_busy(double seconds)
-{
-    for (double until = timing_now() + seconds; timing_now() < until;) {
-    }
-}
-
 static int compare_doubles(const void *a, const void *b)
 {
     return (*(const double *) a > *(const double *) b)

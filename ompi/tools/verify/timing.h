@@ -10,6 +10,7 @@ typedef struct workload {
     const mpi_type_t *type;
     MPI_Op op_handle;
     int count;
+    int function;  /* as functions.h numbers them, where the call can make any */
     int requests;  /* the reductions in one call, where it makes many */
     MPI_Comm comm; /* MPI_COMM_NULL for a call that involves one process */
     char *in, *out;
@@ -37,8 +38,6 @@ void timing_fill_random(const workload_t *workload);
 void timing_pair_anew(const workload_t *workload);
 
 double timing_now(void);
-/* Computes, without calling MPI. */
-void timing_keep_busy(double seconds);
 
 /* Sorts the values. A fraction of 0.5 gives the median. */
 double timing_quantile(double *values, int count, double fraction);

@@ -1,5 +1,5 @@
 /* More threads than cores, each of which reduces on a communicator of its own. */
-#include "bench_cases.h"
+#include "cases.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -54,7 +54,7 @@ static int call_in_threads(const workload_t *w)
     pthread_barrier_init(&all_started, NULL, THREADS);
     for (int i = 0; i < THREADS; i++) {
         if (pthread_create(&threads[i], NULL, reduce_in_a_row, (workload_t *) w->state + i) != 0) {
-            fputs("avxplus bench: cannot start a thread\n", stderr);
+            fputs("bench: cannot start a thread\n", stderr);
             MPI_Abort(w->comm, 1);
         }
     }
@@ -65,4 +65,5 @@ static int call_in_threads(const workload_t *w)
     return MPI_SUCCESS;
 }
 
-const form_t threads_form = {NULL, call_in_threads, make_communicators, free_communicators};
+const timed_call_t timed_threads = {
+    .call = call_in_threads, .begin = make_communicators, .end = free_communicators};

@@ -1,5 +1,5 @@
 /* Programs that keep many reductions going at once, or look after one between pieces of work. */
-#include "bench_cases.h"
+#include "cases.h"
 
 #include <stdlib.h>
 
@@ -57,7 +57,7 @@ static int call_polled(const workload_t *w)
     flight_t *flight = flight_of(w);
     start_all(w);
     for (int done = false; !done; flight->tests++) {
-        timing_keep_busy(work_seconds);
+        keep_busy(work_seconds);
         MPI_Testall(w->requests, flight->requests, &done, MPI_STATUSES_IGNORE);
     }
     flight->calls++;
@@ -132,8 +132,9 @@ static int call_together(const workload_t *w)
     return wait_for_all(w);
 }
 
-const form_t polled_form = {NULL, call_polled, make_flight, free_flight},
-             in_flight_form = {NULL, call_in_flight, make_flight, free_flight},
-             churn_form = {NULL, call_churn, make_flight, free_flight},
-             kept_form = {NULL, call_kept, make_flight, free_flight},
-             together_form = {NULL, call_together, make_all, free_all};
+const timed_call_t timed_polled = {.call = call_polled, .begin = make_flight, .end = free_flight};
+const timed_call_t timed_in_flight = {
+    .call = call_in_flight, .begin = make_flight, .end = free_flight};
+const timed_call_t timed_churn = {.call = call_churn, .begin = make_flight, .end = free_flight};
+const timed_call_t timed_kept = {.call = call_kept, .begin = make_flight, .end = free_flight};
+const timed_call_t timed_together = {.call = call_together, .begin = make_all, .end = free_all};

@@ -1,6 +1,6 @@
 /* Work that gains little from us, and so shows what we cost: short-lived communicators, windows
- * and files, waiting on a core that something else wants, and the report. */
-#include "bench_cases.h"
+ * and files, and waiting on a core that something else wants. */
+#include "cases.h"
 
 #include <limits.h>
 #include <pthread.h>
@@ -8,8 +8,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
-
-#include "ompi/tools/verify/probe.h"
 
 enum { MANY_REDUCTIONS = 100 };
 static const double lateness = 20e-6;
@@ -135,33 +133,14 @@ static int call_late_in_turn(const workload_t *w)
 {
     busy.turn = (busy.turn + 1) % busy.ranks;
     if (busy.turn == busy.rank) {
-        timing_keep_busy(lateness);
+        keep_busy(lateness);
     }
     return call_allreduce(w);
 }
 
-static avxplus_service_t *service;
-static avxplus_observer_fn *report;
-
-void suspend_report(void)
-{
-    service = probe_service();
-    report = service->observer;
-    service->observer = NULL;
-}
-
-static int call_reported(const workload_t *w)
-{
-    service->observer = report;
-    int error = call_allreduce(w);
-    service->observer = NULL;
-    return error;
-}
-
-const form_t reported_form = {.call = call_reported};
-
-const form_t dup_once_form = {.call = call_dup_once}, dup_many_form = {.call = call_dup_many},
-             window_form = {.call = call_window, .begin = try_window},
-             file_form = {.call = call_file, .begin = make_file, .end = remove_file},
-             busy_form = {
-                 .call = call_late_in_turn, .begin = start_busy_thread, .end = stop_busy_thread};
+const timed_call_t timed_dup_once = {.call = call_dup_once};
+const timed_call_t timed_dup_many = {.call = call_dup_many};
+const timed_call_t timed_window = {.call = call_window, .begin = try_window};
+const timed_call_t timed_file = {.call = call_file, .begin = make_file, .end = remove_file};
+const timed_call_t timed_busy = {
+    .call = call_late_in_turn, .begin = start_busy_thread, .end = stop_busy_thread};
