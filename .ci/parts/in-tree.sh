@@ -83,7 +83,7 @@ graft_in_4_1() {
     build_tree tree tree-dso
     test_tree tree-dso "mca_coll_fused.so mca_op_avx.so mca_op_avxplus.so"
     build_tree tree tree-static --enable-mca-static=op-avx,op-avxplus,coll-mpix,coll-fused,coll-ordered,common-avxplus
-    test_tree tree-static "" datatype/kernels.test coll/extensions.test tool.test
+    test_tree tree-static "" datatype/kernels.test extensions/extensions.test tool/commands.test
 }
 
 graft_in_5_0() {

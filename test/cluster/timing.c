@@ -6,7 +6,7 @@
  * BYTES are those of a rank's input. The ranks meet in FILE, which must not exist yet. Rank 0
  * prints "timed,FUNCTION,BYTES,BYTES USED,TIME"; a reduce-scatter uses a multiple of the ranks.
  */
-#include "test/field/reduction.h"
+#include "test/common/reduction.h"
 
 #include <fcntl.h>
 #include <math.h>
@@ -142,6 +142,6 @@ static void time_all(void)
 
 int main(int argc, char **argv)
 {
-    static const scenario_t scenarios[] = {{"time", time_all, false}};
+    static const scenario_t scenarios[] = {{"time", time_all}};
     return run_scenario(argc, argv, scenarios, COUNT_OF(scenarios));
 }
