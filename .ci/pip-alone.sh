@@ -40,7 +40,8 @@ test_pip_alone() {
     verify "$1: Python's answers" passes 3 library/python_answers.py mixed user_op large_ints bools layouts
     verify "$1: each op's definition" passes 3 library/python_definitions.py integers floats bfloat16
     verify "$1: masks, names, units and dtypes" passes 3 library/python_meanings.py \
-        numpy_masks astropy_arrays pint_quantities named_dimensions exact_dtypes accumulators float8 torch_tensors
+        numpy_masks astropy_arrays pint_quantities named_dimensions exact_dtypes accumulators float8 \
+        torch_tensors torch_float8
     verify "$1: ranks that disagree" passes 3 library/python_disagreements.py \
         arrays exact_sums rank_without_data among_other_calls
     verify "$1: every call of PyTorch's" passes 3 torch/calls.py

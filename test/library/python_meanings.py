@@ -154,12 +154,16 @@ def float8():
 
 def torch_tensors():
     import torch
-    for dtype in torch.bfloat16, torch.float16, torch.float8_e5m2, torch.int64:
+    for dtype in torch.bfloat16, torch.float16, torch.int64:
         assert MPIX_Sum_exact(comm, torch.tensor([256.0, 1]).to(dtype)) == 771
-    x = torch.tensor([1.5 * (rank < 2)]).to(torch.float8_e4m3fnuz)
-    assert waited(comm, x) is x and x.float() == 3
     masked = torch.masked.masked_tensor(torch.ones(2), torch.tensor([True, False]))
     assert is_refused_everywhere(masked, np.ones(2, np.float32))
+
+
+def torch_float8():
+    import torch
+    x = torch.tensor([1.5 * (rank < 2)]).to(torch.float8_e4m3fnuz)
+    assert MPIX_Sum_exact(comm, x) == 3 and waited(comm, x) is x and x.float() == 3
 
 
 run(globals())
