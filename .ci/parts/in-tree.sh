@@ -29,7 +29,7 @@ prepare_tree() {
     for folder in "${unused_components[@]}"; do
         [[ ! -d $tree/$folder ]] || touch "$tree/$folder/.ompi_ignore"
     done
-    is_series_4 "$tree" || options+=(--no-3rdparty "libevent,hwloc,openpmix,prrte")
+    is_series_4 "$tree" || options=(--no-3rdparty "libevent,hwloc,openpmix,prrte")
     (cd "$tree" && quietly autogen.log ./autogen.pl --force "${options[@]}")
     echo "$components" >"$tree/generated"
 }

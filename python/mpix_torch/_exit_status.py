@@ -9,6 +9,19 @@ import ctypes
 import gc
 import sys
 from collections.abc import Callable
+from typing import NoReturn
+
+
+def _exit(status: object = None, /) -> NoReturn:
+    raise SystemExit(status)
+
+
+def _replace_sys_exit() -> None:
+    """Before Python 3.12, it may raise a bare status, for which no exception is ever made."""
+    original = sys.exit
+    for names in gc.get_referrers(original):
+        if isinstance(names, dict):
+            names.update({name: _exit for name, value in names.items() if value is original})
 
 
 def on_error_status(action: Callable[[int], None]) -> None:
@@ -25,3 +38,5 @@ def on_error_status(action: Callable[[int], None]) -> None:
 
     members["code"] = property(read, member.__set__, member.__delete__, member.__doc__)
     ctypes.pythonapi.PyType_Modified(ctypes.py_object(SystemExit))
+    if sys.version_info < (3, 12):
+        _replace_sys_exit()

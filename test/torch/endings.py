@@ -3,6 +3,7 @@ import os
 import sys
 import threading
 import time
+from sys import exit as leave
 
 import torch
 import torch.distributed as dist
@@ -48,7 +49,7 @@ def exit_beside_gloo():
 def exit_beside_thread():
     if join()[0] == 1:
         threading.Thread(target=time.sleep, args=[600]).start()
-        exit(7)
+        leave(7)
     time.sleep(600)
 
 
