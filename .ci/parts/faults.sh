@@ -64,7 +64,7 @@ plant_in_the_rest() {
     plant "a missing XGETBV check" $op/op_avx_cpu.c '{OP_AVX_FLAVOR_AVX, "OS-AVX-state", XCR0, 0x06},' "" bin/cpu_decoder
     plant "an unsigned MPI_OFFSET" $op/op_avx_module.c "? LANE_I64 : LANE_U64" "? LANE_U64 : LANE_U64" \
         in_job 2 bin/known_faults "$("$work/faults/build/test/bin/kernels" | tail -n 1)"
-    plant "a wrong divisor in Exscan" ompi/avxplus/host/call.h "+ (call->kind == AVXPLUS_SCAN)" "+ 1" in_job 3 "${sums[@]}"
+    plant "a wrong divisor in Exscan" ompi/avxplus/host/call.h "return ompi_comm_rank(call->comm);" "return ompi_comm_rank(call->comm) + 1;" in_job 3 "${sums[@]}"
 }
 
 make_copy_for_faults() {

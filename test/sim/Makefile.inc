@@ -2,32 +2,9 @@
 TESTS += sim/sim.test
 check_PROGRAMS += bin/sim bin/sim_count bin/sim_network
 
-sim_world = sim/world.h sim/ports.c sim/requests.c sim/scheduler.c \
-    ../ompi/avxplus/core/choose.c \
-    ../ompi/avxplus/core/comm.c \
-    ../ompi/avxplus/core/memory.c \
-    ../ompi/avxplus/core/plans/across.c \
-    ../ompi/avxplus/core/plans/builder.c \
-    ../ompi/avxplus/core/plans/cache.c \
-    ../ompi/avxplus/core/plans/direct.c \
-    ../ompi/avxplus/core/plans/doubling.c \
-    ../ompi/avxplus/core/plans/grid.c \
-    ../ompi/avxplus/core/plans/groups.c \
-    ../ompi/avxplus/core/plans/hypercube.c \
-    ../ompi/avxplus/core/plans/stack.c \
-    ../ompi/avxplus/core/plans/team.c \
-    ../ompi/avxplus/core/plans/transpose.c \
-    ../ompi/avxplus/core/plans/tree.c \
-    ../ompi/avxplus/core/reducer.c \
-    ../ompi/avxplus/core/run/pieces.c \
-    ../ompi/avxplus/core/run/sliced.c \
-    ../ompi/avxplus/core/run/task.c \
-    ../ompi/avxplus/core/run/uncut.c \
-    ../ompi/avxplus/core/run/whole.c \
-    ../ompi/avxplus/core/shm/channel.c \
-    ../ompi/avxplus/core/shm/heap.c \
-    ../ompi/avxplus/core/shm/link.c \
-    ../ompi/avxplus/core/topology.c
+include $(top_srcdir)/ompi/avxplus/core/sources.am
+
+sim_world = sim/world.h sim/plan_check.c sim/ports.c sim/requests.c sim/scheduler.c $(avxplus_core_sources)
 
 check_LTLIBRARIES += libsim.la
 libsim_la_SOURCES = $(sim_world)

@@ -100,7 +100,7 @@ static void allreduce_engine(avxplus_port_t *comm)
     static const avxplus_reducer_t reducer = {.size = 8, .partial_size = 8, .kernel = pass_over};
     request_t request = {
         .task = {.reducer = &reducer,
-                 .job = {AVXPLUS_ALLREDUCE, 0, input, output, trial.bytes / 8, NULL}}};
+                 .args = {AVXPLUS_ALLREDUCE, 0, input, output, trial.bytes / 8, NULL}}};
     prepare_request(&request, comm, AVXPLUS_BLOCKING, false);
     start_request(&request);
     if (await_request(&request) || !request.task.shared) {

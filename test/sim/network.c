@@ -41,7 +41,7 @@ static void make_calls(rank_t *rank)
     for (int call = 0; call < trial.calls; call++) {
         request_t request = {
             .task = {.reducer = &reducer,
-                     .job = {trial.kind, 0, input, output, trial.bytes / 8, NULL}}};
+                     .args = {trial.kind, 0, input, output, trial.bytes / 8, NULL}}};
         prepare_request(&request, &comm, AVXPLUS_BLOCKING, trial.deterministic);
         start_request(&request);
         if (await_request(&request)) {

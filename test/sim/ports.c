@@ -12,7 +12,7 @@ typedef struct transfer {
     size_t bytes;
     bool is_copy; /* of an eager send, which has ended */
     int hops;
-    avxplus_receipts_t *receipts; /* of a send that nobody tests */
+    avxplus_acks_t *acks; /* of a send that nobody tests */
     _Atomic avxplus_status_t status;
     struct transfer *next;
 } transfer_t;
@@ -68,11 +68,10 @@ static avxplus_status_t start_send(avxplus_port_t *port, int rank, avxplus_label
     return AVXPLUS_DONE;
 }
 
-static void ask_receipt(avxplus_port_t *port, int rank, int tag, avxplus_receipts_t *receipts)
+static void request_ack(avxplus_port_t *port, int rank, int tag, avxplus_acks_t *acks)
 {
     rank_t *to = rank_in(port, rank);
-    enqueue(to, &to->arrived,
-            &(transfer_t){port->id, port->self->number, {tag, 0}, .receipts = receipts});
+    enqueue(to, &to->arrived, &(transfer_t){port->id, port->self->number, {tag, 0}, .acks = acks});
 }
 
 static avxplus_status_t start_receive(avxplus_port_t *port, int rank, avxplus_label_t label,
@@ -117,8 +116,8 @@ void deliver_messages(rank_t *rank)
         receive->hops = send->hops;
         receive->status = AVXPLUS_DONE;
         rank->backlog -= send->is_copy && !world.threaded ? send->bytes : 0;
-        if (send->is_copy || send->receipts) {
-            avxplus_drop_receipts(send->receipts);
+        if (send->is_copy || send->acks) {
+            avxplus_drop_acks(send->acks);
             free(send->data);
             free(send);
         } else {
@@ -162,14 +161,15 @@ static bool attach(avxplus_port_t *port, int rank, const avxplus_segment_name_t 
     return !port->self->cannot_attach;
 }
 
-static void befriend(avxplus_port_t *port, int rank)
+static void confirm_attached(avxplus_port_t *port, int rank)
 {
-    port->self->friends[port->world_ranks[rank]] = true;
+    port->self->confirmed_peers[port->world_ranks[rank]] = true;
 }
 
 static char *segment_of(avxplus_port_t *port, int rank)
 {
-    return port->self->friends[port->world_ranks[rank]] ? rank_in(port, rank)->segment : NULL;
+    return port->self->confirmed_peers[port->world_ranks[rank]] ? rank_in(port, rank)->segment
+                                                                : NULL;
 }
 
 /* New pages get rubbish, as memory that has been used before holds. */
@@ -262,11 +262,11 @@ void open_ports(void)
     avxplus_ports = (avxplus_ports_t){.send = start_send,
                                       .receive = start_receive,
                                       .test = test,
-                                      .ask_receipt = ask_receipt,
+                                      .request_ack = request_ack,
                                       .start_link = start_link,
                                       .name_segment = name_segment,
                                       .attach = attach,
-                                      .befriend = befriend,
+                                      .confirm_attached = confirm_attached,
                                       .segment_of = segment_of,
                                       .reserve = reserve,
                                       .lock = lock,
@@ -275,8 +275,9 @@ void open_ports(void)
                                       .reach = reach,
                                       .idle = idle,
                                       .stop_for_memory = stop_for_memory,
-                                      .taking_lines_pays = avxplus_ports.taking_lines_pays,
-                                      .touch = touch};
+                                      .dirtying_lines_pays = avxplus_ports.dirtying_lines_pays,
+                                      .touch = touch,
+                                      .check_plan = check_plan};
     segments = zeroed((size_t) world.size * SEGMENT_SPACING);
     arenas = zeroed((size_t) world.size * world.arena_bytes);
     for (int i = 0; i < world.size; i++) {
@@ -284,15 +285,15 @@ void open_ports(void)
         rank->number = i;
         rank->segment = segments + (size_t) i * SEGMENT_SPACING;
         rank->arena = arenas + (size_t) i * world.arena_bytes;
-        rank->friends = zeroed((size_t) world.size + SEGMENT_SPACING / AVXPLUS_PAGE);
-        rank->reserved_pages = rank->friends + world.size;
+        rank->confirmed_peers = zeroed((size_t) world.size + SEGMENT_SPACING / AVXPLUS_PAGE);
+        rank->reserved_pages = rank->confirmed_peers + world.size;
         rank->addressees = zeroed((size_t) world.size);
         rank->reserved_pages[0] = true;
         pthread_mutex_init(&rank->heap_lock, NULL);
         pthread_mutex_init(&rank->inbox_lock, NULL);
         pthread_mutex_init(&rank->progress_lock, NULL);
         if (rank->memory) {
-            avxplus_open_heap(&rank->heap, rank->segment, HEAP_START, (uint32_t) rank->memory);
+            avxplus_init_heap(&rank->heap, rank->segment, HEAP_START, (uint32_t) rank->memory);
         }
     }
 }

@@ -25,7 +25,7 @@ typedef struct {
     const call_t *call;
     char *in, *out;
     size_t bytes;
-} part_t;
+} own_call_t;
 
 static script_t script;
 static tally_t *tally;
@@ -49,34 +49,34 @@ static void drop_buffer(char *buffer)
     }
 }
 
-static void prepare(part_t *part, const call_t *call, avxplus_port_t *comm, uint64_t *state,
+static void prepare(own_call_t *own, const call_t *call, avxplus_port_t *comm, uint64_t *state,
                     size_t *arena_used)
 {
     int rank = comm->engine.topology.rank;
     size_t count = rank == call->miscounter ? call->wrong_count : call->count;
     bool in_place = call->in_place && (call->kind != AVXPLUS_REDUCE || rank == call->root);
-    part->call = call;
-    part->bytes = count * call->operation->extent;
-    part->in = make_buffer(state, part->bytes, arena_used);
-    part->out = in_place ? part->in : make_buffer(state, part->bytes, arena_used);
-    part->reducer =
+    own->call = call;
+    own->bytes = count * call->operation->extent;
+    own->in = make_buffer(state, own->bytes, arena_used);
+    own->out = in_place ? own->in : make_buffer(state, own->bytes, arena_used);
+    own->reducer =
         call->operation->reducer(avxplus_scans(call->kind) ? rank + (call->kind == AVXPLUS_SCAN)
                                                            : comm->engine.topology.ranks);
-    avxplus_task_t *task = &part->request.task;
-    task->reducer = &part->reducer;
-    task->job = (avxplus_job_t){call->kind, call->root, part->in, part->out, count, call->starts};
+    avxplus_task_t *task = &own->request.task;
+    task->reducer = &own->reducer;
+    task->args = (avxplus_args_t){call->kind, call->root, own->in, own->out, count, call->starts};
     task->refusal = rank == call->refuser ? AVXPLUS_BAD_BUFFER : AVXPLUS_DONE;
-    prepare_request(&part->request, comm, call->form, call->deterministic);
+    prepare_request(&own->request, comm, call->form, call->deterministic);
 }
 
-static void start(part_t *part, int rank, int round)
+static void start(own_call_t *own, int rank, int round)
 {
-    memset(part->out, UNTOUCHED, part->bytes);
-    for (size_t i = 0; i < part->request.task.job.count; i++) {
-        uint64_t value = input_of(part->call, round, rank, i);
-        memcpy(part->in + i * part->call->operation->extent, &value, part->reducer.size);
+    memset(own->out, UNTOUCHED, own->bytes);
+    for (size_t i = 0; i < own->request.task.args.count; i++) {
+        uint64_t value = input_of(own->call, round, rank, i);
+        memcpy(own->in + i * own->call->operation->extent, &value, own->reducer.size);
     }
-    start_request(&part->request);
+    start_request(&own->request);
 }
 
 static avxplus_range_t output_of(const call_t *call, int size, int rank)
@@ -95,29 +95,29 @@ static avxplus_range_t output_of(const call_t *call, int size, int rank)
 }
 
 /* Returns a digest of the output. */
-static uint64_t verify(const part_t *part, const batch_t *batch, int rank, int round)
+static uint64_t verify(const own_call_t *own, const batch_t *batch, int rank, int round)
 {
-    const call_t *call = part->call;
+    const call_t *call = own->call;
     const operation_t *operation = call->operation;
-    bool promised = call->deterministic || !part->reducer.kernel || batch->is_flat
-                    || call->count * part->reducer.size <= 8 << 10;
+    bool promised = call->deterministic || !own->reducer.kernel || batch->is_flat
+                    || call->count * own->reducer.size <= 8 << 10;
     avxplus_range_t output = output_of(call, batch->size, rank);
     uint64_t digest = call->seed;
     for (size_t i = 0; i < call->count; i++) {
         uint64_t in = 0, out = 0;
-        memcpy(&in, part->in + i * operation->extent, part->reducer.size);
-        memcpy(&out, part->out + i * operation->extent, part->reducer.size);
+        memcpy(&in, own->in + i * operation->extent, own->reducer.size);
+        memcpy(&out, own->out + i * operation->extent, own->reducer.size);
         bool is_output = i < avxplus_length(output);
         uint64_t wrong =
             is_output ? out ^ expected_of(call, batch->size, round, rank, output.first + i) : 0;
         if (wrong & (promised ? UINT64_MAX : operation->in_any_order)) {
             fail("element %zu of %zu is %s, in kind %d and form %d with %s, by %s", i, call->count,
                  wrong & operation->in_any_order ? "wrong" : "out of order", call->kind, call->form,
-                 operation->name, avxplus_algorithm_of(&part->request.task));
+                 operation->name, avxplus_algorithm_of(&own->request.task));
         }
-        bool input_stays = part->in != part->out || !is_output;
+        bool input_stays = own->in != own->out || !is_output;
         if ((input_stays && in != input_of(call, round, rank, i))
-            || (part->in != part->out && !is_output && (char) out != UNTOUCHED)) {
+            || (own->in != own->out && !is_output && (char) out != UNTOUCHED)) {
             fail("element %zu, which is no output, was overwritten", i);
         }
         digest = is_output ? mix(digest, out) : digest;
@@ -132,7 +132,7 @@ static void count_call(const avxplus_task_t *task)
     atomic_fetch_add_explicit(&tally->grouped,
                               task->shared && task->channel->members > AVXPLUS_GROUP_SIZE,
                               memory_order_relaxed);
-    atomic_fetch_add_explicit(&tally->sliced, avxplus_is_long(task), memory_order_relaxed);
+    atomic_fetch_add_explicit(&tally->sliced, task->choice.is_long, memory_order_relaxed);
     atomic_fetch_add_explicit(&tally->direct, task->direct, memory_order_relaxed);
     for (int i = 0; i < ALGORITHM_COUNT; i++) {
         atomic_fetch_add_explicit(&tally->by_algorithm[i],
@@ -154,10 +154,10 @@ static void compare_with_other_ranks(const batch_t *batch, const call_t *call, u
 }
 
 /* The buffers are spoilt at once, so that a peer which still reads them gets a wrong result. */
-static void finish(part_t *part, const batch_t *batch, int rank, int round)
+static void finish(own_call_t *own, const batch_t *batch, int rank, int round)
 {
-    const call_t *call = part->call;
-    avxplus_status_t status = await_request(&part->request);
+    const call_t *call = own->call;
+    avxplus_status_t status = await_request(&own->request);
     if (status == AVXPLUS_MISMATCH && call->miscounter != NOBODY) {
         tally->mistakes++;
         _exit(0);
@@ -166,7 +166,7 @@ static void finish(part_t *part, const batch_t *batch, int rank, int round)
         fail("status %d in kind %d and form %d", status, call->kind, call->form);
     }
     if (!status && rank != call->miscounter) {
-        uint64_t digest = verify(part, batch, rank, round);
+        uint64_t digest = verify(own, batch, rank, round);
         if (call->refuser == NOBODY && batch->calls[0].miscounter == NOBODY) {
             atomic_fetch_add_explicit(&tally->digests[hard], mix(digest, (uint64_t) rank),
                                       memory_order_relaxed);
@@ -175,26 +175,27 @@ static void finish(part_t *part, const batch_t *batch, int rank, int round)
             compare_with_other_ranks(batch, call, digest);
         }
     }
-    memset(part->in, 0xdd, part->bytes);
-    memset(part->out, 0xdd, part->bytes);
-    count_call(&part->request.task);
+    memset(own->in, 0xdd, own->bytes);
+    memset(own->out, 0xdd, own->bytes);
+    count_call(&own->request.task);
 }
 
 /* Each rank starts the persistent calls, and finishes all, in an order of its own. */
-static void run_round(part_t *parts, const batch_t *batch, int rank, int round, uint64_t *state)
+static void run_round(own_call_t *own_calls, const batch_t *batch, int rank, int round,
+                      uint64_t *state)
 {
     int count = batch->call_count, first = (int) draw(state, (size_t) count);
     for (int i = 0; i < count; i++) {
-        part_t *part = &parts[(first + i) % count];
-        if (part->call->form == AVXPLUS_PERSISTENT) {
-            start(part, rank, round);
+        own_call_t *own = &own_calls[(first + i) % count];
+        if (own->call->form == AVXPLUS_PERSISTENT) {
+            start(own, rank, round);
         }
     }
     for (int i = 0; i < count; i++) {
-        part_t *part = &parts[(first + count - i) % count];
-        if (part->call->form == AVXPLUS_PERSISTENT
-            || (part->call->form == AVXPLUS_NONBLOCKING && round == 0)) {
-            finish(part, batch, rank, round);
+        own_call_t *own = &own_calls[(first + count - i) % count];
+        if (own->call->form == AVXPLUS_PERSISTENT
+            || (own->call->form == AVXPLUS_NONBLOCKING && round == 0)) {
+            finish(own, batch, rank, round);
         }
     }
 }
@@ -202,31 +203,31 @@ static void run_round(part_t *parts, const batch_t *batch, int rank, int round, 
 static void run_batch(const batch_t *batch, uint64_t *state)
 {
     avxplus_port_t *comm = malloc(sizeof *comm);
-    part_t *parts = calloc((size_t) batch->call_count, sizeof *parts);
+    own_call_t *own_calls = calloc((size_t) batch->call_count, sizeof *own_calls);
     size_t arena_used = 0;
     open_comm(comm, (int) (batch - script.batches), batch->world_ranks, batch->size,
               batch->knows_nodes);
     int rank = comm->engine.topology.rank;
     for (int i = 0; i < batch->call_count; i++) {
         const call_t *call = &batch->calls[i];
-        prepare(&parts[i], call, comm, state, &arena_used);
+        prepare(&own_calls[i], call, comm, state, &arena_used);
         if (call->form != AVXPLUS_PERSISTENT) {
-            start(&parts[i], rank, 0);
+            start(&own_calls[i], rank, 0);
         }
         if (call->form == AVXPLUS_BLOCKING) {
-            finish(&parts[i], batch, rank, 0);
+            finish(&own_calls[i], batch, rank, 0);
         }
     }
     for (int round = 0; round < ROUNDS; round++) {
-        run_round(parts, batch, rank, round, state);
+        run_round(own_calls, batch, rank, round, state);
     }
     for (int i = 0; i < batch->call_count; i++) {
-        free_request(&parts[i].request, batch->calls[i].form);
-        drop_buffer(parts[i].out == parts[i].in ? NULL : parts[i].out);
-        drop_buffer(parts[i].in);
+        free_request(&own_calls[i].request, batch->calls[i].form);
+        drop_buffer(own_calls[i].out == own_calls[i].in ? NULL : own_calls[i].out);
+        drop_buffer(own_calls[i].in);
     }
     close_comm(comm);
-    free(parts);
+    free(own_calls);
     free(comm);
 }
 
@@ -260,6 +261,8 @@ typedef struct {
 static void run_once(void *seed)
 {
     set_conditions(mix(*(uint64_t *) seed, hard), hard);
+    /* The check keeps notes for all ranks, which threads could not share without a lock. */
+    world.checks_plans = !world.threaded;
     open_ports();
     run_world(follow_script);
     if (script.batches[script.batch_count - 1].calls[0].miscounter != NOBODY) {

@@ -65,10 +65,7 @@ static void submit(request_t *request)
     note_change();
 }
 
-static void submit_own(request_t chore)
-{
-    submit(memcpy(malloc(sizeof chore), &chore, sizeof chore));
-}
+static void submit_own(request_t item) { submit(memcpy(malloc(sizeof item), &item, sizeof item)); }
 
 /* A task may ask for it from inside the progress engine. */
 void start_link(avxplus_port_t *comm)
@@ -106,7 +103,8 @@ void open_comm(avxplus_port_t *comm, int id, const int *world_ranks, int size, b
     *comm = (avxplus_port_t){
         current_rank(), id,
         world_ranks,    {.topology = {.ranks = size}, .port = comm, .settings = world.settings},
-        FIRST_TAG,      NULL};
+        FIRST_TAG,      NULL,
+        knows_nodes};
     comm->serials = make_serials(comm);
     uint64_t *nodes = malloc((size_t) size * sizeof *nodes);
     for (int rank = 0; rank < size; rank++) {
@@ -131,16 +129,16 @@ void prepare_request(request_t *request, avxplus_port_t *comm, avxplus_form_t fo
 {
     avxplus_task_t *task = &request->task;
     avxplus_comm_t *engine = &comm->engine;
-    avxplus_question_t question = {&task->job, task->reducer, form, deterministic, true};
+    avxplus_question_t question = {&task->args, task->reducer, form, deterministic, true};
     avxplus_choose(&question, &engine->topology, &engine->settings, &task->choice);
-    task->is_early = avxplus_admit_call(engine, task->job.kind, form);
+    task->is_early = avxplus_admit_call(engine, task->args.kind, form);
     if (form == AVXPLUS_BLOCKING) {
         task->tag = BLOCKING_TAG;
-        task->receipt_tag = AVXPLUS_BLOCKING_RECEIPT_TAG;
+        task->ack_tag = AVXPLUS_BLOCKING_ACK_TAG;
         task->serials = comm->serials;
     } else {
         task->tag = comm->next_tag++;
-        task->receipt_tag = comm->next_tag++;
+        task->ack_tag = comm->next_tag++;
         task->serials = make_serials(comm);
     }
     task->channel =
@@ -159,10 +157,10 @@ void start_request(request_t *request)
         return;
     }
     avxplus_status_t status = AVXPLUS_AWAITS_RANK;
-    if (task->job.count * task->reducer->partial_size - 1 < task->choice.flat_bytes
+    if (task->args.count * task->reducer->partial_size - 1 < task->choice.flat_bytes
         && !task->refusal && !task->is_early
-        && avxplus_may_run_flat(task->channel->comm, task->reducer, &task->job)) {
-        status = avxplus_run_flat(task->channel->comm, task->reducer, &task->job, &task->posted);
+        && avxplus_may_run_flat(task->channel->comm, task->reducer, &task->args)) {
+        status = avxplus_run_flat(task->channel->comm, task->reducer, &task->args, &task->posted);
         task->shared = true;
     }
     if (avxplus_waits(status)) {

@@ -55,14 +55,14 @@ static void *map(size_t bytes, int sharing)
 void *zeroed(size_t bytes) { return map(bytes, MAP_PRIVATE); }
 void *shared_with_child(size_t bytes) { return map(bytes, MAP_SHARED); }
 
-bool in_child(void (*job)(void *), void *argument)
+bool in_child(void (*body)(void *), void *argument)
 {
     int status = 1;
     fflush(stdout);
     pid_t child = fork();
     if (child == 0) {
         alarm(SECONDS_FOR_A_WORLD);
-        job(argument);
+        body(argument);
         exit(0);
     }
     waitpid(child, &status, 0);

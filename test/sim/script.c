@@ -195,7 +195,7 @@ void set_conditions(uint64_t seed, bool hard)
     size_t odd_one_in = (size_t) world.size * 4;
     world.seed = mix(seed, 0);
     world.preemption = (unsigned) ONE_OF(state, 2, 8, 64) * (world.size > 64 ? 8 : 1);
-    avxplus_ports.taking_lines_pays = draw(state, 4);
+    avxplus_ports.dirtying_lines_pays = draw(state, 4);
     world.eager_bytes = ONE_OF(state, 0, 4096, 65536);
     world.overtakes = draw(state, 2);
     for (int i = 0; i < world.size; i++) {

@@ -9,6 +9,7 @@
 #endif
 
 #include "ompi/avxplus/core/engine.h"
+#include "ompi/avxplus/core/run/flat.h"
 
 #define COUNT_OF(array) ((int) (sizeof(array) / sizeof *(array)))
 
@@ -28,7 +29,7 @@ typedef struct {
 
     /* ports.c's */
     char *segment, *arena; /* the arena stands for MPIX_Alloc_shared's memory */
-    bool *reserved_pages, *friends, *addressees;
+    bool *reserved_pages, *confirmed_peers, *addressees;
     pthread_mutex_t heap_lock, inbox_lock;
     struct transfer *arrived, *expected;
     long messages_out, bytes_out; /* to other nodes */
@@ -50,7 +51,8 @@ struct avxplus_port {
     const int *world_ranks;
     avxplus_comm_t engine;
     int next_tag;
-    uint32_t (*serials)[2]; /* of the blocking calls */
+    avxplus_serials_t *serials; /* of the blocking calls */
+    bool knows_nodes;
 };
 
 typedef struct {
@@ -63,6 +65,7 @@ typedef struct {
     unsigned preemption; /* a rank loses its turn at one in so many shared accesses; 0 for never */
     size_t eager_bytes;  /* a longer send ends only once it is received */
     bool overtakes;      /* messages of one sender and label arrive in any order */
+    bool checks_plans;   /* before they run; with plan_check.c */
     bool moves_no_data;  /* in messages past their heads, so that counting is quick */
     avxplus_settings_t settings;
     /* If set, these are told of each access to a segment, and of each look that was in vain. */
@@ -87,7 +90,7 @@ static inline unsigned draw(uint64_t *state, size_t limit)
 }
 
 /* scheduler.c. A world runs once, in a process of its own: in_child gives whether that passed. */
-bool in_child(void (*job)(void *), void *argument);
+bool in_child(void (*body)(void *), void *argument);
 void *shared_with_child(size_t bytes);
 void run_world(void (*program)(rank_t *));
 rank_t *current_rank(void);
@@ -104,6 +107,9 @@ void open_ports(void);
 void deliver_messages(rank_t *rank);
 bool is_in_own_arena(const void *buffer);
 bool is_in_a_peer(const void *address);
+
+/* plan_check.c. It looks at all ranks' plans for a key, the first time that any rank asks. */
+void check_plan(avxplus_port_t *comm, const avxplus_plan_key_t *key);
 
 /* requests.c does for the core what ompi/avxplus/host does. */
 typedef struct request {

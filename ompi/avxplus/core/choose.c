@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "ompi/avxplus/core/plans/plan.h"
+
 /* Between nodes, the cheapest of these serves. */
 static const avxplus_algorithm_t *const algorithms[] = {
     &avxplus_doubling, &avxplus_tree,      &avxplus_direct,    &avxplus_direct_blocks,
@@ -44,21 +46,22 @@ enum { ALGORITHM_COUNT = sizeof algorithms / sizeof(void *) };
 
 bool avxplus_is_algorithm(const char *name)
 {
-    bool found = false;
     for (int i = 0; i < ALGORITHM_COUNT; i++) {
-        found = found || strcmp(algorithms[i]->name, name) == 0;
+        if (strcmp(algorithms[i]->name, name) == 0) {
+            return true;
+        }
     }
-    return found;
+    return false;
 }
 
 static size_t bytes_of(const avxplus_question_t *call)
 {
-    return call->job->count * call->reducer->size;
+    return call->args->count * call->reducer->size;
 }
 
 static size_t partial_bytes_of(const avxplus_question_t *call)
 {
-    return call->job->count * call->reducer->partial_size;
+    return call->args->count * call->reducer->partial_size;
 }
 
 static int clamp(size_t wanted, int most)
@@ -67,34 +70,51 @@ static int clamp(size_t wanted, int most)
 }
 
 /* The longest vector that goes whole; between nodes, the longest that can. */
-static size_t whole_limit(const avxplus_question_t *call, const avxplus_topology_t *t,
+static size_t whole_limit(const avxplus_question_t *call, const avxplus_topology_t *topology,
                           const avxplus_settings_t *settings)
 {
-    if (!call->reducer->kernel) {
-        return t->nodes > 1 ? MESSAGE_BYTES : FIXED_BYTES;
+    avxplus_kind_t kind = call->args->kind;
+    bool hears_all = avxplus_hears_all(kind);
+    if (!call->reducer->kernel && topology->nodes > 1) {
+        return MESSAGE_BYTES;
     }
-    bool hears_all = avxplus_hears_all(call->job->kind);
-    unsigned read = hears_all ? ALL_READ_BYTES : FEW_READ_BYTES;
-    /* A rank that only gives can then leave at once, while the other combines. */
-    bool only_gives =
-        !hears_all && call->job->kind != AVXPLUS_SCAN && call->form == AVXPLUS_BLOCKING;
-    return settings->whole_bytes             ? settings->whole_bytes
-           : t->nodes > 1 || t->remote_ranks ? MESSAGE_BYTES
-           : t->ranks <= 2                   ? (only_gives ? AVXPLUS_MOST_WHOLE_BYTES : PAIR_BYTES)
-           : t->ranks <= AVXPLUS_GROUP_SIZE
-               ? avxplus_smaller(PAIR_BYTES, read / (unsigned) t->ranks)
-           : hears_all ? NODE_BYTES
-                       : FEW_READ_BYTES / AVXPLUS_GROUP_SIZE;
+    if (!call->reducer->kernel) {
+        return FIXED_BYTES;
+    }
+    if (settings->whole_bytes) {
+        return settings->whole_bytes;
+    }
+    if (topology->nodes > 1 || topology->remote_ranks) {
+        return MESSAGE_BYTES;
+    }
+    if (topology->ranks <= 2) {
+        /* A rank that only sends can leave at once, while the other combines. */
+        bool one_only_sends = !hears_all && kind != AVXPLUS_SCAN && call->form == AVXPLUS_BLOCKING;
+        return one_only_sends ? AVXPLUS_MOST_WHOLE_BYTES : PAIR_BYTES;
+    }
+    if (topology->ranks <= AVXPLUS_GROUP_SIZE) {
+        /* A receiver reads every rank's vector. */
+        size_t most_read = hears_all ? ALL_READ_BYTES : FEW_READ_BYTES;
+        return avxplus_smaller(PAIR_BYTES, most_read / (size_t) topology->ranks);
+    }
+    if (hears_all) {
+        return NODE_BYTES;
+    }
+    /* A receiver reads one group's vectors. */
+    return FEW_READ_BYTES / AVXPLUS_GROUP_SIZE;
 }
 
+/* Of the call's rules that reach `bytes` or beyond, the one that starts lowest. */
 static const avxplus_rule_t *first_rule_from(const avxplus_question_t *call, size_t bytes,
                                              const avxplus_settings_t *settings)
 {
     const avxplus_rule_t *first = NULL;
     for (int i = 0; i < settings->rule_count; i++) {
         const avxplus_rule_t *rule = &settings->rules[i];
-        if (rule->kind == call->job->kind && rule->form == call->form && bytes <= rule->to
-            && (!first || rule->from < first->from)) {
+        if (rule->kind != call->args->kind || rule->form != call->form || rule->to < bytes) {
+            continue;
+        }
+        if (!first || rule->from < first->from) {
             first = rule;
         }
     }
@@ -102,36 +122,53 @@ static const avxplus_rule_t *first_rule_from(const avxplus_question_t *call, siz
 }
 
 /* Two ranks have only one order, so the host can serve them wherever its way is the quicker. */
-static bool is_pair(const avxplus_topology_t *t) { return t->ranks == 2 && t->nodes == 1; }
-
-static avxplus_reason_t reason_for_all(avxplus_kind_t kind, avxplus_form_t form,
-                                       const avxplus_topology_t *t,
-                                       const avxplus_settings_t *settings)
+static bool is_pair(const avxplus_topology_t *topology)
 {
-    return avxplus_declines_all(settings) || form != AVXPLUS_BLOCKING ? settings->obstacle
-           : settings->pinned_kinds >> kind & 1                       ? AVXPLUS_PINNED
-           : settings->is_unshared && is_pair(t)                      ? AVXPLUS_NO_SHARED_MEMORY
-                                                                      : AVXPLUS_OURS;
+    return topology->ranks == 2 && topology->nodes == 1;
 }
 
-unsigned avxplus_declined_calls(const avxplus_topology_t *t, const avxplus_settings_t *settings)
+avxplus_reason_t avxplus_reason_to_decline(avxplus_kind_t kind, avxplus_form_t form,
+                                           const avxplus_topology_t *topology,
+                                           const avxplus_settings_t *settings)
+{
+    if (avxplus_declines_all(settings)) {
+        return settings->obstacle;
+    }
+    if (form != AVXPLUS_BLOCKING) {
+        return AVXPLUS_OURS;
+    }
+    if (settings->pinned_kinds & (1U << kind)) {
+        return AVXPLUS_PINNED;
+    }
+    if (settings->is_unshared && is_pair(topology)) {
+        return AVXPLUS_NO_SHARED_MEMORY;
+    }
+    return AVXPLUS_OURS;
+}
+
+unsigned avxplus_declined_calls(const avxplus_topology_t *topology,
+                                const avxplus_settings_t *settings)
 {
     unsigned calls = 0;
     for (avxplus_form_t form = 0; form < AVXPLUS_FORM_COUNT; form++) {
         for (avxplus_kind_t kind = 0; kind < AVXPLUS_KIND_COUNT; kind++) {
-            calls |= reason_for_all(kind, form, t, settings) ? avxplus_bit_of(kind, form) : 0;
+            if (avxplus_reason_to_decline(kind, form, topology, settings) != AVXPLUS_OURS) {
+                calls |= avxplus_bit_of(kind, form);
+            }
         }
     }
     return calls;
 }
 
-static avxplus_reason_t reason_for(const avxplus_question_t *call, const avxplus_topology_t *t,
+static avxplus_reason_t reason_for(const avxplus_question_t *call,
+                                   const avxplus_topology_t *topology,
                                    const avxplus_settings_t *settings)
 {
-    if (call->only_ours || (call->deterministic && t->ranks + t->remote_ranks > 1)) {
+    if (call->only_ours || (call->deterministic && topology->ranks + topology->remote_ranks > 1)) {
         return AVXPLUS_OURS;
     }
-    avxplus_reason_t reason = reason_for_all(call->job->kind, call->form, t, settings);
+    avxplus_reason_t reason =
+        avxplus_reason_to_decline(call->args->kind, call->form, topology, settings);
     if (reason) {
         return reason;
     }
@@ -139,238 +176,365 @@ static avxplus_reason_t reason_for(const avxplus_question_t *call, const avxplus
         return AVXPLUS_LONG_USER_VECTOR;
     }
     const avxplus_rule_t *rule = first_rule_from(call, bytes_of(call), settings);
-    return rule && rule->from <= bytes_of(call) ? AVXPLUS_TUNED_AWAY : AVXPLUS_OURS;
+    if (rule && rule->from <= bytes_of(call)) {
+        return AVXPLUS_TUNED_AWAY;
+    }
+    return AVXPLUS_OURS;
 }
 
 static const avxplus_algorithm_t *short_algorithm(avxplus_kind_t kind)
 {
-    return avxplus_scans(kind)      ? &avxplus_hypercube
-           : kind == AVXPLUS_REDUCE ? &avxplus_tree
-                                    : &avxplus_doubling;
+    if (avxplus_scans(kind)) {
+        return &avxplus_hypercube;
+    }
+    if (kind == AVXPLUS_REDUCE) {
+        return &avxplus_tree;
+    }
+    return &avxplus_doubling;
 }
 
-static bool has_even_blocks(const avxplus_question_t *call, const avxplus_topology_t *t)
+static bool has_even_blocks(const avxplus_question_t *call, const avxplus_topology_t *topology)
 {
-    return avxplus_scatters(call->job->kind)
-           && avxplus_longest_window(call->job, t->ranks)
-                  <= 2 * call->job->count / (size_t) t->ranks + 1;
+    return avxplus_scatters(call->args->kind)
+           && avxplus_longest_window(call->args, topology->ranks)
+                  <= 2 * call->args->count / (size_t) topology->ranks + 1;
 }
 
-static void choose_on_node(const avxplus_question_t *call, const avxplus_topology_t *t,
+static int stripes_on_node(const avxplus_question_t *call, const avxplus_topology_t *topology)
+{
+    if (avxplus_is_flat(topology)) {
+        return clamp(avxplus_larger(call->args->count, bytes_of(call) / LONG_STRIPE_BYTES),
+                     topology->ranks);
+    }
+    size_t worthwhile = avxplus_smaller(bytes_of(call) / NODE_STRIPE_BYTES, AVXPLUS_GROUP_SIZE);
+    return clamp(avxplus_larger(worthwhile, bytes_of(call) / LONG_STRIPE_BYTES), topology->ranks);
+}
+
+static void choose_on_node(const avxplus_question_t *call, const avxplus_topology_t *topology,
                            avxplus_choice_t *choice)
 {
-    avxplus_kind_t kind = call->job->kind;
-    avxplus_plan_key_t *key = &choice->slicing;
-    size_t bytes = bytes_of(call), worthwhile = bytes / NODE_STRIPE_BYTES;
-    bool flat = avxplus_is_flat(t), one_way = t->ranks == 2 && !avxplus_hears_all(kind);
-    key->fixed = key->fixed || flat;
-    key->by_rank = avxplus_scans(kind);
-    key->algorithm = key->by_rank ? &avxplus_hypercube : &avxplus_groups;
-    if (avxplus_scans(kind) || one_way) {
-        key->stripes = 1;
-        key->pairwise = !key->by_rank;
-    } else if (has_even_blocks(call, t) && (flat || worthwhile >= (size_t) t->ranks)) {
-        key->stripes = t->ranks;
-        key->algorithm = &avxplus_direct_blocks;
-    } else {
-        size_t stripes = flat ? call->job->count : avxplus_smaller(worthwhile, AVXPLUS_GROUP_SIZE);
-        key->stripes = clamp(avxplus_larger(stripes, bytes / LONG_STRIPE_BYTES), t->ranks);
+    avxplus_kind_t kind = call->args->kind;
+    avxplus_plan_key_t *key = &choice->sliced_key;
+    bool is_flat = avxplus_is_flat(topology);
+    bool blocks_are_long = bytes_of(call) / NODE_STRIPE_BYTES >= (size_t) topology->ranks;
+    if (is_flat) {
+        key->fixed = true;
     }
-    choice->piece_bytes =
-        key->stripes <= 2 ? PAIR_PIECE_BYTES : NODE_ROUND_BYTES / (size_t) key->stripes;
+    if (avxplus_scans(kind)) {
+        key->algorithm = &avxplus_hypercube;
+        key->by_rank = true;
+        key->stripes = 1;
+    } else if (topology->ranks == 2 && kind == AVXPLUS_REDUCE) {
+        key->algorithm = &avxplus_groups;
+        key->pairwise = true;
+        key->stripes = 1;
+    } else if (has_even_blocks(call, topology) && (is_flat || blocks_are_long)) {
+        key->algorithm = &avxplus_direct_blocks;
+        key->stripes = topology->ranks;
+    } else {
+        key->algorithm = &avxplus_groups;
+        key->stripes = stripes_on_node(call, topology);
+    }
+    choice->piece_bytes = PAIR_PIECE_BYTES;
+    if (key->stripes > 2) {
+        choice->piece_bytes = NODE_ROUND_BYTES / (size_t) key->stripes;
+    }
 }
 
-static avxplus_shape_t shape_of(const avxplus_question_t *call, const avxplus_topology_t *t,
+static avxplus_shape_t shape_of(const avxplus_question_t *call, const avxplus_topology_t *topology,
                                 const avxplus_plan_key_t *key)
 {
-    return (avxplus_shape_t){.kind = key->kind,
-                             .players = key->by_rank ? t->ranks : t->nodes,
+    avxplus_shape_t shape = {.kind = key->kind,
+                             .participants = topology->nodes,
                              .by_rank = key->by_rank,
                              .whole = !key->stripes,
                              .fixed = key->fixed,
-                             .even_blocks = has_even_blocks(call, t),
+                             .even_blocks = has_even_blocks(call, topology),
                              .bytes = (double) partial_bytes_of(call),
                              .rounds = 1,
-                             .most_members = t->most_members,
-                             .node_partials = key->by_rank ? t->most_members
-                                              : key->fixed ? t->most_in_a_node
-                                                           : 1,
-                             .team_partials = key->by_rank ? t->most_members
-                                              : key->fixed ? t->most_in_nodes
-                                                           : 1};
+                             .most_members = topology->most_members,
+                             .participants_on_node = 1,
+                             .node_partials = 1,
+                             .team_partials = 1};
+    if (key->by_rank) {
+        shape.participants = topology->ranks;
+        shape.participants_on_node = topology->most_members;
+        shape.node_partials = topology->most_members;
+        shape.team_partials = topology->most_members;
+    } else if (key->fixed) {
+        shape.node_partials = topology->most_in_a_node;
+        shape.team_partials = topology->most_in_nodes;
+    }
+    return shape;
 }
 
-/* Sets the key's stripes, and returns the length of a piece. */
-static size_t cut_for_network(const avxplus_question_t *call, const avxplus_topology_t *t,
+static int stripes_across_nodes(const avxplus_question_t *call, const avxplus_topology_t *topology,
+                                const avxplus_plan_key_t *key, size_t slices_in_stripe)
+{
+    if (key->by_rank || avxplus_scans(key->kind)) {
+        return 1;
+    }
+    if (key->algorithm->by_block) {
+        return topology->most_members;
+    }
+    size_t round_bytes = avxplus_smaller(bytes_of(call), NETWORK_ROUND_BYTES);
+    return clamp(round_bytes / slices_in_stripe / NETWORK_SLICE_BYTES, topology->most_members);
+}
+
+/* Sets the key's stripes and the shape's rounds, and returns the length of a piece. */
+static size_t cut_for_network(const avxplus_question_t *call, const avxplus_topology_t *topology,
                               avxplus_plan_key_t *key, avxplus_shape_t *shape)
 {
-    const avxplus_algorithm_t *algorithm = key->algorithm;
-    size_t slices = algorithm->slices ? (size_t) algorithm->slices(key->kind, shape->players) : 1;
-    size_t bytes = bytes_of(call);
-    size_t worthwhile = avxplus_smaller(bytes, NETWORK_ROUND_BYTES) / slices / NETWORK_SLICE_BYTES;
-    key->stripes = key->by_rank || avxplus_scans(key->kind) ? 1
-                   : algorithm->by_block                    ? t->most_members
-                                                            : clamp(worthwhile, t->most_members);
-    slices *= (size_t) key->stripes;
-    size_t slice = bytes / slices + 1, piece = MESSAGE_BYTES;
-    if (key->kind == AVXPLUS_REDUCE && algorithm->slices) {
-        size_t rounds = (size_t) clamp(slice / LEAST_MESSAGE_BYTES, REDUCE_ROUNDS);
-        piece = avxplus_smaller(piece, slice / rounds + 2 * (size_t) AVXPLUS_LINE);
+    size_t slices_in_stripe = (size_t) avxplus_slices_in_stripe(key, shape->participants);
+    key->stripes = stripes_across_nodes(call, topology, key, slices_in_stripe);
+    size_t slices = slices_in_stripe * (size_t) key->stripes;
+    size_t slice_bytes = bytes_of(call) / slices + 1;
+    size_t piece_bytes = MESSAGE_BYTES;
+    if (key->kind == AVXPLUS_REDUCE && key->algorithm->slices) {
+        size_t rounds = (size_t) clamp(slice_bytes / LEAST_MESSAGE_BYTES, REDUCE_ROUNDS);
+        piece_bytes =
+            avxplus_smaller(piece_bytes, slice_bytes / rounds + 2 * (size_t) AVXPLUS_LINE);
     }
-    if (call->form != AVXPLUS_BLOCKING && bytes > NETWORK_ROUND_BYTES) {
-        piece = avxplus_larger(piece, POLLED_ROUND_BYTES / slices);
+    if (call->form != AVXPLUS_BLOCKING && bytes_of(call) > NETWORK_ROUND_BYTES) {
+        piece_bytes = avxplus_larger(piece_bytes, POLLED_ROUND_BYTES / slices);
     }
-    piece = avxplus_larger(NODE_STRIPE_BYTES, avxplus_smaller(piece, NETWORK_ROUND_BYTES / slices));
-    shape->rounds = (double) avxplus_divide_up(slice, piece);
-    return piece;
+    piece_bytes = avxplus_smaller(piece_bytes, NETWORK_ROUND_BYTES / slices);
+    piece_bytes = avxplus_larger(piece_bytes, NODE_STRIPE_BYTES);
+    shape->rounds = (double) avxplus_divide_up(slice_bytes, piece_bytes);
+    return piece_bytes;
+}
+
+/* One way to slice a call between nodes. */
+typedef struct {
+    avxplus_plan_key_t key;
+    size_t piece_bytes;
+    double cost;
+    bool is_forced; /* the user has named its algorithm, and that suits the call */
+} candidate_t;
+
+static candidate_t make_candidate(const avxplus_question_t *call,
+                                  const avxplus_topology_t *topology,
+                                  const avxplus_settings_t *settings, avxplus_plan_key_t key)
+{
+    candidate_t candidate = {.key = key};
+    avxplus_shape_t shape = shape_of(call, topology, &key);
+    shape.whole = false;
+    candidate.piece_bytes = cut_for_network(call, topology, &candidate.key, &shape);
+    candidate.cost = key.algorithm->cost(&shape);
+    bool is_named = settings->algorithm && strcmp(key.algorithm->name, settings->algorithm) == 0;
+    candidate.is_forced = is_named && candidate.cost < INFINITY;
+    return candidate;
+}
+
+static bool is_better(const candidate_t *candidate, const candidate_t *best)
+{
+    if (candidate->is_forced != best->is_forced) {
+        return candidate->is_forced;
+    }
+    return candidate->cost < best->cost;
+}
+
+static void keep_better(candidate_t *best, candidate_t candidate)
+{
+    if (is_better(&candidate, best)) {
+        *best = candidate;
+    }
 }
 
 /* Returns the cost. */
-static double choose_across_nodes(const avxplus_question_t *call, const avxplus_topology_t *t,
-                                  const avxplus_settings_t *settings, avxplus_choice_t *choice)
+static candidate_t choose_across_nodes(const avxplus_question_t *call,
+                                       const avxplus_topology_t *topology,
+                                       const avxplus_settings_t *settings, avxplus_plan_key_t key)
 {
-    avxplus_plan_key_t key = choice->slicing;
-    double least = INFINITY;
-    /* Ranks play for themselves only where nodes cannot combine much of the fixed tree. */
-    bool may_play_by_rank = avxplus_scans(key.kind) || (key.fixed && t->most_in_nodes > 1);
-    for (int i = 0; i < 2 * ALGORITHM_COUNT; i++) {
-        key.algorithm = algorithms[i / 2];
-        key.by_rank = i % 2;
-        if (key.by_rank && !may_play_by_rank) {
-            continue;
-        }
-        key.stripes = 1;
-        avxplus_shape_t shape = shape_of(call, t, &key);
-        size_t piece = cut_for_network(call, t, &key, &shape);
-        double cost = key.algorithm->cost(&shape);
-        bool is_named =
-            settings->algorithm && strcmp(key.algorithm->name, settings->algorithm) == 0;
-        cost = is_named && cost < INFINITY ? -1 / cost : cost;
-        if (cost < least) {
-            least = cost;
-            choice->slicing = key;
-            choice->piece_bytes = piece;
+    /* Ranks take part one by one only where nodes cannot combine much of the fixed tree. */
+    bool may_go_by_rank = avxplus_scans(key.kind) || (key.fixed && topology->most_in_nodes > 1);
+    candidate_t best = {.cost = INFINITY};
+    for (int i = 0; i < ALGORITHM_COUNT; i++) {
+        key.algorithm = algorithms[i];
+        key.by_rank = false;
+        keep_better(&best, make_candidate(call, topology, settings, key));
+        if (may_go_by_rank) {
+            key.by_rank = true;
+            keep_better(&best, make_candidate(call, topology, settings, key));
         }
     }
-    return least;
+    assert(best.cost < INFINITY);
+    return best;
 }
 
-/* Between nodes, one message of an opening may carry several partial results. */
-static size_t longest_message(const avxplus_question_t *call, const avxplus_topology_t *t,
-                              const avxplus_plan_key_t *opening)
+/* Between nodes, one message of the whole plan may carry several partial results. */
+static size_t longest_message(const avxplus_question_t *call, const avxplus_topology_t *topology,
+                              const avxplus_plan_key_t *whole_key)
 {
-    int partials = opening->fixed && !opening->by_rank ? t->most_in_nodes : 1;
-    return partial_bytes_of(call) * (size_t) partials;
+    if (whole_key->fixed && !whole_key->by_rank) {
+        return partial_bytes_of(call) * (size_t) topology->most_in_nodes;
+    }
+    return partial_bytes_of(call);
 }
 
-/* A sliced call first takes the short one's way with no data, and a verdict's way back. */
-static bool goes_whole_across_nodes(const avxplus_question_t *call, const avxplus_topology_t *t,
+/* If the answer is no, the choice has its sliced plan. */
+static bool goes_whole_across_nodes(const avxplus_question_t *call,
+                                    const avxplus_topology_t *topology,
                                     const avxplus_settings_t *settings, avxplus_choice_t *choice)
 {
-    const avxplus_plan_key_t *key = &choice->opening;
-    avxplus_shape_t shape = shape_of(call, t, key);
-    bool fits = longest_message(call, t, key) <= choice->room;
-    if (fits
-        && (settings->whole_bytes || shape.bytes * shape.team_partials <= AVXPLUS_LEAST_MESSAGE)) {
+    const avxplus_plan_key_t *key = &choice->whole_key;
+    avxplus_shape_t shape = shape_of(call, topology, key);
+    bool fits = longest_message(call, topology, key) <= choice->room;
+    bool is_tiny = shape.bytes * shape.team_partials <= AVXPLUS_LEAST_MESSAGE;
+    if (fits && (settings->whole_bytes || is_tiny)) {
         return true;
     }
-    double whole = key->algorithm->cost(&shape),
-           slicing = choose_across_nodes(call, t, settings, choice);
+    candidate_t sliced = choose_across_nodes(call, topology, settings, choice->sliced_key);
+    choice->sliced_key = sliced.key;
+    choice->piece_bytes = sliced.piece_bytes;
+    if (!fits) {
+        return false;
+    }
+    double whole_cost = key->algorithm->cost(&shape);
+    /* A sliced call first follows the whole plan with no data. If it is one-way, a reply then
+     * comes back the same way. */
     shape.bytes = 0;
-    return fits
-           && whole <= slicing
-                           + (avxplus_hears_all(key->kind) ? 1 : 2) * key->algorithm->cost(&shape);
+    double headers_cost = key->algorithm->cost(&shape);
+    if (!avxplus_hears_all(key->kind)) {
+        headers_cost *= 2;
+    }
+    /* A forced algorithm counts as free, but its headers do not. */
+    if (sliced.is_forced) {
+        return whole_cost < headers_cost;
+    }
+    return whole_cost <= sliced.cost + headers_cost;
 }
 
-/* Whatever the count, it takes the same way, so that ranks which disagree on that find out. */
-static void choose_opening(const avxplus_question_t *call, const avxplus_topology_t *t,
-                           avxplus_plan_key_t *key)
+static bool combines_pairwise(const avxplus_question_t *call, const avxplus_topology_t *topology)
 {
-    bool scans = avxplus_scans(key->kind), flat = avxplus_is_flat(t);
-    key->kind = avxplus_scatters(key->kind) ? AVXPLUS_ALLREDUCE : key->kind;
+    if (call->reducer->kernel || topology->most_members <= FLAT_USER_RANKS
+        || avxplus_scans(call->args->kind)) {
+        return false;
+    }
     /* A short call that does not block must not depend on another rank's combining. */
-    key->pairwise = t->remote_ranks
-                    || (!call->reducer->kernel && t->most_members > FLAT_USER_RANKS && !scans
-                        && (call->form == AVXPLUS_BLOCKING || !flat));
-    key->by_rank = t->remote_ranks || scans || (t->ranks > 1 && flat && !key->pairwise);
-    key->fixed = key->fixed || t->nodes == 1 || key->by_rank;
-    key->algorithm = t->remote_ranks                ? &avxplus_across
-                     : key->by_rank || t->nodes > 1 ? short_algorithm(key->kind)
-                                                    : &avxplus_groups;
+    return call->form == AVXPLUS_BLOCKING || !avxplus_is_flat(topology);
+}
+
+/* The whole plan takes one way whatever the count, so that ranks with different counts find out. */
+static void choose_whole_plan(const avxplus_question_t *call, const avxplus_topology_t *topology,
+                              avxplus_plan_key_t *key)
+{
+    if (avxplus_scatters(key->kind)) {
+        key->kind = AVXPLUS_ALLREDUCE;
+    }
+    if (topology->remote_ranks) {
+        key->algorithm = &avxplus_across;
+        key->pairwise = true;
+        key->by_rank = true;
+        key->fixed = true;
+        return;
+    }
+    key->pairwise = combines_pairwise(call, topology);
+    bool all_read_all = topology->ranks > 1 && avxplus_is_flat(topology) && !key->pairwise;
+    key->by_rank = avxplus_scans(key->kind) || all_read_all;
+    if (key->by_rank || topology->nodes == 1) {
+        key->fixed = true;
+    }
+    if (key->by_rank || topology->nodes > 1) {
+        key->algorithm = short_algorithm(key->kind);
+    } else {
+        key->algorithm = &avxplus_groups;
+    }
 }
 
 /* The most that avxplus_run_flat may take of calls like this one. */
-static size_t flat_limit(const avxplus_question_t *call, const avxplus_topology_t *t,
+static size_t flat_limit(const avxplus_question_t *call, const avxplus_topology_t *topology,
                          const avxplus_settings_t *settings, const avxplus_choice_t *choice)
 {
-    const avxplus_rule_t *rule = first_rule_from(call, 1, settings);
-    /* What the op alone makes ours, another op would not. */
-    if (call->form != AVXPLUS_BLOCKING || !avxplus_is_flat(t) || !choice->opening.by_rank
-        || reason_for_all(call->job->kind, call->form, t, settings)) {
+    if (call->form != AVXPLUS_BLOCKING || !avxplus_is_flat(topology)
+        || !choice->whole_key.by_rank) {
         return 0;
     }
-    return rule ? avxplus_smaller(choice->room, rule->from ? rule->from - 1 : 0) : choice->room;
+    /* The limit serves later calls with other ops. If this call is ours only because of its op,
+     * those calls are the host's. */
+    if (avxplus_reason_to_decline(call->args->kind, call->form, topology, settings)
+        != AVXPLUS_OURS) {
+        return 0;
+    }
+    const avxplus_rule_t *rule = first_rule_from(call, 1, settings);
+    if (!rule) {
+        return choice->room;
+    }
+    if (rule->from == 0) {
+        return 0;
+    }
+    return avxplus_smaller(choice->room, rule->from - 1);
 }
 
-void avxplus_choose(const avxplus_question_t *call, const avxplus_topology_t *t,
+static bool follows_fixed_tree(const avxplus_question_t *call, const avxplus_topology_t *topology)
+{
+    /* A scan can join nodes' totals only if each node's ranks are consecutive. */
+    bool scans_mixed_nodes = avxplus_scans(call->args->kind) && !topology->in_blocks;
+    return call->deterministic || bytes_of(call) <= FIXED_BYTES || scans_mixed_nodes;
+}
+
+void avxplus_choose(const avxplus_question_t *call, const avxplus_topology_t *topology,
                     const avxplus_settings_t *settings, avxplus_choice_t *choice)
 {
-    const avxplus_job_t *job = call->job;
-    choice->room = whole_limit(call, t, settings);
-    choice->reason = reason_for(call, t, settings);
+    choice->room = whole_limit(call, topology, settings);
+    choice->reason = reason_for(call, topology, settings);
     choice->flat_bytes = 0;
     if (choice->reason != AVXPLUS_OURS) {
         return;
     }
-    choice->opening = choice->slicing =
-        (avxplus_plan_key_t){.kind = job->kind,
-                             .root = job->kind == AVXPLUS_REDUCE ? job->root : 0,
-                             .fixed = call->deterministic || bytes_of(call) <= FIXED_BYTES
-                                      || (avxplus_scans(job->kind) && !t->in_blocks),
-                             .shared = true};
-    choose_opening(call, t, &choice->opening);
-    choice->flat_bytes = flat_limit(call, t, settings, choice);
+    assert(topology->nodes > 0);
+    avxplus_plan_key_t key = {
+        .kind = call->args->kind, .fixed = follows_fixed_tree(call, topology), .shared = true};
+    if (key.kind == AVXPLUS_REDUCE) {
+        key.root = call->args->root;
+    }
+    choice->whole_key = key;
+    choice->sliced_key = key;
+    choose_whole_plan(call, topology, &choice->whole_key);
+    choice->flat_bytes = flat_limit(call, topology, settings, choice);
+
     if (!call->reducer->kernel) {
         choice->is_long = bytes_of(call) > FIXED_BYTES
-                          || longest_message(call, t, &choice->opening) > choice->room;
-    } else if (t->nodes > 1 && !t->remote_ranks) {
-        choice->is_long = !goes_whole_across_nodes(call, t, settings, choice);
+                          || longest_message(call, topology, &choice->whole_key) > choice->room;
+    } else if (topology->nodes > 1 && !topology->remote_ranks) {
+        choice->is_long = !goes_whole_across_nodes(call, topology, settings, choice);
     } else {
         choice->is_long = partial_bytes_of(call) > choice->room;
     }
+
     if (!choice->is_long || !call->reducer->kernel) {
-        choice->slicing.stripes = 0;
-    } else if (t->remote_ranks) {
-        choice->slicing = choice->opening;
-        choice->slicing.stripes = 1;
+        choice->sliced_key.stripes = 0;
+    } else if (topology->remote_ranks) {
+        choice->sliced_key = choice->whole_key;
+        choice->sliced_key.stripes = 1;
         choice->piece_bytes = MESSAGE_BYTES;
-    } else if (t->nodes == 1) {
-        choose_on_node(call, t, choice);
+    } else if (topology->nodes == 1) {
+        choose_on_node(call, topology, choice);
     }
 }
 
-static bool is_one_node(const avxplus_topology_t *t)
+static bool is_one_node(const avxplus_topology_t *topology)
 {
-    return t->nodes == 1 && t->ranks > 1 && !t->remote_ranks;
+    return topology->nodes == 1 && topology->ranks > 1 && !topology->remote_ranks;
 }
 
-avxplus_plan_key_t avxplus_opening_by_messages(const avxplus_topology_t *t,
-                                               const avxplus_choice_t *choice)
+avxplus_plan_key_t avxplus_whole_key_by_messages(const avxplus_topology_t *topology,
+                                                 const avxplus_choice_t *choice)
 {
-    avxplus_plan_key_t key = choice->opening;
+    avxplus_plan_key_t key = choice->whole_key;
     key.shared = false;
-    if (is_one_node(t)) {
+    if (is_one_node(topology)) {
         key.by_rank = true;
         key.algorithm = short_algorithm(key.kind);
     }
     return key;
 }
 
-void avxplus_slice_by_messages(const avxplus_topology_t *t, avxplus_choice_t *choice)
+void avxplus_slice_by_messages(const avxplus_topology_t *topology, avxplus_choice_t *choice)
 {
-    choice->slicing.shared = false;
-    if (is_one_node(t)) {
+    choice->sliced_key.shared = false;
+    if (is_one_node(topology)) {
         choice->piece_bytes = avxplus_smaller(
-            NODE_MESSAGE_BYTES, NETWORK_ROUND_BYTES / 2 / (size_t) choice->slicing.stripes);
+            NODE_MESSAGE_BYTES, NETWORK_ROUND_BYTES / 2 / (size_t) choice->sliced_key.stripes);
     }
 }

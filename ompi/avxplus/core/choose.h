@@ -4,7 +4,9 @@
 #define AVXPLUS_CORE_CHOOSE_H
 
 #include "ompi/avxplus/common/reasons.h"
-#include "ompi/avxplus/core/plans/plan.h"
+#include "ompi/avxplus/core/plan_key.h"
+#include "ompi/avxplus/core/reducer.h"
+#include "ompi/avxplus/core/topology.h"
 
 /* Calls of this kind and form, from `from` to `to` bytes, are the host's. */
 typedef struct {
@@ -26,7 +28,7 @@ typedef struct {
 } avxplus_settings_t;
 
 typedef struct {
-    const avxplus_job_t *job;
+    const avxplus_args_t *args;
     const avxplus_reducer_t *reducer;
     avxplus_form_t form;
     bool deterministic; /* the result depends on the order, and the order is promised */
@@ -38,8 +40,8 @@ typedef struct {
     /* Every call follows the first plan. A long vector then follows the second, or goes uncut if it
      * is for a user's function. */
     bool is_long;
-    avxplus_plan_key_t opening, slicing;
-    size_t room;        /* the most data that a message of the opening can have, on any rank */
+    avxplus_plan_key_t whole_key, sliced_key;
+    size_t room;        /* the most data that a message of the whole plan can have, on any rank */
     size_t piece_bytes; /* of a slice */
     /* Blocking calls that differ only in their counts, up to this many bytes of partial results,
      * get this same answer, and can be left to avxplus_run_flat. */
@@ -52,8 +54,8 @@ void avxplus_choose(const avxplus_question_t *call, const avxplus_topology_t *to
 bool avxplus_is_algorithm(const char *name);
 
 /* For a node that has no shared memory. Neither changes a result. */
-avxplus_plan_key_t avxplus_opening_by_messages(const avxplus_topology_t *topology,
-                                               const avxplus_choice_t *choice);
+avxplus_plan_key_t avxplus_whole_key_by_messages(const avxplus_topology_t *topology,
+                                                 const avxplus_choice_t *choice);
 void avxplus_slice_by_messages(const avxplus_topology_t *topology, avxplus_choice_t *choice);
 
 /* Whether the chooser gives the host every call that asks for nothing of ours. */
@@ -62,7 +64,12 @@ static inline bool avxplus_declines_all(const avxplus_settings_t *settings)
     return settings->obstacle != AVXPLUS_OURS;
 }
 
-/* The same for each kind and form, as bits. */
+/* Why the host gets every such call of one kind and form; AVXPLUS_OURS if it does not. */
+avxplus_reason_t avxplus_reason_to_decline(avxplus_kind_t kind, avxplus_form_t form,
+                                           const avxplus_topology_t *topology,
+                                           const avxplus_settings_t *settings);
+
+/* The kinds and forms that have such a reason, as bits. */
 unsigned avxplus_declined_calls(const avxplus_topology_t *topology,
                                 const avxplus_settings_t *settings);
 

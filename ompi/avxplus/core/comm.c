@@ -10,19 +10,28 @@ enum {
 };
 
 void avxplus_open_comm(avxplus_comm_t *comm, const uint64_t *node_ids,
-                       avxplus_heap_t *(*heap)(void), avxplus_place_t place)
+                       avxplus_heap_t *(*get_heap)(void), avxplus_place_t place)
 {
+    assert(!comm->kept);
     avxplus_topology_t *topology = &comm->topology;
     avxplus_find_nodes(topology, node_ids);
-    bool links = topology->members > 1;
-    for (avxplus_form_t form = 0; form < AVXPLUS_PERSISTENT; form++) {
-        comm->channels[form] = avxplus_open_channel(comm, topology, links ? heap() : NULL, form);
+    bool needs_link = topology->members > 1;
+    avxplus_heap_t *heap = NULL;
+    if (needs_link) {
+        heap = get_heap();
     }
-    comm->link_is_started = !links;
-    if (links) {
+    comm->kept = avxplus_calloc(AVXPLUS_COMM_CHANNELS, sizeof *comm->kept);
+    for (avxplus_form_t form = 0; form < AVXPLUS_PERSISTENT; form++) {
+        comm->channels[form] = avxplus_open_channel(comm, topology, heap, form);
+    }
+    comm->link_is_started = !needs_link;
+    if (needs_link) {
         comm->link = avxplus_malloc(sizeof *comm->link);
         *comm->link = (avxplus_link_t){
-            comm->port, topology, {comm->channels[0], comm->channels[1]}, .place = place};
+            .port = comm->port,
+            .topology = topology,
+            .channels = {comm->channels[AVXPLUS_BLOCKING], comm->channels[AVXPLUS_NONBLOCKING]},
+            .place = place};
     }
 }
 
@@ -85,15 +94,18 @@ avxplus_status_t avxplus_link_comm(avxplus_comm_t *comm)
 
 void avxplus_close_comm(avxplus_comm_t *comm)
 {
-    for (int form = 0; form < AVXPLUS_LINK_CHANNELS; form++) {
-        if (comm->channels[form]) {
-            avxplus_close_channel(comm->channels[form]);
-        }
+    bool is_open = comm->kept != NULL;
+    if (!is_open) {
+        return;
+    }
+    for (int form = 0; form < AVXPLUS_COMM_CHANNELS; form++) {
+        avxplus_close_channel(comm->channels[form]);
+        comm->channels[form] = NULL;
         avxplus_forget_plans(&comm->kept[form].plans);
         avxplus_free(comm->kept[form].spare.block);
-        comm->channels[form] = NULL;
-        comm->kept[form] = (avxplus_kept_t){0};
     }
+    avxplus_free(comm->kept);
+    comm->kept = NULL;
     avxplus_free(comm->link);
     comm->link = NULL;
     avxplus_free_topology(&comm->topology);

@@ -26,9 +26,10 @@ static bool is_in_pool(const void *memory)
 
 static void join_free_chunks(chunk_t *chunk)
 {
-    for (chunk_t *next = chunk + chunk->units; is_in_pool(next) && !next->is_taken;
-         next = chunk + chunk->units) {
+    chunk_t *next = chunk + chunk->units;
+    while (is_in_pool(next) && !next->is_taken) {
         chunk->units += next->units;
+        next = chunk + chunk->units;
     }
 }
 
@@ -68,13 +69,20 @@ static void *take_from_pool(size_t bytes)
 void *avxplus_malloc(size_t bytes)
 {
     void *memory = malloc(bytes);
-    return memory ? memory : take_from_pool(bytes);
+    if (memory) {
+        return memory;
+    }
+    return take_from_pool(bytes);
 }
 
 void *avxplus_calloc(size_t count, size_t size)
 {
     void *memory = calloc(count, size);
-    return memory ? memory : memset(take_from_pool(count * size), 0, count * size);
+    if (!memory) {
+        memory = take_from_pool(count * size);
+        memset(memory, 0, count * size);
+    }
+    return memory;
 }
 
 void *avxplus_realloc(void *old, size_t old_bytes, size_t bytes)
@@ -93,8 +101,10 @@ void avxplus_free(void *memory)
         free(memory);
         return;
     }
+    chunk_t *chunk = (chunk_t *) memory - 1;
     pthread_mutex_lock(&pool_lock);
-    ((chunk_t *) memory - 1)->is_taken = false;
+    assert(chunk->is_taken);
+    chunk->is_taken = false;
     pthread_mutex_unlock(&pool_lock);
 }
 

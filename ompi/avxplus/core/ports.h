@@ -34,12 +34,13 @@ static inline bool avxplus_waits(avxplus_status_t status)
 /* One rank's end of a communicator. An intercommunicator's remote ranks follow its local ones. */
 typedef struct avxplus_port avxplus_port_t;
 struct avxplus_heap;
+struct avxplus_plan_key;
 
 /* A send or a receive under way. NULL is a finished one. */
 typedef void *avxplus_transfer_t;
 
 /* Tags of the engine's own, beside those of the calls. Open MPI uses none from -2 to -6. */
-enum { AVXPLUS_BLOCKING_RECEIPT_TAG = -3, AVXPLUS_FIRST_LINK_TAG = -6 /* and the next two */ };
+enum { AVXPLUS_BLOCKING_ACK_TAG = -3, AVXPLUS_FIRST_LINK_TAG = -6 /* and the next two */ };
 
 /* A message meets a receive with the same label. Those of one sender and label arrive in order,
  * unless the communicator lets messages overtake. There a serial tells them apart; else it is 0. */
@@ -48,12 +49,16 @@ typedef struct {
     uint32_t serial;
 } avxplus_label_t;
 
-/* Counts a channel, and each of its receipts that is still due. The last of them frees it. */
+/* Counts a channel, and each of its acks that is still due. The last of them frees it. */
 typedef struct {
     atomic_int holders;
-} avxplus_receipts_t;
+} avxplus_acks_t;
 
-void avxplus_drop_receipts(avxplus_receipts_t *receipts);
+void avxplus_drop_acks(avxplus_acks_t *acks);
+
+/* A segment's memory is reserved in steps of this. Where real pages are larger, reserving some of
+ * one gets all of it. */
+enum { AVXPLUS_PAGE = 4096 };
 
 /* Each process has one segment, which a peer attaches once. */
 typedef struct {
@@ -67,19 +72,20 @@ typedef struct {
                                 size_t room, avxplus_transfer_t *transfer);
     /* A message of fewer than `least` bytes means AVXPLUS_ABANDONED. */
     avxplus_status_t (*test)(avxplus_transfer_t *transfer, size_t least);
-    /* Sends an empty message, and calls avxplus_drop_receipts once that has been received. It needs
+    /* Sends an empty message, and calls avxplus_drop_acks once that has been received. It needs
      * no later call, since there may be none. */
-    void (*ask_receipt)(avxplus_port_t *port, int rank, int tag, avxplus_receipts_t *receipts);
+    void (*request_ack)(avxplus_port_t *port, int rank, int tag, avxplus_acks_t *acks);
 
     /* Makes avxplus_link_comm be called in the background, until it stops waiting. */
     void (*start_link)(avxplus_port_t *port);
     void (*name_segment)(avxplus_port_t *port, avxplus_segment_name_t *name);
     bool (*attach)(avxplus_port_t *port, int rank, const avxplus_segment_name_t *name);
     /* After both sides are known to have attached. From then on, segment_of finds it. */
-    void (*befriend)(avxplus_port_t *port, int rank);
+    void (*confirm_attached)(avxplus_port_t *port, int rank);
     char *(*segment_of)(avxplus_port_t *port, int rank);
 
-    /* Gets the pages of part of this process's segment. A store to any other page may be fatal. */
+    /* Gets the pages of a range of this process's segment. A store to any other page may be
+     * fatal. */
     bool (*reserve)(struct avxplus_heap *heap, size_t offset, size_t bytes);
     void (*lock)(struct avxplus_heap *heap);
     void (*unlock)(struct avxplus_heap *heap);
@@ -95,12 +101,13 @@ typedef struct {
     /* Ends the job, when a rank has no memory even to tell the others of that. */
     void (*stop_for_memory)(void);
 
-    bool taking_lines_pays;
+    bool dirtying_lines_pays;
     /* A memory checker sees only this process's stores, so no line may hold both its data and,
      * later, a peer's. */
     bool is_under_checker;
 #ifdef AVXPLUS_SIM
     void (*touch)(const void *address, size_t bytes, bool write);
+    void (*check_plan)(avxplus_port_t *port, const struct avxplus_plan_key *key);
 #endif
 } avxplus_ports_t;
 
@@ -147,21 +154,24 @@ static inline void avxplus_copy(void *to, const void *from, size_t bytes)
     enum { PAGE = 4096, NEAR = 64, SHORT = 2048 };
     avxplus_touch(from, bytes, false);
     avxplus_touch(to, bytes, true);
-    for (; bytes > SHORT && ((uintptr_t) to - (uintptr_t) from - 1) % PAGE < NEAR; bytes -= SHORT) {
+    bool is_just_past = ((uintptr_t) to - (uintptr_t) from - 1) % PAGE < NEAR;
+    while (bytes > SHORT && is_just_past) {
         size_t piece = SHORT;
         __asm__("" : "+r"(piece)); /* or the compiler would put a string copy here */
-        to = (char *) memcpy(to, from, piece) + piece;
+        memcpy(to, from, piece);
+        to = (char *) to + piece;
         from = (const char *) from + piece;
+        bytes -= SHORT;
     }
     memcpy(to, from, bytes); /* NOLINT(clang-analyzer-core.NonNullParamChecker) */
 }
 
 /* For the only reader of a peer's bytes. An AMD core is several times quicker to take back a line
  * that another core has written than one that it has only read. This changes no value. */
-static inline void avxplus_take_lines(const char *read, size_t bytes)
+static inline void avxplus_dirty_lines(const char *read, size_t bytes)
 {
     enum { LINE = 64 };
-    if (avxplus_ports.taking_lines_pays) {
+    if (avxplus_ports.dirtying_lines_pays) {
         avxplus_touch(read, bytes, true);
         for (size_t i = 0; i < bytes; i += LINE) {
             ((volatile char *) read)[i] = read[i];

@@ -35,78 +35,101 @@ size_t avxplus_scratch_bytes(const avxplus_reducer_t *reducer, int values, size_
     if (values <= 2 && reducer->kernel && !reducer->average && !reducer->store) {
         return 0;
     }
-    bool one_copy = values <= 2 && !reducer->kernel && !reducer->load;
-    return (one_copy ? 1 : avxplus_larger(2, (size_t) avxplus_height(values) + 1))
-           * stride_for(reducer, elements_in_block(reducer, count));
+    size_t stride = stride_for(reducer, elements_in_block(reducer, count));
+    if (values <= 2 && !reducer->kernel && !reducer->load) {
+        return stride; /* a copy of the left operand */
+    }
+    size_t levels = (size_t) avxplus_height(values) + 1;
+    return avxplus_larger(2, levels) * stride;
 }
 
-static bool needs_widening(const block_t *b, int index)
+static bool needs_widening(const block_t *block, int index)
 {
-    return b->reducer->average && b->reducer->average->widen
-           && b->sum->operands[index].content == AVXPLUS_RAW;
+    return block->reducer->average && block->reducer->average->widen
+           && block->sum->operands[index].content == AVXPLUS_RAW;
 }
 
-static const char *operand_at(const block_t *b, int index)
+static const char *operand_at(const block_t *block, int index)
 {
-    const avxplus_operand_t *operand = &b->sum->operands[index];
-    return operand->data + b->first * avxplus_size_of(b->reducer, operand->content);
+    const avxplus_operand_t *operand = &block->sum->operands[index];
+    return operand->data + block->first * avxplus_size_of(block->reducer, operand->content);
 }
 
-static void move(const block_t *b, char *to, const char *from)
+static void move(const block_t *block, char *to, const char *from)
 {
     if (to != from) {
-        avxplus_copy(to, from, b->count * b->reducer->partial_size);
+        avxplus_copy(to, from, block->count * block->reducer->partial_size);
     }
 }
 
 /* A user's function may write to both of its arguments, so it gets only copies. */
-static void join(const block_t *b, const char *left, const char *right, char *out, char *scratch)
+static void join(const block_t *block, const char *left, const char *right, char *out,
+                 char *scratch)
 {
-    const avxplus_reducer_t *reducer = b->reducer;
+    const avxplus_reducer_t *reducer = block->reducer;
     if (reducer->kernel) {
-        int per_element = reducer->average ? reducer->average->wide_per_element : 1;
-        avxplus_run_kernel(reducer, left, right, out, (int) b->count * per_element);
+        int per_element = 1;
+        if (reducer->average) {
+            per_element = reducer->average->wide_per_element;
+        }
+        avxplus_run_kernel(reducer, left, right, out, (int) block->count * per_element);
         return;
     }
-    bool in_scratch =
-        out == scratch || reducer->load || (b->sum->taken > 2 && right == scratch + b->stride);
-    char *target = in_scratch ? scratch + b->stride : out;
-    move(b, scratch, left);
-    move(b, target, right);
-    reducer->apply(reducer, scratch, target, b->count);
-    move(b, out, target);
+    bool in_scratch = out == scratch || reducer->load
+                      || (block->sum->operand_count > 2 && right == scratch + block->stride);
+    char *target = out;
+    if (in_scratch) {
+        target = scratch + block->stride;
+    }
+    move(block, scratch, left);
+    move(block, target, right);
+    reducer->apply(reducer, scratch, target, block->count);
+    move(block, out, target);
+}
+
+/* Whether the remaining operands stand for more values than that. */
+static bool has_more_values_than(const block_t *block, int values)
+{
+    int remaining = 0;
+    for (int i = block->next; i < block->sum->operand_count; i++) {
+        remaining += block->sum->operands[i].count;
+        if (remaining > values) {
+            return true;
+        }
+    }
+    return false;
 }
 
 /* Returns where the subtree's result is: in `out`, unless it is an operand as it stands. `out` is
  * written last, and is either the first block of `scratch` or not in it. */
-static const char *subtree(block_t *b, int values, char *out, char *scratch)
+static const char *subtree(block_t *block, int values, char *out, char *scratch)
 {
-    int first = b->next;
-    if (b->sum->operands[first].count == values) {
-        b->next++;
-        if (!needs_widening(b, first)) {
-            return operand_at(b, first);
+    int first = block->next;
+    /* Each operand must stand for a whole subtree. */
+    assert(first < block->sum->operand_count && block->sum->operands[first].count <= values);
+    if (block->sum->operands[first].count == values) {
+        block->next++;
+        if (!needs_widening(block, first)) {
+            return operand_at(block, first);
         }
-        b->reducer->average->widen(operand_at(b, first), out, b->count);
+        block->reducer->average->widen(operand_at(block, first), out, block->count);
         return out;
     }
-    if (values == 2 && first + 1 < b->sum->taken && needs_widening(b, first)
-        && needs_widening(b, first + 1)) {
-        b->next += 2;
-        b->reducer->average->sum_pair(operand_at(b, first), operand_at(b, first + 1), out,
-                                      b->count);
+    if (values == 2 && first + 1 < block->sum->operand_count && needs_widening(block, first)
+        && needs_widening(block, first + 1)) {
+        block->next += 2;
+        block->reducer->average->sum_pair(operand_at(block, first), operand_at(block, first + 1),
+                                          out, block->count);
         return out;
     }
-    int half = avxplus_left_half(values), given = 0;
-    for (int i = first; i < b->sum->taken && given <= half; i++) {
-        given += b->sum->operands[i].count;
+    int half = avxplus_left_half(values);
+    if (!has_more_values_than(block, half)) {
+        return subtree(block, half, out, scratch);
     }
-    if (given <= half) {
-        return subtree(b, half, out, scratch);
-    }
-    const char *left = subtree(b, half, scratch, scratch);
-    const char *right = subtree(b, values - half, scratch + b->stride, scratch + b->stride);
-    join(b, left, right, out, scratch);
+    const char *left = subtree(block, half, scratch, scratch);
+    const char *right =
+        subtree(block, values - half, scratch + block->stride, scratch + block->stride);
+    join(block, left, right, out, scratch);
     return out;
 }
 
@@ -118,16 +141,17 @@ void avxplus_combine(const avxplus_reducer_t *reducer, const avxplus_sum_t *sum,
     }
     bool finishes = reducer->average && sum->content == AVXPLUS_FINAL;
     size_t most = elements_in_block(reducer, count);
-    block_t b = {reducer, sum, 0, 0, stride_for(reducer, most), 0};
-    for (; b.first < count; b.first += most) {
-        char *to = out + b.first * avxplus_size_of(reducer, sum->content);
-        b.count = avxplus_smaller(most, count - b.first);
-        b.next = 0;
-        const char *result = subtree(&b, sum->values, finishes ? scratch : to, scratch);
+    block_t block = {.reducer = reducer, .sum = sum, .stride = stride_for(reducer, most)};
+    for (; block.first < count; block.first += most) {
+        char *to = out + block.first * avxplus_size_of(reducer, sum->content);
+        block.count = avxplus_smaller(most, count - block.first);
+        block.next = 0;
         if (finishes) {
-            reducer->average->finish(result, to, b.count, reducer->divisor);
+            const char *total = subtree(&block, sum->values, scratch, scratch);
+            reducer->average->finish(total, to, block.count, reducer->divisor);
         } else {
-            move(&b, to, result);
+            const char *result = subtree(&block, sum->values, to, scratch);
+            move(&block, to, result);
         }
     }
 }
@@ -136,13 +160,13 @@ void avxplus_combine_unprepared(const avxplus_reducer_t *reducer, const avxplus_
                                 char *out, size_t count)
 {
     _Alignas(AVXPLUS_LINE) char stack[STACK_BYTES];
-    if (sum->taken == 2 && !reducer->kernel && !reducer->load
+    if (sum->operand_count == 2 && !reducer->kernel && !reducer->load
         && count * reducer->size <= sizeof stack) {
-        join(&(block_t){reducer, sum, 0, count, sizeof stack, 0}, sum->operands[0].data,
-             sum->operands[1].data, out, stack);
+        block_t block = {.reducer = reducer, .sum = sum, .count = count, .stride = sizeof stack};
+        join(&block, sum->operands[0].data, sum->operands[1].data, out, stack);
         return;
     }
-    size_t bytes = avxplus_scratch_bytes(reducer, sum->taken, count);
+    size_t bytes = avxplus_scratch_bytes(reducer, sum->operand_count, count);
     if (bytes <= sizeof stack) {
         avxplus_combine(reducer, sum, out, count, stack);
         return;

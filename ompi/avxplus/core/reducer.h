@@ -2,7 +2,7 @@
 #ifndef AVXPLUS_CORE_REDUCER_H
 #define AVXPLUS_CORE_REDUCER_H
 
-#include "ompi/avxplus/core/job.h"
+#include "ompi/avxplus/core/args.h"
 #include "ompi/avxplus/core/memory.h"
 #include "ompi/avxplus/core/ports.h"
 #include "ompi/mca/op/avx/op_avx_table.h"
@@ -55,7 +55,7 @@ size_t avxplus_scratch_bytes(const avxplus_reducer_t *reducer, int values, size_
 /* The tree of `values`, without those after the last operand. `out` may be one of the operands. */
 typedef struct {
     const avxplus_operand_t *operands;
-    int taken, values;
+    int operand_count, values;
     avxplus_content_t content; /* of the result: partial or final */
 } avxplus_sum_t;
 
@@ -83,7 +83,7 @@ AVXPLUS_INLINE bool avxplus_combine_pair(const avxplus_reducer_t *reducer, const
 {
     const avxplus_operand_t *pair = sum->operands;
     const op_avx_average_t *average = reducer->average;
-    if (sum->taken != 2 || !reducer->kernel) {
+    if (sum->operand_count != 2 || !reducer->kernel) {
         return false;
     }
     if (!average) {

@@ -4,27 +4,60 @@
 #include <string.h>
 
 #include "ompi/avxplus/core/memory.h"
+#include "ompi/avxplus/core/tree.h"
 
-/* Numbers the nodes in the order of their first ranks. */
-static void number_nodes(avxplus_topology_t *t, const uint64_t *ids)
+/* An open hash table of each node's first rank, by the node's id. */
+typedef struct {
+    const uint64_t *node_ids;
+    size_t size;
+    int *entries; /* a rank plus one, or 0 */
+} first_ranks_t;
+
+/* Enters `rank` if it is the first. */
+static int first_rank_on_node(first_ranks_t *table, int rank)
 {
-    size_t places = 2 * (size_t) t->ranks;
-    int *firsts =
-        avxplus_calloc(places, sizeof *firsts); /* a hash table of first ranks, plus one */
-    for (int rank = 0; rank < t->ranks; rank++) {
-        size_t at = (ids ? ids[rank] : (size_t) rank) % places;
-        while (firsts[at] && (!ids || ids[firsts[at] - 1] != ids[rank])) {
-            at = (at + 1) % places;
+    uint64_t id = table->node_ids[rank];
+    size_t index = id % table->size;
+    while (table->entries[index]) {
+        int first = table->entries[index] - 1;
+        if (table->node_ids[first] == id) {
+            return first;
         }
-        t->node_of[rank] = firsts[at] ? t->node_of[firsts[at] - 1] : t->nodes++;
-        firsts[at] = firsts[at] ? firsts[at] : rank + 1;
-        t->digest = t->digest * 0x9e3779b1 + (uint32_t) t->node_of[rank];
+        index = (index + 1) % table->size;
     }
-    avxplus_free(firsts);
+    table->entries[index] = rank + 1;
+    return rank;
 }
 
-/* Takes the nodes' counts, from the third place on. Afterwards start[node + 1]++ hands out a node's
- * places, and once all are taken, start[node] is its first. */
+/* Numbers the nodes in the order of their first ranks. */
+static void number_nodes(avxplus_topology_t *topology, const uint64_t *node_ids)
+{
+    first_ranks_t table = {.node_ids = node_ids, .size = 2 * (size_t) topology->ranks};
+    table.entries = avxplus_calloc(table.size, sizeof *table.entries);
+    for (int rank = 0; rank < topology->ranks; rank++) {
+        int first = rank;
+        if (node_ids) {
+            first = first_rank_on_node(&table, rank);
+        }
+        if (first == rank) {
+            topology->node_of[rank] = topology->nodes;
+            topology->nodes++;
+        } else {
+            topology->node_of[rank] = topology->node_of[first];
+        }
+        topology->digest = topology->digest * 0x9e3779b1 + (uint32_t) topology->node_of[rank];
+    }
+    avxplus_free(table.entries);
+}
+
+/* A counting sort by node: count each item, add up, and then ask for each item's index. `start` has
+ * two more entries than there are nodes, and ends up with each node's first index. */
+static int count_item(int *start, int node)
+{
+    start[node + 2]++;
+    return start[node + 2];
+}
+
 static void add_up(int *start, int nodes)
 {
     for (int node = 0; node < nodes; node++) {
@@ -32,47 +65,55 @@ static void add_up(int *start, int nodes)
     }
 }
 
-static void sort_ranks(avxplus_topology_t *t)
+static int next_index(int *start, int node) { return start[node + 1]++; }
+
+static void sort_ranks(avxplus_topology_t *topology)
 {
-    int *start = t->node_start, home = t->node_of[t->rank];
-    for (int rank = 0; rank < t->ranks; rank++) {
-        int count = ++start[t->node_of[rank] + 2];
-        t->most_members = count > t->most_members ? count : t->most_members;
+    int *start = topology->node_start;
+    for (int rank = 0; rank < topology->ranks; rank++) {
+        int members = count_item(start, topology->node_of[rank]);
+        topology->most_members = avxplus_max(topology->most_members, members);
     }
-    add_up(start, t->nodes);
-    t->in_blocks = true;
-    for (int rank = 0; rank < t->ranks; rank++) {
-        int at = start[t->node_of[rank] + 1]++;
-        t->by_node[at] = rank;
-        t->in_blocks = t->in_blocks && at == rank;
+    add_up(start, topology->nodes);
+    topology->in_blocks = true;
+    for (int rank = 0; rank < topology->ranks; rank++) {
+        int index = next_index(start, topology->node_of[rank]);
+        topology->by_node[index] = rank;
+        if (index != rank) {
+            topology->in_blocks = false;
+        }
     }
-    t->member_ranks = t->by_node + start[home];
-    t->members = avxplus_ranks_on(t, home, 1);
-    t->member = avxplus_member_of(t, t->rank);
+    int own_node = topology->node_of[topology->rank];
+    topology->member_ranks = topology->by_node + start[own_node];
+    topology->members = avxplus_ranks_on(topology, own_node, 1);
+    topology->member = avxplus_member_of(topology, topology->rank);
 }
 
-/* Appends the largest parts of a subtree that lie within one node. Returns the list's length. */
-static int cut_at_nodes(const int *node_of, avxplus_subtree_t at, avxplus_subtree_t *list,
+/* Appends the largest subtrees of `tree` that lie within one node. Returns the list's length. */
+static int cut_at_nodes(const int *node_of, avxplus_subtree_t tree, avxplus_subtree_t *list,
                         int length)
 {
-    if (at.count > 1) {
-        int half = avxplus_left_half(at.count);
-        avxplus_subtree_t left = {2 * at.path, at.first, half};
-        avxplus_subtree_t right = {2 * at.path + 1, at.first + half, at.count - half};
-        int end = cut_at_nodes(node_of, right, list, cut_at_nodes(node_of, left, list, length));
-        if (end > length + 2 || node_of[left.first] != node_of[right.first]) {
+    if (tree.count > 1) {
+        avxplus_subtree_t left = avxplus_left_subtree(tree);
+        avxplus_subtree_t right = avxplus_right_subtree(tree);
+        int middle = cut_at_nodes(node_of, left, list, length);
+        int end = cut_at_nodes(node_of, right, list, middle);
+        bool a_half_is_cut = end > length + 2;
+        if (a_half_is_cut || node_of[left.first] != node_of[right.first]) {
             return end;
         }
     }
-    list[length] = at;
+    list[length] = tree;
     return length + 1;
 }
 
-int avxplus_cover(const avxplus_topology_t *t, int first, int nodes, avxplus_subtree_t *list)
+int avxplus_cover(const avxplus_topology_t *topology, int first, int nodes, avxplus_subtree_t *list)
 {
-    int count = t->subtree_start[first + nodes] - t->subtree_start[first], length = 0;
-    memcpy(list, t->subtrees + t->subtree_start[first], (size_t) count * sizeof *list);
-    if (!t->in_blocks) {
+    int count = topology->subtree_start[first + nodes] - topology->subtree_start[first];
+    int length = 0;
+    memcpy(list, topology->subtrees + topology->subtree_start[first],
+           (size_t) count * sizeof *list);
+    if (!topology->in_blocks) {
         qsort(list, (size_t) count, sizeof *list, avxplus_compare_subtrees);
     }
     for (int i = 0; i < count; i++) {
@@ -81,52 +122,57 @@ int avxplus_cover(const avxplus_topology_t *t, int first, int nodes, avxplus_sub
     return length;
 }
 
-static void count_covers(avxplus_topology_t *t, int first, int nodes, avxplus_subtree_t *list)
+static void count_covers(avxplus_topology_t *topology, int first, int nodes,
+                         avxplus_subtree_t *list)
 {
-    int count = avxplus_cover(t, first, nodes, list);
-    t->most_in_nodes = count > t->most_in_nodes ? count : t->most_in_nodes;
+    int count = avxplus_cover(topology, first, nodes, list);
+    topology->most_in_nodes = avxplus_max(topology->most_in_nodes, count);
     if (nodes == 1) {
-        t->most_in_a_node = count > t->most_in_a_node ? count : t->most_in_a_node;
+        topology->most_in_a_node = avxplus_max(topology->most_in_a_node, count);
         return;
     }
     int half = avxplus_left_half(nodes);
-    count_covers(t, first, half, list);
-    count_covers(t, first + half, nodes - half, list);
+    count_covers(topology, first, half, list);
+    count_covers(topology, first + half, nodes - half, list);
 }
 
-static void find_subtrees(avxplus_topology_t *t)
+static void find_subtrees(avxplus_topology_t *topology)
 {
-    avxplus_subtree_t *list = avxplus_malloc((size_t) t->ranks * sizeof *list);
-    int count = cut_at_nodes(t->node_of, (avxplus_subtree_t){1, 0, t->ranks}, list, 0);
-    t->subtrees = avxplus_malloc((size_t) count * sizeof *list);
+    avxplus_subtree_t *list = avxplus_malloc((size_t) topology->ranks * sizeof *list);
+    int count =
+        cut_at_nodes(topology->node_of, (avxplus_subtree_t){1, 0, topology->ranks}, list, 0);
+    topology->subtrees = avxplus_malloc((size_t) count * sizeof *list);
     for (int i = 0; i < count; i++) {
-        t->subtree_start[t->node_of[list[i].first] + 2]++;
+        count_item(topology->subtree_start, topology->node_of[list[i].first]);
     }
-    add_up(t->subtree_start, t->nodes);
+    add_up(topology->subtree_start, topology->nodes);
     for (int i = 0; i < count; i++) {
-        t->subtrees[t->subtree_start[t->node_of[list[i].first] + 1]++] = list[i];
+        int index = next_index(topology->subtree_start, topology->node_of[list[i].first]);
+        topology->subtrees[index] = list[i];
     }
-    count_covers(t, 0, t->nodes, list);
+    count_covers(topology, 0, topology->nodes, list);
     avxplus_free(list);
 }
 
-void avxplus_find_nodes(avxplus_topology_t *t, const uint64_t *node_ids)
+void avxplus_find_nodes(avxplus_topology_t *topology, const uint64_t *node_ids)
 {
-    t->node_of = avxplus_calloc(2 * (size_t) t->ranks, sizeof(int));
-    t->by_node = t->node_of + t->ranks;
-    number_nodes(t, node_ids);
-    t->node_start = avxplus_calloc(2 * ((size_t) t->nodes + 2), sizeof(int));
-    t->subtree_start = t->node_start + t->nodes + 2;
-    sort_ranks(t);
-    t->in_blocks = t->in_blocks && node_ids;
-    t->by_place = avxplus_calloc((size_t) t->members, sizeof *t->by_place);
-    t->by_place[t->member].rank = t->rank;
-    find_subtrees(t);
+    assert(topology->rank >= 0 && topology->rank < topology->ranks && topology->nodes == 0);
+    topology->node_of = avxplus_calloc(2 * (size_t) topology->ranks, sizeof(int));
+    topology->by_node = topology->node_of + topology->ranks;
+    number_nodes(topology, node_ids);
+    topology->node_start = avxplus_calloc(2 * ((size_t) topology->nodes + 2), sizeof(int));
+    topology->subtree_start = topology->node_start + topology->nodes + 2;
+    sort_ranks(topology);
+    topology->in_blocks = topology->in_blocks && node_ids;
+    topology->by_place = avxplus_calloc((size_t) topology->members, sizeof *topology->by_place);
+    topology->by_place[topology->member].rank = topology->rank;
+    find_subtrees(topology);
 }
 
 static int compare_places(const void *left, const void *right)
 {
-    const avxplus_placed_t *a = left, *b = right;
+    const avxplus_placed_t *a = left;
+    const avxplus_placed_t *b = right;
     for (int level = 0; level < AVXPLUS_PLACE_LEVELS; level++) {
         if (a->place.label[level] != b->place.label[level]) {
             return a->place.label[level] < b->place.label[level] ? -1 : 1;
@@ -135,18 +181,20 @@ static int compare_places(const void *left, const void *right)
     return a->rank - b->rank;
 }
 
-void avxplus_sort_by_place(avxplus_topology_t *t)
+void avxplus_sort_by_place(avxplus_topology_t *topology)
 {
-    qsort(t->by_place, (size_t) t->members, sizeof *t->by_place, compare_places);
+    qsort(topology->by_place, (size_t) topology->members, sizeof *topology->by_place,
+          compare_places);
 }
 
-void avxplus_free_topology(avxplus_topology_t *t)
+void avxplus_free_topology(avxplus_topology_t *topology)
 {
-    avxplus_free(t->node_of);
-    avxplus_free(t->node_start);
-    avxplus_free(t->by_place);
-    avxplus_free(t->subtrees);
-    *t = (avxplus_topology_t){.rank = t->rank, .ranks = t->ranks, .remote_ranks = t->remote_ranks};
+    avxplus_free(topology->node_of);
+    avxplus_free(topology->node_start);
+    avxplus_free(topology->by_place);
+    avxplus_free(topology->subtrees);
+    *topology = (avxplus_topology_t){
+        .rank = topology->rank, .ranks = topology->ranks, .remote_ranks = topology->remote_ranks};
 }
 
 static int compare_ranks(const void *a, const void *b)
@@ -154,9 +202,12 @@ static int compare_ranks(const void *a, const void *b)
     return *(const int *) a - *(const int *) b;
 }
 
-int avxplus_member_of(const avxplus_topology_t *t, int rank)
+int avxplus_member_of(const avxplus_topology_t *topology, int rank)
 {
-    const int *found =
-        bsearch(&rank, t->member_ranks, (size_t) t->members, sizeof rank, compare_ranks);
-    return found ? (int) (found - t->member_ranks) : -1;
+    const int *found = bsearch(&rank, topology->member_ranks, (size_t) topology->members,
+                               sizeof rank, compare_ranks);
+    if (found) {
+        return (int) (found - topology->member_ranks);
+    }
+    return -1;
 }

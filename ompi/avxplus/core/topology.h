@@ -3,9 +3,14 @@
 #define AVXPLUS_CORE_TOPOLOGY_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
-#include "ompi/avxplus/core/job.h"
-#include "ompi/avxplus/core/tree.h"
+#include "ompi/avxplus/core/args.h"
+
+struct avxplus_subtree;
+
+/* The most ranks that all read each other. */
+enum { AVXPLUS_GROUP_SIZE = 16 };
 
 /* Labels for the socket, NUMA node and L3 cache that a rank is bound to. Only equality matters. */
 enum { AVXPLUS_PLACE_LEVELS = 3 };
@@ -31,7 +36,7 @@ typedef struct {
     uint32_t digest;            /* of node_of */
 
     /* The largest subtrees of the ranks' tree that lie within one node, node after node. */
-    avxplus_subtree_t *subtrees;
+    struct avxplus_subtree *subtrees;
     int *subtree_start;
     /* The most that one node has, and that any subtree of nodes has once its own are joined. */
     int most_in_a_node, most_in_nodes;
@@ -49,7 +54,7 @@ int avxplus_member_of(const avxplus_topology_t *topology, int rank);
 /* Lists the largest subtrees that lie within a run of nodes, and returns their number. The list
  * needs room for those of the single nodes. */
 int avxplus_cover(const avxplus_topology_t *topology, int first, int nodes,
-                  avxplus_subtree_t *list);
+                  struct avxplus_subtree *list);
 
 static inline int avxplus_ranks_on(const avxplus_topology_t *topology, int first, int nodes)
 {

@@ -15,31 +15,31 @@ void avxplus_note_wait(bool is_first_look)
     }
 }
 
-avxplus_visit_t avxplus_begin_visit(const avxplus_module_t *module, const ompi_datatype_t *type,
-                                    const void *caller)
+avxplus_visit_t avxplus_begin_observed_call(const avxplus_module_t *module,
+                                            const ompi_datatype_t *type, const void *caller)
 {
-    return timer ? timer->begin_visit(type, (uintptr_t) caller + (uintptr_t) module)
-                 : (avxplus_visit_t){0};
+    if (!timer) {
+        return (avxplus_visit_t){0};
+    }
+    return timer->begin_visit(type, (uintptr_t) caller + (uintptr_t) module);
 }
 
 static const char *name_of(avxplus_kind_t kind, avxplus_form_t form)
 {
-#define NAMES(first, lower, rest)                                        \
-    {                                                                    \
-        "MPI_" first rest, "MPI_I" lower rest, "MPI_" first rest "_init" \
-    }
-    static const char *const names[][AVXPLUS_FORM_COUNT] = {
-        [AVXPLUS_ALLREDUCE] = NAMES("A", "a", "llreduce"),
-        [AVXPLUS_REDUCE] = NAMES("R", "r", "educe"),
-        [AVXPLUS_REDUCE_SCATTER] = NAMES("R", "r", "educe_scatter"),
-        [AVXPLUS_REDUCE_SCATTER_BLOCK] = NAMES("R", "r", "educe_scatter_block"),
-        [AVXPLUS_SCAN] = NAMES("S", "s", "can"),
-        [AVXPLUS_EXSCAN] = NAMES("E", "e", "xscan")};
-#undef NAMES
+    static const char *const names[AVXPLUS_KIND_COUNT][AVXPLUS_FORM_COUNT] = {
+        [AVXPLUS_ALLREDUCE] = {"MPI_Allreduce", "MPI_Iallreduce", "MPI_Allreduce_init"},
+        [AVXPLUS_REDUCE] = {"MPI_Reduce", "MPI_Ireduce", "MPI_Reduce_init"},
+        [AVXPLUS_REDUCE_SCATTER] = {"MPI_Reduce_scatter", "MPI_Ireduce_scatter",
+                                    "MPI_Reduce_scatter_init"},
+        [AVXPLUS_REDUCE_SCATTER_BLOCK] = {"MPI_Reduce_scatter_block", "MPI_Ireduce_scatter_block",
+                                          "MPI_Reduce_scatter_block_init"},
+        [AVXPLUS_SCAN] = {"MPI_Scan", "MPI_Iscan", "MPI_Scan_init"},
+        [AVXPLUS_EXSCAN] = {"MPI_Exscan", "MPI_Iexscan", "MPI_Exscan_init"}};
     return names[kind][form];
 }
 
-/* One of our own ops is told of twice. `reducer` may be NULL for a predefined op. */
+/* The observer hears of an MPIX op twice: as that op, and as the collective. `reducer` may be NULL
+ * for a predefined op. */
 static inline void tell(const avxplus_module_t *module, const avxplus_mpi_reducer_t *reducer,
                         avxplus_event_t *event)
 {
@@ -51,14 +51,20 @@ static inline void tell(const avxplus_module_t *module, const avxplus_mpi_reduce
         own.reason = AVXPLUS_OURS;
         module->service->observer(&own);
     }
-    event->op = reducer && reducer->core.average ? MPI_SUM : event->op;
+    if (reducer && reducer->core.average) {
+        event->op = MPI_SUM;
+    }
     module->service->observer(event);
 }
 
 void avxplus_account_for_flat(const avxplus_module_t *module, const avxplus_call_t *call,
                               size_t count, bool internal)
 {
-    tell(module, call->op == module->answers.last.op ? &module->answers.last : NULL,
+    const avxplus_mpi_reducer_t *reducer = NULL;
+    if (call->op == module->answers.last.op) {
+        reducer = &module->answers.last;
+    }
+    tell(module, reducer,
          &(avxplus_event_t){.path = AVXPLUS_PATH_FUSED,
                             .op = call->op,
                             .type = call->type,
@@ -76,8 +82,10 @@ static avxplus_reason_t why_unshared(const avxplus_comm_t *engine, const avxplus
     if (engine->topology.members == 1) {
         return AVXPLUS_ONE_RANK_A_NODE;
     }
-    bool may_share = task->channel->own && avxplus_link_state(task->channel) != AVXPLUS_UNSHARED;
-    return task->is_early && may_share ? AVXPLUS_EARLY_CALL : AVXPLUS_NO_SHARED_MEMORY;
+    if (task->is_early && avxplus_may_share(task->channel)) {
+        return AVXPLUS_EARLY_CALL;
+    }
+    return AVXPLUS_NO_SHARED_MEMORY;
 }
 
 void avxplus_account_for_work(const avxplus_work_t *work)
@@ -88,8 +96,8 @@ void avxplus_account_for_work(const avxplus_work_t *work)
          &(avxplus_event_t){.path = task->shared ? AVXPLUS_PATH_FUSED : AVXPLUS_PATH_ORDERED,
                             .op = work->reducer.op,
                             .type = work->reducer.type,
-                            .count = task->job.count,
-                            .call = name_of(task->job.kind, work->form),
+                            .count = task->args.count,
+                            .call = name_of(task->args.kind, work->form),
                             .reason = why_unshared(engine, task),
                             .internal = work->internal,
                             .has_returned = work->form != AVXPLUS_BLOCKING,

@@ -34,12 +34,15 @@ static inline size_t avxplus_extent(const ompi_datatype_t *type)
 /* Elements in each rank's input. */
 static inline size_t avxplus_total_count(const avxplus_call_t *call)
 {
-    size_t total = 0;
-    if (call->kind != AVXPLUS_REDUCE_SCATTER) {
-        return (size_t) call->count
-               * (size_t) (avxplus_scatters(call->kind) ? ompi_comm_size(call->comm) : 1);
+    if (!avxplus_scatters(call->kind)) {
+        return (size_t) call->count;
     }
-    for (int rank = 0; rank < ompi_comm_size(call->comm); rank++) {
+    int ranks = ompi_comm_size(call->comm);
+    if (call->kind == AVXPLUS_REDUCE_SCATTER_BLOCK) {
+        return (size_t) call->count * (size_t) ranks;
+    }
+    size_t total = 0;
+    for (int rank = 0; rank < ranks; rank++) {
         total += avxplus_count_at(call->counts, rank);
     }
     return total;
@@ -48,8 +51,13 @@ static inline size_t avxplus_total_count(const avxplus_call_t *call)
 /* On an intercommunicator, a group finishes its own total for the other. */
 static inline int avxplus_values_in_result(const avxplus_call_t *call)
 {
-    return avxplus_scans(call->kind) ? ompi_comm_rank(call->comm) + (call->kind == AVXPLUS_SCAN)
-                                     : ompi_comm_size(call->comm);
+    if (call->kind == AVXPLUS_SCAN) {
+        return ompi_comm_rank(call->comm) + 1;
+    }
+    if (call->kind == AVXPLUS_EXSCAN) {
+        return ompi_comm_rank(call->comm);
+    }
+    return ompi_comm_size(call->comm);
 }
 
 static inline bool avxplus_has_input(const avxplus_call_t *call)
@@ -60,15 +68,21 @@ static inline bool avxplus_has_input(const avxplus_call_t *call)
 static inline bool avxplus_has_output(const avxplus_call_t *call)
 {
     int rank = ompi_comm_rank(call->comm);
+    if (call->kind == AVXPLUS_REDUCE && OMPI_COMM_IS_INTER(call->comm)) {
+        return call->root == MPI_ROOT;
+    }
     if (call->kind == AVXPLUS_REDUCE) {
-        return call->root == (OMPI_COMM_IS_INTER(call->comm) ? MPI_ROOT : rank);
+        return call->root == rank;
     }
     return call->kind != AVXPLUS_EXSCAN || rank > 0;
 }
 
 static inline const char *avxplus_input(const avxplus_call_t *call)
 {
-    return call->sbuf == MPI_IN_PLACE ? call->rbuf : call->sbuf;
+    if (call->sbuf == MPI_IN_PLACE) {
+        return call->rbuf;
+    }
+    return call->sbuf;
 }
 
 static inline bool avxplus_uses_device(const avxplus_call_t *call)
@@ -77,43 +91,66 @@ static inline bool avxplus_uses_device(const avxplus_call_t *call)
            || (avxplus_has_output(call) && avxplus_is_on_device(call->rbuf));
 }
 
-/* X(name in the host's table, kind, signature, form) */
-#define AVXPLUS_FORMS_OF(X, name, kind, SIGNATURE) \
-    X(name, kind, SIGNATURE, BLOCKING)             \
-    X(i##name, kind, SIGNATURE, NONBLOCKING)       \
-    X(name##_init, kind, SIGNATURE, PERSISTENT)
+/* X(field in the host's table, that field's module, kind, form, operand arguments, request
+ * arguments) */
+#define AVXPLUS_ALL_CALLS(X)                                                                       \
+    X(coll_allreduce, coll_allreduce_module, AVXPLUS_ALLREDUCE, AVXPLUS_BLOCKING, AVXPLUS_PLAIN,   \
+      AVXPLUS_NO_REQUEST)                                                                          \
+    X(coll_iallreduce, coll_iallreduce_module, AVXPLUS_ALLREDUCE, AVXPLUS_NONBLOCKING,             \
+      AVXPLUS_PLAIN, AVXPLUS_REQUEST)                                                              \
+    X(coll_allreduce_init, coll_allreduce_init_module, AVXPLUS_ALLREDUCE, AVXPLUS_PERSISTENT,      \
+      AVXPLUS_PLAIN, AVXPLUS_INFO_AND_REQUEST)                                                     \
+    X(coll_reduce, coll_reduce_module, AVXPLUS_REDUCE, AVXPLUS_BLOCKING, AVXPLUS_ROOTED,           \
+      AVXPLUS_NO_REQUEST)                                                                          \
+    X(coll_ireduce, coll_ireduce_module, AVXPLUS_REDUCE, AVXPLUS_NONBLOCKING, AVXPLUS_ROOTED,      \
+      AVXPLUS_REQUEST)                                                                             \
+    X(coll_reduce_init, coll_reduce_init_module, AVXPLUS_REDUCE, AVXPLUS_PERSISTENT,               \
+      AVXPLUS_ROOTED, AVXPLUS_INFO_AND_REQUEST)                                                    \
+    X(coll_reduce_scatter, coll_reduce_scatter_module, AVXPLUS_REDUCE_SCATTER, AVXPLUS_BLOCKING,   \
+      AVXPLUS_COUNTED, AVXPLUS_NO_REQUEST)                                                         \
+    X(coll_ireduce_scatter, coll_ireduce_scatter_module, AVXPLUS_REDUCE_SCATTER,                   \
+      AVXPLUS_NONBLOCKING, AVXPLUS_COUNTED, AVXPLUS_REQUEST)                                       \
+    X(coll_reduce_scatter_init, coll_reduce_scatter_init_module, AVXPLUS_REDUCE_SCATTER,           \
+      AVXPLUS_PERSISTENT, AVXPLUS_COUNTED, AVXPLUS_INFO_AND_REQUEST)                               \
+    X(coll_reduce_scatter_block, coll_reduce_scatter_block_module, AVXPLUS_REDUCE_SCATTER_BLOCK,   \
+      AVXPLUS_BLOCKING, AVXPLUS_PLAIN, AVXPLUS_NO_REQUEST)                                         \
+    X(coll_ireduce_scatter_block, coll_ireduce_scatter_block_module, AVXPLUS_REDUCE_SCATTER_BLOCK, \
+      AVXPLUS_NONBLOCKING, AVXPLUS_PLAIN, AVXPLUS_REQUEST)                                         \
+    X(coll_reduce_scatter_block_init, coll_reduce_scatter_block_init_module,                       \
+      AVXPLUS_REDUCE_SCATTER_BLOCK, AVXPLUS_PERSISTENT, AVXPLUS_PLAIN, AVXPLUS_INFO_AND_REQUEST)   \
+    X(coll_scan, coll_scan_module, AVXPLUS_SCAN, AVXPLUS_BLOCKING, AVXPLUS_PLAIN,                  \
+      AVXPLUS_NO_REQUEST)                                                                          \
+    X(coll_iscan, coll_iscan_module, AVXPLUS_SCAN, AVXPLUS_NONBLOCKING, AVXPLUS_PLAIN,             \
+      AVXPLUS_REQUEST)                                                                             \
+    X(coll_scan_init, coll_scan_init_module, AVXPLUS_SCAN, AVXPLUS_PERSISTENT, AVXPLUS_PLAIN,      \
+      AVXPLUS_INFO_AND_REQUEST)                                                                    \
+    X(coll_exscan, coll_exscan_module, AVXPLUS_EXSCAN, AVXPLUS_BLOCKING, AVXPLUS_PLAIN,            \
+      AVXPLUS_NO_REQUEST)                                                                          \
+    X(coll_iexscan, coll_iexscan_module, AVXPLUS_EXSCAN, AVXPLUS_NONBLOCKING, AVXPLUS_PLAIN,       \
+      AVXPLUS_REQUEST)                                                                             \
+    X(coll_exscan_init, coll_exscan_init_module, AVXPLUS_EXSCAN, AVXPLUS_PERSISTENT,               \
+      AVXPLUS_PLAIN, AVXPLUS_INFO_AND_REQUEST)
 
-#define AVXPLUS_ALL_CALLS(X)                                               \
-    AVXPLUS_FORMS_OF(X, allreduce, ALLREDUCE, PLAIN)                       \
-    AVXPLUS_FORMS_OF(X, reduce, REDUCE, ROOTED)                            \
-    AVXPLUS_FORMS_OF(X, reduce_scatter, REDUCE_SCATTER, COUNTED)           \
-    AVXPLUS_FORMS_OF(X, reduce_scatter_block, REDUCE_SCATTER_BLOCK, PLAIN) \
-    AVXPLUS_FORMS_OF(X, scan, SCAN, PLAIN)                                 \
-    AVXPLUS_FORMS_OF(X, exscan, EXSCAN, PLAIN)
+/* F(C type, name) for each argument of a call but the module. F adds the comma. */
+#define AVXPLUS_ARGUMENTS(F, OPERANDS, REQUEST) \
+    F(const void *, sbuf) F(void *, rbuf) OPERANDS(F) F(ompi_communicator_t *, comm) REQUEST(F)
 
-/* F(C type, name) for each argument of a call but the module, with a comma after each. */
-#define AVXPLUS_PLAIN_ARGUMENTS(F) \
-    F(avxplus_count_t, count) F(ompi_datatype_t *, type) F(ompi_op_t *, op)
-#define AVXPLUS_ROOTED_ARGUMENTS(F) AVXPLUS_PLAIN_ARGUMENTS(F) F(int, root)
-#define AVXPLUS_COUNTED_ARGUMENTS(F) \
-    F(avxplus_counts_t, counts) F(ompi_datatype_t *, type) F(ompi_op_t *, op)
-#define AVXPLUS_BLOCKING_ARGUMENTS(F)
-#define AVXPLUS_NONBLOCKING_ARGUMENTS(F) F(ompi_request_t **, request)
-#define AVXPLUS_PERSISTENT_ARGUMENTS(F) F(struct ompi_info_t *, info) F(ompi_request_t **, request)
-#define AVXPLUS_ARGUMENTS(F, SIGNATURE, FORM) \
-    F(const void *, sbuf)                     \
-    F(void *, rbuf)                           \
-    AVXPLUS_##SIGNATURE##_ARGUMENTS(F) F(ompi_communicator_t *, comm) AVXPLUS_##FORM##_ARGUMENTS(F)
+#define AVXPLUS_PLAIN(F) F(avxplus_count_t, count) F(ompi_datatype_t *, type) F(ompi_op_t *, op)
+#define AVXPLUS_ROOTED(F) AVXPLUS_PLAIN(F) F(int, root)
+#define AVXPLUS_COUNTED(F) F(avxplus_counts_t, counts) F(ompi_datatype_t *, type) F(ompi_op_t *, op)
+
+#define AVXPLUS_NO_REQUEST(F)
+#define AVXPLUS_REQUEST(F) F(ompi_request_t **, request)
+#define AVXPLUS_INFO_AND_REQUEST(F) F(struct ompi_info_t *, info) F(ompi_request_t **, request)
 
 /* Makes the call through a table of the host's. */
 static inline int avxplus_make_call(const mca_coll_base_comm_coll_t *table,
                                     const avxplus_call_t *call)
 {
 #define FROM_CALL(c_type, name) call->name,
-#define TRY_CALL(name, KIND, SIGNATURE, FORM)                                   \
-    if (call->kind == AVXPLUS_##KIND && call->form == AVXPLUS_##FORM) {         \
-        return table->coll_##name(AVXPLUS_ARGUMENTS(FROM_CALL, SIGNATURE, FORM) \
-                                      table->coll_##name##_module);             \
+#define TRY_CALL(function, its_module, KIND, FORM, OPERANDS, REQUEST)                              \
+    if (call->kind == KIND && call->form == FORM) {                                                \
+        return table->function(AVXPLUS_ARGUMENTS(FROM_CALL, OPERANDS, REQUEST) table->its_module); \
     }
     AVXPLUS_ALL_CALLS(TRY_CALL)
 #undef TRY_CALL

@@ -29,8 +29,10 @@ typedef struct {
 
 AVXPLUS_INLINE void move_each(column_t to, column_t from, size_t count, size_t bytes)
 {
-    for (; count > 0; count--, to.first += to.stride, from.first += from.stride) {
+    for (size_t i = 0; i < count; i++) {
         memcpy(to.first, from.first, bytes);
+        to.first += to.stride;
+        from.first += from.stride;
     }
 }
 
@@ -67,12 +69,16 @@ AVXPLUS_INLINE void convert(const avxplus_reducer_t *core, char *packed, char *l
     ptrdiff_t extent = avxplus_offset_of(avxplus_from_core(core)->type, 1);
     for (size_t first = 0; first < count; first += BLOCK) {
         size_t elements = avxplus_smaller(BLOCK, count - first);
-        column_t near = {packed + first * core->size, (ptrdiff_t) core->size};
+        column_t in_packed = {packed + first * core->size, (ptrdiff_t) core->size};
         for (size_t i = 0; i < layout->field_count; i++) {
             field_t field = layout->fields[i];
-            column_t far = {laid_out + (ptrdiff_t) first * extent + field.offset, extent};
-            copy_column(packs ? near : far, packs ? far : near, elements, field.bytes);
-            near.first += field.bytes;
+            column_t in_layout = {laid_out + (ptrdiff_t) first * extent + field.offset, extent};
+            if (packs) {
+                copy_column(in_packed, in_layout, elements, field.bytes);
+            } else {
+                copy_column(in_layout, in_packed, elements, field.bytes);
+            }
+            in_packed.first += field.bytes;
         }
     }
 }
@@ -157,17 +163,23 @@ static void apply_packed(const avxplus_reducer_t *core, void *left, void *right,
 void avxplus_use_function(avxplus_mpi_reducer_t *reducer)
 {
     const opal_datatype_t *type = &reducer->type->super;
-    bool plain = opal_datatype_is_contiguous_memory_layout(type, 2) && type->true_lb == 0
-                 && type->lb == 0 && type->ub == (ptrdiff_t) type->size;
-    reducer->core = (avxplus_reducer_t){.size = type->size,
-                                        .partial_size = type->size,
-                                        .apply = plain ? apply : apply_packed,
-                                        .apply_to_output = plain ? apply : apply_packed_to_output,
-                                        .load = plain ? NULL : pack,
-                                        .store = plain ? NULL : unpack};
+    bool is_packed_already = opal_datatype_is_contiguous_memory_layout(type, 2)
+                             && type->true_lb == 0 && type->lb == 0
+                             && type->ub == (ptrdiff_t) type->size;
+    avxplus_reducer_t *core = &reducer->core;
+    *core = (avxplus_reducer_t){.size = type->size, .partial_size = type->size};
+    if (is_packed_already) {
+        core->apply = apply;
+        core->apply_to_output = apply;
+    } else {
+        core->apply = apply_packed;
+        core->apply_to_output = apply_packed_to_output;
+        core->load = pack;
+        core->store = unpack;
+    }
 }
 
-/* Returns their number, or one above MOST_FIELDS. Stores them if there is a place. */
+/* Returns the number of a type's fields, or some number above MOST_FIELDS. `fields` may be NULL. */
 static size_t find_fields(const opal_datatype_t *type, field_t *fields)
 {
     enum { BATCH = 16 };
@@ -182,7 +194,8 @@ static size_t find_fields(const opal_datatype_t *type, field_t *fields)
     OBJ_CONSTRUCT(&convertor, opal_convertor_t);
     opal_convertor_copy_and_prepare_for_send(ompi_mpi_local_convertor, type, 1, NULL, 0,
                                              &convertor);
-    for (bool done = false; !done && count <= MOST_FIELDS;) {
+    bool done = false;
+    while (!done && count <= MOST_FIELDS) {
         struct iovec pieces[BATCH];
         uint32_t found = BATCH;
         size_t bytes;
@@ -219,7 +232,10 @@ bool avxplus_equip_reducer(avxplus_mpi_reducer_t *reducer, size_t count)
     if (!layout) {
         return false;
     }
-    layout->field_count = fields ? find_fields(type, layout->fields) : 0;
+    layout->field_count = fields;
+    if (fields) {
+        find_fields(type, layout->fields);
+    }
     layout->left = (char *) avxplus_align_line(layout->fields + fields) - low;
     layout->right = layout->left + bytes;
     reducer->layout = layout;

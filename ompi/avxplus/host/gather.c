@@ -32,13 +32,15 @@ static void send_report(const void *rows, size_t bytes, double seconds)
 static void add_report(int rank, avxplus_adder_fn *add, void *to)
 {
     ompi_status_public_t status;
-    if (MCA_PML_CALL(probe(rank, TAG, MPI_COMM_WORLD, &status)) != OMPI_SUCCESS) {
+    int error = MCA_PML_CALL(probe(rank, TAG, MPI_COMM_WORLD, &status));
+    if (error != OMPI_SUCCESS) {
         return;
     }
     size_t bytes = status._ucount;
     double *message = avxplus_malloc(bytes);
-    if (MCA_PML_CALL(recv(message, bytes, MPI_BYTE, rank, TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE))
-        == OMPI_SUCCESS) {
+    error =
+        MCA_PML_CALL(recv(message, bytes, MPI_BYTE, rank, TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE));
+    if (error == OMPI_SUCCESS) {
         add(to, message + 1, bytes - sizeof *message, *message);
     }
     avxplus_free(message);
@@ -47,11 +49,13 @@ static void add_report(int rank, avxplus_adder_fn *add, void *to)
 /* A job may have the report on for some of its ranks only. */
 void avxplus_gather(const void *rows, size_t bytes, double seconds, avxplus_adder_fn *add, void *to)
 {
-    bool is_first = ompi_comm_rank(MPI_COMM_WORLD) == 0;
-    if (!is_first && reports(0)) {
-        send_report(rows, bytes, seconds);
+    if (ompi_comm_rank(MPI_COMM_WORLD) != 0) {
+        if (reports(0)) {
+            send_report(rows, bytes, seconds);
+        }
+        return;
     }
-    for (int rank = 1; is_first && rank < ompi_comm_size(MPI_COMM_WORLD); rank++) {
+    for (int rank = 1; rank < ompi_comm_size(MPI_COMM_WORLD); rank++) {
         if (reports(rank)) {
             add_report(rank, add, to);
         }

@@ -1,6 +1,7 @@
 /* coll/han, when it is the layer below us. It expects to be on top: where it cannot serve a call,
  * it takes itself out of the communicator's table. From under us it cannot, and sets itself up
- * again with each call. That takes collectives, which a stranger's han no longer makes. */
+ * again with each call. That takes collectives, which han no longer makes on an
+ * incompatible rank. */
 #include "ompi/avxplus/host/module.h"
 
 #include "ompi/avxplus/host/roster.h"
@@ -11,36 +12,57 @@ static mca_coll_base_module_t *find_han(const avxplus_module_t *module)
     return avxplus_find_module(module->comm, "han");
 }
 
-/* Gives han's call to the highest layer under it. */
-#define SKIP_HAN(module, han, name)                                          \
-    do {                                                                     \
-        mca_coll_base_avail_coll_t *entry;                                   \
-        bool is_hans = (module)->below.coll_##name##_module == (han);        \
-        OPAL_LIST_FOREACH (entry, (module)->comm->c_coll->module_list,       \
-                           mca_coll_base_avail_coll_t) {                     \
-            if (!is_hans || entry->ac_module == (han)) {                     \
-                break;                                                       \
-            }                                                                \
-            if (entry->ac_module->coll_##name) {                             \
-                (module)->below.coll_##name = entry->ac_module->coll_##name; \
-                (module)->below.coll_##name##_module = entry->ac_module;     \
-            }                                                                \
-        }                                                                    \
-    } while (0)
+/* Where han has the Allreduce or the Reduce, these give it to the highest layer under han. */
+static void skip_hans_allreduce(avxplus_module_t *module, const mca_coll_base_module_t *han)
+{
+    mca_coll_base_avail_coll_t *entry;
+    if (module->below.coll_allreduce_module != han) {
+        return;
+    }
+    OPAL_LIST_FOREACH (entry, module->comm->c_coll->module_list, mca_coll_base_avail_coll_t) {
+        if (entry->ac_module == han) {
+            return;
+        }
+        if (entry->ac_module->coll_allreduce) {
+            module->below.coll_allreduce = entry->ac_module->coll_allreduce;
+            module->below.coll_allreduce_module = entry->ac_module;
+        }
+    }
+}
 
-/* One that calls the top layer as it gives up would call us for ever. It may do that in a
+static void skip_hans_reduce(avxplus_module_t *module, const mca_coll_base_module_t *han)
+{
+    mca_coll_base_avail_coll_t *entry;
+    if (module->below.coll_reduce_module != han) {
+        return;
+    }
+    OPAL_LIST_FOREACH (entry, module->comm->c_coll->module_list, mca_coll_base_avail_coll_t) {
+        if (entry->ac_module == han) {
+            return;
+        }
+        if (entry->ac_module->coll_reduce) {
+            module->below.coll_reduce = entry->ac_module->coll_reduce;
+            module->below.coll_reduce_module = entry->ac_module;
+        }
+    }
+}
+
+/* A han that calls the top layer as it gives up would call us for ever. It may do that in a
  * broadcast, which we do not see, so this cannot wait for the first reduction. */
 void avxplus_settle_with_old_han(avxplus_module_t *module)
 {
-    mca_coll_base_module_t *han = AVXPLUS_HAN_CALLS_THE_TOP ? find_han(module) : NULL;
+    if (!AVXPLUS_HAN_CALLS_THE_TOP) {
+        return;
+    }
+    mca_coll_base_module_t *han = find_han(module);
     mca_coll_base_comm_coll_t *below = &module->below;
     if (!han) {
         return;
     }
-    module->leaves_calls_to_han = avxplus_has_strangers(module->comm);
+    module->leaves_calls_to_han = avxplus_has_incompatible_ranks(module->comm);
     if (!module->leaves_calls_to_han) {
-        SKIP_HAN(module, han, allreduce);
-        SKIP_HAN(module, han, reduce);
+        skip_hans_allreduce(module, han);
+        skip_hans_reduce(module, han);
         return;
     }
     /* A call that nothing below offers gets no entry of ours. */
@@ -55,7 +77,7 @@ void avxplus_settle_with_old_han(avxplus_module_t *module)
 void avxplus_settle_with_han(avxplus_module_t *module)
 {
     if (!AVXPLUS_HAN_CALLS_THE_TOP && find_han(module)) {
-        module->leaves_calls_to_han = avxplus_has_strangers(module->comm);
+        module->leaves_calls_to_han = avxplus_has_incompatible_ranks(module->comm);
     }
 }
 
@@ -64,7 +86,7 @@ void avxplus_spare_han_uneven_nodes(avxplus_module_t *module)
     const avxplus_topology_t *topology = &module->engine.topology;
     mca_coll_base_module_t *han = find_han(module);
     if (han && topology->most_members * topology->nodes != topology->ranks) {
-        SKIP_HAN(module, han, reduce);
+        skip_hans_reduce(module, han);
     }
 }
 
@@ -84,13 +106,12 @@ void avxplus_leave_calls_to_han(avxplus_module_t *module)
     mca_coll_base_module_t *han = find_han(module);
     mca_coll_base_comm_coll_t *table = module->comm->c_coll;
     if (module->deterministic != AVXPLUS_OFF) {
-        avxplus_stop_if_strangers(module->comm);
+        avxplus_stop_if_incompatible_ranks(module->comm);
     }
-#define LEAVE(name, ...)                                \
-    if (table->coll_##name##_module == &module->super   \
-        && module->below.coll_##name##_module == han) { \
-        table->coll_##name = module->below.coll_##name; \
-        hand_over(&table->coll_##name##_module, han);   \
+#define LEAVE(function, its_module, ...)                                          \
+    if (table->its_module == &module->super && module->below.its_module == han) { \
+        table->function = module->below.function;                                 \
+        hand_over(&table->its_module, han);                                       \
     }
     AVXPLUS_ALL_CALLS(LEAVE)
 #undef LEAVE

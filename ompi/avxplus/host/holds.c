@@ -35,6 +35,7 @@ static int free_request(ompi_request_t **request)
         return MPI_ERR_REQUEST;
     }
     hold_t *hold = take_hold(*request);
+    assert(hold);
     /* The host will use the request again. */
     (*request)->req_free = hold->hosts_free;
     int error = hold->hosts_free(request);

@@ -41,8 +41,7 @@ mca_coll_base_module_t *avxplus_find_module(const ompi_communicator_t *comm, con
 {
     mca_coll_base_avail_coll_t *entry;
     OPAL_LIST_FOREACH (entry, comm->c_coll->module_list, mca_coll_base_avail_coll_t) {
-        if (component ? strcmp(entry->ac_component_name, component) == 0
-                      : entry->ac_module->super.obj_class == &avxplus_module_t_class) {
+        if (strcmp(entry->ac_component_name, component) == 0) {
             return entry->ac_module;
         }
     }
@@ -51,7 +50,16 @@ mca_coll_base_module_t *avxplus_find_module(const ompi_communicator_t *comm, con
 
 avxplus_module_t *avxplus_module_on(const ompi_communicator_t *comm)
 {
-    return joining ? joining : (avxplus_module_t *) avxplus_find_module(comm, NULL);
+    if (joining) {
+        return joining;
+    }
+    mca_coll_base_avail_coll_t *entry;
+    OPAL_LIST_FOREACH (entry, comm->c_coll->module_list, mca_coll_base_avail_coll_t) {
+        if (entry->ac_module->super.obj_class == &avxplus_module_t_class) {
+            return (avxplus_module_t *) entry->ac_module;
+        }
+    }
+    return NULL;
 }
 
 /* What can be known without looking at each rank. */
@@ -59,7 +67,7 @@ static avxplus_reason_t first_obstacle(const avxplus_module_t *module)
 {
     const ompi_communicator_t *comm = module->comm;
     const avxplus_service_t *service = module->service;
-    if (!avxplus_part_is_on(AVXPLUS_FUSED)) {
+    if (!avxplus_coll_is_on(AVXPLUS_FUSED)) {
         return AVXPLUS_FUSED_IS_OFF;
     }
     if (avxplus_outranks_fused(comm)) {
@@ -78,7 +86,10 @@ static avxplus_reason_t first_obstacle(const avxplus_module_t *module)
     if (avxplus_fault_tolerance_is_on()) {
         return AVXPLUS_FAULT_TOLERANCE;
     }
-    return service && service->installed(MPI_SUM, MPI_DOUBLE) ? AVXPLUS_OURS : AVXPLUS_NO_KERNELS;
+    if (!service || !service->installed(MPI_SUM, MPI_DOUBLE)) {
+        return AVXPLUS_NO_KERNELS;
+    }
+    return AVXPLUS_OURS;
 }
 
 static int enable(mca_coll_base_module_t *self, ompi_communicator_t *comm)
@@ -94,7 +105,7 @@ static int enable(mca_coll_base_module_t *self, ompi_communicator_t *comm)
                                                    .remote_ranks = ompi_comm_remote_size(comm)};
     avxplus_read_settings(&module->engine.settings, comm);
     module->engine.settings.obstacle = first_obstacle(module);
-    /* Only if all of the group do the same. */
+    /* The local tags can move only if every rank of the group moves them. */
     if (OMPI_COMM_IS_INTER(comm) && avxplus_consult_roster(comm->c_local_comm) == AVXPLUS_OURS) {
         ompi_coll_base_nbc_reserve_tags(comm->c_local_comm, LOCAL_TAG_GAP);
     }
@@ -122,13 +133,14 @@ mca_coll_base_module_t *avxplus_make_module(void)
 static void consult(avxplus_module_t *module)
 {
     avxplus_settings_t *settings = &module->engine.settings;
-    avxplus_reason_t verdict = settings->obstacle == AVXPLUS_ONE_RANK
-                                   ? AVXPLUS_OURS
-                                   : avxplus_consult_roster(module->comm);
-    if (verdict == AVXPLUS_RANKS_DISAGREE || settings->obstacle == AVXPLUS_OURS) {
-        settings->obstacle = verdict;
+    avxplus_reason_t from_roster = AVXPLUS_OURS;
+    if (settings->obstacle != AVXPLUS_ONE_RANK) {
+        from_roster = avxplus_consult_roster(module->comm);
     }
-    if (verdict != AVXPLUS_OURS) {
+    if (from_roster == AVXPLUS_RANKS_DISAGREE || settings->obstacle == AVXPLUS_OURS) {
+        settings->obstacle = from_roster;
+    }
+    if (from_roster != AVXPLUS_OURS) {
         avxplus_settle_with_han(module);
     }
     if (!module->leaves_calls_to_han) {
@@ -140,9 +152,11 @@ static void consult(avxplus_module_t *module)
 /* Where the host has the ordinary calls, ours share no memory. */
 static void open_engine(avxplus_module_t *module)
 {
-    avxplus_stop_if_strangers(module->comm);
-    bool declines = avxplus_declines_all(&module->engine.settings);
-    uint64_t *nodes = declines ? NULL : avxplus_nodes_of(module->comm);
+    avxplus_stop_if_incompatible_ranks(module->comm);
+    uint64_t *nodes = NULL;
+    if (!avxplus_declines_all(&module->engine.settings)) {
+        nodes = avxplus_nodes_of(module->comm);
+    }
     avxplus_open_comm(&module->engine, nodes, avxplus_own_heap, avxplus_own_place());
     avxplus_free(nodes);
     avxplus_spare_han_uneven_nodes(module);

@@ -4,7 +4,7 @@
 
 #include "ompi/avxplus/host/call.h"
 
-#include "ompi/avxplus/host/parts.h"
+#include "ompi/avxplus/host/components.h"
 #include "ompi/avxplus/common/message.h"
 #include "ompi/avxplus/common/service.h"
 
@@ -53,7 +53,7 @@ typedef struct avxplus_port {
 
     /* Set by the first call, and by the first that may be ours. */
     atomic_bool consulted, opened;
-    bool leaves_calls_to_han; /* it is below us, and some rank is a stranger */
+    bool leaves_calls_to_han; /* it is below us, and some rank is incompatible */
     avxplus_comm_t engine;
 
     /* rivals.c's */
@@ -62,8 +62,8 @@ typedef struct avxplus_port {
 
     /* Not retained: the communicator keeps all its modules until it is destroyed. */
     mca_coll_base_comm_coll_t below;
-    avxplus_work_t work;    /* the blocking call */
-    uint32_t (*serials)[2]; /* of the blocking calls, once they have needed them */
+    avxplus_work_t work;        /* the blocking call */
+    avxplus_serials_t *serials; /* of the blocking calls, once they have needed them */
 } avxplus_module_t;
 
 /* module.c */
@@ -73,13 +73,16 @@ mca_coll_base_module_t *avxplus_make_module(void);
 /* Stops the job if the call needs us, and some rank cannot follow. */
 void avxplus_prepare(avxplus_module_t *module, bool needs_us);
 
-/* parts.c */
-bool avxplus_part_is_on(avxplus_part_t part);
+/* components.c */
+bool avxplus_coll_is_on(avxplus_coll_t coll);
 bool avxplus_is_deterministic_by_default(void);
 
 /* entry.c: after `below` is set. */
 void avxplus_install_entries(avxplus_module_t *module);
 void avxplus_forget_answers(avxplus_module_t *module);
+
+/* reduce_local.c: likewise. */
+void avxplus_install_reduce_local(avxplus_module_t *module);
 
 /* han.c. In this order: when `below` is set, when the roster is consulted, when the topology is
  * known, and in a blocking call that goes to the host while `leaves_calls_to_han` is set. */
@@ -99,7 +102,7 @@ void avxplus_unwatch(avxplus_module_t *module);
 void avxplus_stop_if_overruled(const avxplus_module_t *module);
 void avxplus_stop_watching(void);
 
-/* settings.c. The first two give any component's integer or yes-or-no parameter, or else 0. */
+/* settings.c. The first two read any component's parameter, and give 0 if there is none. */
 int avxplus_integer(const char *name);
 bool avxplus_is_set(const char *name);
 void avxplus_check_numbers(void);
@@ -119,7 +122,7 @@ void avxplus_fill_ports(void);
 void avxplus_stop_waiting(void);
 /* For a task that is about to start. `kept` outlives it, is NULL at first, and must be freed. */
 void avxplus_number_messages(const avxplus_module_t *module, avxplus_task_t *task,
-                             uint32_t (**kept)[2]);
+                             avxplus_serials_t **kept);
 
 /* shares.c: as in avxplus_engine_t, and as in avxplus_ports_t. */
 avxplus_share_fn avxplus_share;

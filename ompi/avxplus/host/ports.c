@@ -23,16 +23,27 @@ static ompi_communicator_t *route(const avxplus_module_t *module, int *rank)
         *rank -= module->engine.topology.ranks;
         return module->comm;
     }
-    return module->engine.topology.remote_ranks ? module->comm->c_local_comm : module->comm;
+    if (module->engine.topology.remote_ranks) {
+        return module->comm->c_local_comm;
+    }
+    return module->comm;
 }
 
 static avxplus_status_t status_of(int error)
 {
-    return error == MPI_SUCCESS               ? AVXPLUS_DONE
-           : error == MPI_ERR_TRUNCATE        ? AVXPLUS_MISMATCH
-           : !avxplus_fault_tolerance_is_on() ? AVXPLUS_LOST_MESSAGE
-           : error == AVXPLUS_ERR_REVOKED     ? AVXPLUS_REVOKED
-                                              : AVXPLUS_PEER_FAILED;
+    if (error == MPI_SUCCESS) {
+        return AVXPLUS_DONE;
+    }
+    if (error == MPI_ERR_TRUNCATE) {
+        return AVXPLUS_MISMATCH;
+    }
+    if (!avxplus_fault_tolerance_is_on()) {
+        return AVXPLUS_LOST_MESSAGE;
+    }
+    if (error == AVXPLUS_ERR_REVOKED) {
+        return AVXPLUS_REVOKED;
+    }
+    return AVXPLUS_PEER_FAILED;
 }
 
 /* Open MPI 4.1 leaves the flag unset memory, unless its PML has subscribed to the key. */
@@ -53,15 +64,18 @@ static bool lets_messages_overtake(ompi_communicator_t *comm)
 }
 
 void avxplus_number_messages(const avxplus_module_t *module, avxplus_task_t *task,
-                             uint32_t (**kept)[2])
+                             avxplus_serials_t **kept)
 {
-    const avxplus_topology_t *topology = &module->engine.topology;
-    bool overtakes = lets_messages_overtake(module->comm);
-    if (overtakes && !*kept) {
+    if (!lets_messages_overtake(module->comm)) {
+        task->serials = NULL;
+        return;
+    }
+    if (!*kept) {
+        const avxplus_topology_t *topology = &module->engine.topology;
         size_t ranks = (size_t) topology->ranks + (size_t) topology->remote_ranks;
         *kept = avxplus_calloc(ranks, sizeof **kept);
     }
-    task->serials = overtakes ? *kept : NULL;
+    task->serials = *kept;
 }
 
 /* Only 4.1's ob1 gets serials. The lowest billion of its tags are for hcoll, which serves
@@ -84,7 +98,8 @@ static avxplus_status_t send_in_mode(avxplus_module_t *module, int rank, int tag
     ompi_communicator_t *comm = route(module, &rank);
     ompi_request_t *request = NULL;
     int error = MCA_PML_CALL(isend(data, bytes, MPI_BYTE, rank, tag, mode, comm, &request));
-    *transfer = error == OMPI_SUCCESS && request != &ompi_request_empty ? request : NULL;
+    bool is_under_way = error == OMPI_SUCCESS && request != &ompi_request_empty;
+    *transfer = is_under_way ? request : NULL;
     return status_of(error);
 }
 
@@ -95,11 +110,11 @@ static avxplus_status_t start_send(avxplus_module_t *module, int rank, avxplus_l
                         transfer);
 }
 
-static void ask_receipt(avxplus_module_t *module, int rank, int tag, avxplus_receipts_t *receipts)
+static void request_ack(avxplus_module_t *module, int rank, int tag, avxplus_acks_t *acks)
 {
     avxplus_transfer_t transfer;
     send_in_mode(module, rank, tag, NULL, 0, MCA_PML_BASE_SEND_SYNCHRONOUS, &transfer);
-    avxplus_await_receipt(transfer, receipts);
+    avxplus_await_ack(transfer, acks);
 }
 
 static avxplus_status_t start_receive(avxplus_module_t *module, int rank, avxplus_label_t label,
@@ -120,7 +135,9 @@ static avxplus_status_t test(avxplus_transfer_t *transfer, size_t least)
     }
     opal_atomic_rmb();
     avxplus_status_t status = status_of(request->req_status.MPI_ERROR);
-    status = status || request->req_status._ucount >= least ? status : AVXPLUS_ABANDONED;
+    if (status == AVXPLUS_DONE && request->req_status._ucount < least) {
+        status = AVXPLUS_ABANDONED;
+    }
     ompi_request_free(&request);
     *transfer = NULL;
     return status;
@@ -176,7 +193,7 @@ void avxplus_fill_ports(void)
     avxplus_ports.receive = start_receive;
     avxplus_ports.test = test;
     avxplus_ports.start_link = avxplus_start_link;
-    avxplus_ports.ask_receipt = ask_receipt;
+    avxplus_ports.request_ack = request_ack;
     avxplus_ports.stop_for_memory = stop_for_memory;
     avxplus_ports.is_shared = avxplus_is_shared;
     avxplus_ports.reach = avxplus_reach;

@@ -6,33 +6,47 @@
 enum { PATIENCE = 32 };
 
 typedef struct {
-    _Atomic(avxplus_chore_t *) arrivals; /* newest first */
+    _Atomic(avxplus_progress_item_t *) arrivals; /* newest first */
     atomic_bool busy, has_active;
-    avxplus_chore_t *active, **end, **resumption;
+    avxplus_progress_item_t *active;
+    /* Links in the active list: its last, and the one at which the next poll goes on. */
+    avxplus_progress_item_t **end, **resumption;
 } queue_t;
 
-/* A user's function may wait for a thread that waits for a link or a receipt, so those go apart. */
-static queue_t errands = {.end = &errands.active}, calls = {.end = &calls.active};
+/* A user's function may wait for a thread that waits for a link or an ack, so those go apart. */
+static queue_t housekeeping = {.end = &housekeeping.active}, calls = {.end = &calls.active};
 static atomic_bool registered;
 static _Thread_local bool driving;
 static _Thread_local int events; /* while driving */
 
-/* Returns where it stopped. */
-static avxplus_chore_t **work_from(queue_t *queue, avxplus_chore_t **link, int *fruitful)
+/* Gives items their turns, and counts those that were not in vain. Returns where it stopped. */
+static avxplus_progress_item_t **work_from(queue_t *queue, avxplus_progress_item_t **link,
+                                           int *fruitful)
 {
-    for (int vain = 0; *link && vain < PATIENCE;) {
-        avxplus_chore_t *chore = *link, *next = chore->next;
-        bool is_resumption = queue->resumption == &chore->next;
-        avxplus_turn_t turn = chore->work(chore, false);
-        vain = turn == AVXPLUS_IN_VAIN ? vain + 1 : 0;
-        *fruitful += turn != AVXPLUS_IN_VAIN;
+    int vain_turns = 0;
+    while (*link && vain_turns < PATIENCE) {
+        /* An item that is over may be freed in its turn. */
+        avxplus_progress_item_t *item = *link;
+        avxplus_progress_item_t *next = item->next;
+        bool is_resumption = queue->resumption == &item->next;
+        avxplus_turn_t turn = item->work(item, false);
+        if (turn == AVXPLUS_IN_VAIN) {
+            vain_turns++;
+        } else {
+            vain_turns = 0;
+            *fruitful += 1;
+        }
         if (turn != AVXPLUS_OVER) {
-            link = &chore->next;
+            link = &item->next;
             continue;
         }
         *link = next;
-        queue->end = next ? queue->end : link;
-        queue->resumption = is_resumption ? link : queue->resumption;
+        if (!next) {
+            queue->end = link;
+        }
+        if (is_resumption) {
+            queue->resumption = link;
+        }
     }
     return link;
 }
@@ -42,51 +56,79 @@ static avxplus_chore_t **work_from(queue_t *queue, avxplus_chore_t **link, int *
 static int work_on_active(queue_t *queue)
 {
     int fruitful = 0;
-    avxplus_chore_t **stop = work_from(queue, &queue->active, &fruitful);
-    if (*stop) {
-        bool resumes = queue->resumption && *queue->resumption;
-        queue->resumption = work_from(queue, resumes ? queue->resumption : stop, &fruitful);
+    avxplus_progress_item_t **link = work_from(queue, &queue->active, &fruitful);
+    if (!*link) {
+        return fruitful;
     }
+    if (queue->resumption && *queue->resumption) {
+        link = queue->resumption;
+    }
+    queue->resumption = work_from(queue, link, &fruitful);
     return fruitful;
+}
+
+static avxplus_progress_item_t *reverse(avxplus_progress_item_t *list)
+{
+    avxplus_progress_item_t *reversed = NULL;
+    while (list) {
+        avxplus_progress_item_t *item = list;
+        list = item->next;
+        item->next = reversed;
+        reversed = item;
+    }
+    return reversed;
 }
 
 static void admit_arrivals(queue_t *queue)
 {
-    avxplus_chore_t *oldest = NULL, *next;
-    for (avxplus_chore_t *chore = atomic_exchange(&queue->arrivals, NULL); chore; chore = next) {
-        next = chore->next;
-        chore->next = oldest;
-        oldest = chore;
-    }
-    for (avxplus_chore_t *chore = oldest; chore; chore = next) {
-        next = chore->next;
-        chore->next = NULL;
-        if (chore->work(chore, true) != AVXPLUS_OVER) {
-            *queue->end = chore;
-            queue->end = &chore->next;
+    avxplus_progress_item_t *oldest = reverse(atomic_exchange(&queue->arrivals, NULL));
+    while (oldest) {
+        avxplus_progress_item_t *item = oldest;
+        oldest = item->next;
+        item->next = NULL;
+        avxplus_turn_t turn = item->work(item, true);
+        if (turn != AVXPLUS_OVER) {
+            *queue->end = item;
+            queue->end = &item->next;
         }
     }
 }
 
-/* Whoever is busy looks for arrivals again after it stops, so that none waits for a later call. */
-static int work(queue_t *queue, bool on_active)
+static bool try_to_lock(queue_t *queue) { return !atomic_exchange(&queue->busy, true); }
+
+static void admit_and_unlock(queue_t *queue)
 {
-    int fruitful = 0;
-    for (; (on_active || queue->arrivals) && !atomic_exchange(&queue->busy, true);
-         on_active = false) {
-        fruitful += on_active ? work_on_active(queue) : 0;
-        if (queue->arrivals) {
-            admit_arrivals(queue);
-        }
-        atomic_store_explicit(&queue->has_active, queue->active != NULL, memory_order_relaxed);
-        queue->busy = false;
+    if (queue->arrivals) {
+        admit_arrivals(queue);
     }
-    return fruitful;
+    atomic_store_explicit(&queue->has_active, queue->active != NULL, memory_order_relaxed);
+    queue->busy = false;
+}
+
+/* The thread that has the lock looks for arrivals again after it unlocks, so that none waits for a
+ * later call. */
+static void work_on_arrivals(queue_t *queue)
+{
+    while (queue->arrivals && try_to_lock(queue)) {
+        admit_and_unlock(queue);
+    }
 }
 
 static bool has_active(queue_t *queue)
 {
     return atomic_load_explicit(&queue->has_active, memory_order_relaxed);
+}
+
+/* Returns the number of turns that were not in vain. */
+static int poll_queue(queue_t *queue)
+{
+    if (!has_active(queue) || !try_to_lock(queue)) {
+        return 0;
+    }
+    int fruitful = work_on_active(queue);
+    admit_and_unlock(queue);
+    work_on_arrivals(queue);
+    return fruitful;
 }
 
 void avxplus_drive_busily(void)
@@ -98,42 +140,46 @@ void avxplus_drive_busily(void)
 }
 
 /* The host's transports have had their turn by now, and the next poll may be far off. So they get
- * more turns for as long as that brings a call further. The host yields if nobody reports an event.
- */
+ * more turns for as long as that brings a call further. The host yields if nobody reports an
+ * event. */
 static int work_on_all(void)
 {
-    if (!has_active(&errands) && !has_active(&calls)) {
+    if (!has_active(&housekeeping) && !has_active(&calls)) {
         return opal_progress_yield_when_idle && driving;
     }
-    int fruitful = (has_active(&errands) ? work(&errands, true) : 0)
-                   + (has_active(&calls) ? work(&calls, true) : 0);
+    int fruitful = poll_queue(&housekeeping);
+    fruitful += poll_queue(&calls);
     events = fruitful;
-    while (events && !driving) {
+    if (driving) {
+        return fruitful + 1;
+    }
+    while (events) {
         events = 0;
         avxplus_drive_busily();
     }
-    return fruitful + driving;
+    return fruitful;
 }
 
-static void submit(queue_t *queue, avxplus_chore_t *chore)
+static void submit(queue_t *queue, avxplus_progress_item_t *item)
 {
-    chore->next = atomic_load_explicit(&queue->arrivals, memory_order_relaxed);
-    while (!atomic_compare_exchange_weak(&queue->arrivals, &chore->next, chore)) {
+    item->next = atomic_load_explicit(&queue->arrivals, memory_order_relaxed);
+    while (!atomic_compare_exchange_weak(&queue->arrivals, &item->next, item)) {
     }
 }
 
-void avxplus_submit(avxplus_chore_t *chore) { submit(&calls, chore); }
-void avxplus_work_on_arrivals(void) { work(&calls, false); }
+void avxplus_submit(avxplus_progress_item_t *item) { submit(&calls, item); }
+void avxplus_work_on_arrivals(void) { work_on_arrivals(&calls); }
 
 typedef struct {
-    avxplus_chore_t chore;
+    avxplus_progress_item_t item;
     avxplus_module_t *module;
 } linking_t;
 
-static avxplus_turn_t work_on_link(avxplus_chore_t *chore, bool first_turn)
+static avxplus_turn_t work_on_link(avxplus_progress_item_t *item, bool first_turn)
 {
-    ompi_communicator_t *comm = ((linking_t *) chore)->module->comm;
-    avxplus_status_t status = avxplus_link_comm(&((linking_t *) chore)->module->engine);
+    avxplus_module_t *module = ((linking_t *) item)->module;
+    ompi_communicator_t *comm = module->comm;
+    avxplus_status_t status = avxplus_link_comm(&module->engine);
     if (avxplus_waits(status)) {
         return AVXPLUS_IN_VAIN;
     }
@@ -143,14 +189,14 @@ static avxplus_turn_t work_on_link(avxplus_chore_t *chore, bool first_turn)
         ompi_mpi_abort(comm, MPI_ERR_INTERN);
     }
     OBJ_RELEASE(comm);
-    avxplus_free(chore);
+    avxplus_free(item);
     return AVXPLUS_OVER;
 }
 
-static void run_errand(avxplus_chore_t *chore)
+static void start_housekeeping(avxplus_progress_item_t *item)
 {
-    submit(&errands, chore);
-    work(&errands, false);
+    submit(&housekeeping, item);
+    work_on_arrivals(&housekeeping);
 }
 
 void avxplus_start_link(avxplus_module_t *module)
@@ -158,32 +204,35 @@ void avxplus_start_link(avxplus_module_t *module)
     linking_t *linking = avxplus_malloc(sizeof *linking);
     *linking = (linking_t){{NULL, work_on_link}, module};
     OBJ_RETAIN(module->comm);
-    run_errand(&linking->chore);
+    start_housekeeping(&linking->item);
 }
 
 typedef struct {
-    avxplus_chore_t chore;
+    avxplus_progress_item_t item;
     avxplus_transfer_t transfer;
-    avxplus_receipts_t *receipts;
-} receipt_t;
+    avxplus_acks_t *acks;
+} ack_t;
 
 /* An error is left to the next call, whose own messages meet it too. */
-static avxplus_turn_t work_on_receipt(avxplus_chore_t *chore, bool first_turn)
+static avxplus_turn_t work_on_ack(avxplus_progress_item_t *item, bool first_turn)
 {
-    receipt_t *receipt = (receipt_t *) chore;
-    if (receipt->transfer && avxplus_waits(avxplus_ports.test(&receipt->transfer, 0))) {
-        return AVXPLUS_IN_VAIN;
+    ack_t *ack = (ack_t *) item;
+    if (ack->transfer) {
+        avxplus_status_t status = avxplus_ports.test(&ack->transfer, 0);
+        if (avxplus_waits(status)) {
+            return AVXPLUS_IN_VAIN;
+        }
     }
-    avxplus_drop_receipts(receipt->receipts);
-    avxplus_free(receipt);
+    avxplus_drop_acks(ack->acks);
+    avxplus_free(ack);
     return AVXPLUS_OVER;
 }
 
-void avxplus_await_receipt(avxplus_transfer_t transfer, avxplus_receipts_t *receipts)
+void avxplus_await_ack(avxplus_transfer_t transfer, avxplus_acks_t *acks)
 {
-    receipt_t *receipt = avxplus_malloc(sizeof *receipt);
-    *receipt = (receipt_t){{NULL, work_on_receipt}, transfer, receipts};
-    run_errand(&receipt->chore);
+    ack_t *ack = avxplus_malloc(sizeof *ack);
+    *ack = (ack_t){{NULL, work_on_ack}, transfer, acks};
+    start_housekeeping(&ack->item);
 }
 
 void avxplus_start_progress(void)
@@ -198,6 +247,6 @@ void avxplus_stop_progress(void)
     if (atomic_exchange(&registered, false)) {
         opal_progress_unregister(work_on_all);
     }
-    errands = (queue_t){.end = &errands.active};
+    housekeeping = (queue_t){.end = &housekeeping.active};
     calls = (queue_t){.end = &calls.active};
 }

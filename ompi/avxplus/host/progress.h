@@ -8,22 +8,22 @@
 
 typedef enum { AVXPLUS_IN_VAIN, AVXPLUS_FURTHER, AVXPLUS_OVER } avxplus_turn_t;
 
-typedef struct avxplus_chore {
-    struct avxplus_chore *next;
-    /* Must not block. It may free the chore once that is over. Chores get their first turn in the
+typedef struct avxplus_progress_item {
+    struct avxplus_progress_item *next;
+    /* Must not block. It may free the item once that is over. Items get their first turn in the
      * order in which they arrive, and one thread at a time works on all of them. */
-    avxplus_turn_t (*work)(struct avxplus_chore *chore, bool first_turn);
-} avxplus_chore_t;
+    avxplus_turn_t (*work)(struct avxplus_progress_item *item, bool first_turn);
+} avxplus_progress_item_t;
 
 void avxplus_start_progress(void);
 void avxplus_stop_progress(void);
 
 /* Both go on in the background, and hold the communicator only until they end. */
 void avxplus_start_link(avxplus_module_t *module);
-void avxplus_await_receipt(avxplus_transfer_t transfer, avxplus_receipts_t *receipts);
+void avxplus_await_ack(avxplus_transfer_t transfer, avxplus_acks_t *acks);
 
 /* Neither waits for another thread, and both may be called from inside the progress engine. */
-void avxplus_submit(avxplus_chore_t *chore);
+void avxplus_submit(avxplus_progress_item_t *item);
 void avxplus_work_on_arrivals(void);
 
 /* One round of the host's progress that does not give the core away. */

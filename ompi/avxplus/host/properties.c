@@ -11,11 +11,13 @@
 
 static avxplus_property_t read_property(const char *value)
 {
-    static const char *const words[] = {"false", "true", "no", "yes", "0", "1"};
-    for (size_t i = 0; i < sizeof words / sizeof *words; i++) {
-        if (strcasecmp(value, words[i]) == 0) {
-            return i % 2 ? AVXPLUS_ON : AVXPLUS_OFF;
-        }
+    if (strcasecmp(value, "true") == 0 || strcasecmp(value, "yes") == 0
+        || strcmp(value, "1") == 0) {
+        return AVXPLUS_ON;
+    }
+    if (strcasecmp(value, "false") == 0 || strcasecmp(value, "no") == 0
+        || strcmp(value, "0") == 0) {
+        return AVXPLUS_OFF;
     }
     return AVXPLUS_FAILING;
 }
@@ -27,7 +29,7 @@ static avxplus_info_string_t determinism_changed(opal_infosubscriber_t *object,
     avxplus_module_t *module = avxplus_module_on((ompi_communicator_t *) object);
     module->deterministic = read_property(value);
     avxplus_forget_answers(module);
-    if (module->deterministic != AVXPLUS_OFF && !avxplus_part_is_on(AVXPLUS_ORDERED)) {
+    if (module->deterministic != AVXPLUS_OFF && !avxplus_coll_is_on(AVXPLUS_ORDERED)) {
         avxplus_tell(AVXPLUS_HELP, "no ordered");
         ompi_mpi_abort(module->comm, MPI_ERR_OTHER);
     }
@@ -39,10 +41,11 @@ static avxplus_info_string_t determinism_changed(opal_infosubscriber_t *object,
         return NULL;
     }
     if (module->leaves_calls_to_han) {
-        avxplus_stop_if_strangers(module->comm);
+        avxplus_stop_if_incompatible_ranks(module->comm);
     }
     avxplus_watch(module);
-    return module->service && module->service->installed(MPI_SUM, MPI_DOUBLE) ? "true" : NULL;
+    bool has_our_kernels = module->service && module->service->installed(MPI_SUM, MPI_DOUBLE);
+    return has_our_kernels ? "true" : NULL;
 }
 
 static avxplus_info_string_t identity_changed(opal_infosubscriber_t *object,
@@ -55,7 +58,8 @@ static avxplus_info_string_t identity_changed(opal_infosubscriber_t *object,
     if (module->identity == AVXPLUS_FAILING) {
         avxplus_tell(AVXPLUS_HELP, "bad identity", value);
     }
-    return module->identity == AVXPLUS_ON && module->service ? "true" : NULL;
+    bool is_honoured = module->identity == AVXPLUS_ON && module->service;
+    return is_honoured ? "true" : NULL;
 }
 
 /* coll/han makes communicators for itself, and pins them to other components. No reduction of a
@@ -67,12 +71,16 @@ static bool belongs_to_han(ompi_communicator_t *comm)
     if (avxplus_find_module(comm, "han")) {
         han_in_use = true;
     }
-    return han_in_use
-           && (avxplus_info_get(comm->super.s_info, "ompi_comm_coll_han_topo_level", value,
-                                sizeof value)
-               || (avxplus_info_get(comm->super.s_info, "ompi_comm_coll_preference", value,
-                                    sizeof value)
-                   && strstr(value, ",^han")));
+    if (!han_in_use) {
+        return false;
+    }
+    if (avxplus_info_get(comm->super.s_info, "ompi_comm_coll_han_topo_level", value,
+                         sizeof value)) {
+        return true;
+    }
+    bool has_preference =
+        avxplus_info_get(comm->super.s_info, "ompi_comm_coll_preference", value, sizeof value);
+    return has_preference && strstr(value, ",^han");
 }
 
 int avxplus_subscribe_keys(avxplus_module_t *module)
@@ -81,7 +89,8 @@ int avxplus_subscribe_keys(avxplus_module_t *module)
     bool usual = avxplus_is_deterministic_by_default() && !belongs_to_han(module->comm);
     int status = opal_infosubscribe_subscribe(comm, DETERMINISTIC_KEY, usual ? "true" : "false",
                                               determinism_changed);
-    return status == OPAL_SUCCESS && avxplus_part_is_on(AVXPLUS_MPIX)
-               ? opal_infosubscribe_subscribe(comm, IDENTITY_KEY, "false", identity_changed)
-               : status;
+    if (status != OPAL_SUCCESS || !avxplus_coll_is_on(AVXPLUS_MPIX)) {
+        return status;
+    }
+    return opal_infosubscribe_subscribe(comm, IDENTITY_KEY, "false", identity_changed);
 }

@@ -42,7 +42,8 @@ static void use_kernel(avxplus_mpi_reducer_t *reducer)
     avxplus_reducer_t *core = &reducer->core;
     *core = avxplus_kernel_reducer(reducer->op, reducer->type);
     if (core->size != avxplus_extent(reducer->type)) {
-        core->size = core->partial_size = avxplus_extent(reducer->type);
+        core->size = avxplus_extent(reducer->type);
+        core->partial_size = core->size;
         core->padding = core->size - (size_t) reducer->type->super.true_ub;
         core->store = store_by_host;
     }
@@ -55,13 +56,25 @@ static bool is_number(const ompi_datatype_t *type)
            || (type != MPI_BYTE && (type->super.flags & OMPI_DATATYPE_FLAG_DATA_TYPE));
 }
 
-/* Only through the dispatch table does the report see a kernel. */
+static const ompi_op_t *handle_of(op_avx_op_t op)
+{
+    if (op == OP_AVX_SUM) {
+        return MPI_SUM;
+    }
+    if (op == OP_AVX_MAX) {
+        return MPI_MAX;
+    }
+    assert(op == OP_AVX_MIN);
+    return MPI_MIN;
+}
+
+/* A kernel is called through the host's dispatch table wherever that leads to it, since the report
+ * sees it only there. */
 static avxplus_reducer_t our_kernel(const avxplus_service_t *service, op_avx_op_t op,
                                     op_avx_lane_t lane, ompi_datatype_t *type)
 {
-    const ompi_op_t *handle = op == OP_AVX_SUM ? MPI_SUM : op == OP_AVX_MAX ? MPI_MAX : MPI_MIN;
-    if (service->observer && service->installed(handle, type)) {
-        return avxplus_kernel_reducer(handle, type);
+    if (service->installed(handle_of(op), type)) {
+        return avxplus_kernel_reducer(handle_of(op), type);
     }
     return (avxplus_reducer_t){.size = type->super.size,
                                .partial_size = type->super.size,
@@ -69,13 +82,24 @@ static avxplus_reducer_t our_kernel(const avxplus_service_t *service, op_avx_op_
                                .type = type};
 }
 
+static ompi_datatype_t *type_of_partial_sums(const op_avx_average_t *steps, ompi_datatype_t *type)
+{
+    if (!steps->widen) {
+        return type;
+    }
+    if (steps->wide_lane == LANE_U32) {
+        return MPI_UINT32_T;
+    }
+    if (steps->wide_lane == LANE_U64) {
+        return MPI_UINT64_T;
+    }
+    return MPI_FLOAT;
+}
+
 static void use_average(const avxplus_service_t *service, avxplus_mpi_reducer_t *reducer,
                         const op_avx_average_t *steps, int divisor)
 {
-    ompi_datatype_t *wide_type = !steps->widen                  ? reducer->type
-                                 : steps->wide_lane == LANE_U32 ? MPI_UINT32_T
-                                 : steps->wide_lane == LANE_U64 ? MPI_UINT64_T
-                                                                : MPI_FLOAT;
+    ompi_datatype_t *wide_type = type_of_partial_sums(steps, reducer->type);
     avxplus_reducer_t *core = &reducer->core;
     *core = our_kernel(service, OP_AVX_SUM, steps->wide_lane, wide_type);
     core->size = reducer->type->super.size;
@@ -86,16 +110,29 @@ static void use_average(const avxplus_service_t *service, avxplus_mpi_reducer_t 
 
 typedef enum { AVERAGE, WIDE_SUM, MAXIMUM, MINIMUM, EXACT_SUM, NOT_MPIX } extension_t;
 
+AVXPLUS_INLINE bool is_named(const ompi_op_t *op, const char *name)
+{
+    return memcmp(op->o_name, name, strlen(name) + 1) == 0;
+}
+
 static extension_t extension_of(const ompi_op_t *op)
 {
-#define IS_NAMED(name) (memcmp(op->o_name, name, sizeof(name)) == 0)
-    return IS_NAMED(AVXPLUS_AVG_NAME)         ? AVERAGE
-           : IS_NAMED(AVXPLUS_SUM_WIDE_NAME)  ? WIDE_SUM
-           : IS_NAMED(AVXPLUS_MAX_NAME)       ? MAXIMUM
-           : IS_NAMED(AVXPLUS_MIN_NAME)       ? MINIMUM
-           : IS_NAMED(AVXPLUS_SUM_EXACT_NAME) ? EXACT_SUM
-                                              : NOT_MPIX;
-#undef IS_NAMED
+    if (is_named(op, AVXPLUS_AVG_NAME)) {
+        return AVERAGE;
+    }
+    if (is_named(op, AVXPLUS_SUM_WIDE_NAME)) {
+        return WIDE_SUM;
+    }
+    if (is_named(op, AVXPLUS_MAX_NAME)) {
+        return MAXIMUM;
+    }
+    if (is_named(op, AVXPLUS_MIN_NAME)) {
+        return MINIMUM;
+    }
+    if (is_named(op, AVXPLUS_SUM_EXACT_NAME)) {
+        return EXACT_SUM;
+    }
+    return NOT_MPIX;
 }
 
 static int use_extension(const avxplus_module_t *module, const avxplus_call_t *call,
@@ -107,23 +144,29 @@ static int use_extension(const avxplus_module_t *module, const avxplus_call_t *c
     }
     op_avx_lane_t lane = service->lane_of(call->type);
     const op_avx_average_t *steps = &service->kernels->average[lane];
-    if (extension == AVERAGE ? !steps->finish || !is_number(call->type)
-                             : lane < LANE_BF16 || lane > LANE_F128) {
+    bool suits_type;
+    if (extension == AVERAGE) {
+        suits_type = steps->finish && is_number(call->type);
+    } else {
+        suits_type = lane >= LANE_BF16 && lane <= LANE_F128;
+    }
+    if (!suits_type) {
         return avxplus_refuse("wrong type", call);
     }
-    if (lane <= LANE_U64
-        && module->engine.topology.ranks + module->engine.topology.remote_ranks
-               > OP_AVX_MAX_INTEGER_DIVISOR) {
+    int ranks = module->engine.topology.ranks + module->engine.topology.remote_ranks;
+    if (lane <= LANE_U64 && ranks > OP_AVX_MAX_INTEGER_DIVISOR) {
         return avxplus_fail("too many ranks", MPI_ERR_OP);
     }
-    if (extension == AVERAGE || (extension == WIDE_SUM && steps->widen)) {
-        use_average(service, reducer, steps, extension == AVERAGE ? values : 1);
+    if (extension == AVERAGE) {
+        use_average(service, reducer, steps, values);
+    } else if (extension == WIDE_SUM && steps->widen) {
+        use_average(service, reducer, steps, 1);
+    } else if (extension == WIDE_SUM) {
+        reducer->core = our_kernel(service, OP_AVX_SUM, lane, call->type);
+    } else if (extension == MAXIMUM) {
+        reducer->core = our_kernel(service, OP_AVX_MAX, lane, call->type);
     } else {
-        reducer->core = our_kernel(service,
-                                   extension == WIDE_SUM  ? OP_AVX_SUM
-                                   : extension == MAXIMUM ? OP_AVX_MAX
-                                                          : OP_AVX_MIN,
-                                   lane, call->type);
+        reducer->core = our_kernel(service, OP_AVX_MIN, lane, call->type);
     }
     reducer->core.format = lane + 1;
     reducer->is_mpix = true;
@@ -145,7 +188,7 @@ int avxplus_find_reducer(const avxplus_module_t *module, const avxplus_call_t *c
     if (extension == EXACT_SUM && !avxplus_is_exact_type(call->type)) {
         return avxplus_refuse("wrong type", call);
     }
-    if (extension < EXACT_SUM && avxplus_part_is_on(AVXPLUS_MPIX)) {
+    if (extension < EXACT_SUM && avxplus_coll_is_on(AVXPLUS_MPIX)) {
         return use_extension(module, call, extension, values, reducer);
     }
     avxplus_use_function(reducer);
@@ -154,11 +197,14 @@ int avxplus_find_reducer(const avxplus_module_t *module, const avxplus_call_t *c
 
 bool avxplus_reach_device(avxplus_mpi_reducer_t *reducer)
 {
-    if (AVXPLUS_HOST_REACHES_DEVICES && reducer->core.load) {
+    if (!AVXPLUS_HOST_REACHES_DEVICES) {
+        return false;
+    }
+    if (reducer->core.load) {
         avxplus_pack_by_host(reducer);
-    } else if (AVXPLUS_HOST_REACHES_DEVICES) {
+    } else {
         reducer->core.load = load_by_host;
         reducer->core.store = store_by_host;
     }
-    return AVXPLUS_HOST_REACHES_DEVICES;
+    return true;
 }

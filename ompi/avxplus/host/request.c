@@ -7,20 +7,21 @@
 #include "ompi/mca/coll/base/coll_base_util.h"
 #include "ompi/request/request.h"
 
+enum { HELD_OP, HELD_TYPE, HELD_LOCAL_COMM, HELD_COMM, HELD_COUNT };
+
 typedef struct {
     ompi_coll_base_nbc_request_t super;
-    avxplus_chore_t chore;
+    avxplus_progress_item_t item;
     avxplus_work_t work;
     avxplus_status_t outcome; /* so far */
     bool orphan;              /* its call failed, and it runs only to tell the other ranks */
     unsigned turns;
-    uint32_t (*serials)[2];
+    avxplus_serials_t *serials;
     atomic_int users;
-    opal_object_t *held[4]; /* handles that the user may free while we need them */
+    opal_object_t *held[HELD_COUNT]; /* handles that the user may free while we need them */
 } avxplus_request_t;
 
 enum {
-    HELD = sizeof((avxplus_request_t *) NULL)->held / sizeof(void *),
     /* The host's queues get slow with thousands of messages. So in a crowd of calls, one that finds
      * no shared memory gives the others some turns to give theirs back. */
     CROWD = 256,
@@ -32,13 +33,14 @@ static OBJ_CLASS_INSTANCE(avxplus_request_t, ompi_coll_base_nbc_request_t, NULL,
 /* The host's free lists would need compiler flags for a 16-byte atomic. */
 static opal_list_t spares;
 static opal_mutex_t spares_lock = OPAL_MUTEX_STATIC_INIT;
-static unsigned running; /* for the thread that works on the chores */
+static unsigned running; /* for the thread that works on the items */
 
 void avxplus_open_requests(void) { OBJ_CONSTRUCT(&spares, opal_list_t); }
 
 void avxplus_close_requests(void)
 {
-    for (opal_list_item_t *spare; (spare = opal_list_remove_last(&spares));) {
+    while (!opal_list_is_empty(&spares)) {
+        opal_list_item_t *spare = opal_list_remove_last(&spares);
         OBJ_DESTRUCT(spare);
         avxplus_free(spare);
     }
@@ -59,15 +61,16 @@ static avxplus_request_t *take_spare(void)
 
 static void release(avxplus_request_t *request)
 {
-    if (request->work.form == AVXPLUS_PERSISTENT && --request->users) {
-        return;
-    }
     if (request->work.form == AVXPLUS_PERSISTENT) {
+        bool was_last_user = atomic_fetch_sub(&request->users, 1) == 1;
+        if (!was_last_user) {
+            return;
+        }
         avxplus_close_channel(request->work.task.channel);
     }
     avxplus_drop_work(&request->work);
     avxplus_free(request->serials);
-    for (int i = 0; i < HELD; i++) {
+    for (int i = 0; i < HELD_COUNT; i++) {
         if (request->held[i]) {
             OBJ_RELEASE(request->held[i]);
         }
@@ -92,63 +95,100 @@ static int free_request(ompi_request_t **handle)
 /* MPI forbids cancelling a collective. */
 static int cancel(ompi_request_t *request, int complete) { return MPI_ERR_REQUEST; }
 
-static avxplus_turn_t advance(avxplus_chore_t *chore, bool first_turn)
+static void advance_task(avxplus_request_t *request, bool first_turn)
 {
-    avxplus_request_t *request = (void *) ((char *) chore - offsetof(avxplus_request_t, chore));
-    ompi_request_t *handle = &request->super.super;
     avxplus_task_t *task = &request->work.task;
-    unsigned moves = task->moves;
-    if (first_turn) {
-        avxplus_start(task);
-        request->turns = 0;
-        running++;
+    task->is_patient = false;
+    if (running > CROWD) {
+        task->is_patient = request->turns < PATIENT_TURNS;
+        request->turns++;
     }
-    task->is_patient = running > CROWD && request->turns++ < PATIENT_TURNS;
     /* The caller of MPI_Start may hold a lock that its own function takes. */
     task->defers = first_turn && !task->reducer->kernel;
-    if (first_turn || avxplus_waits(request->outcome)) {
-        request->outcome = avxplus_advance(task);
+    request->outcome = avxplus_advance(task);
+}
+
+static void start_task(avxplus_request_t *request)
+{
+    avxplus_start(&request->work.task);
+    request->turns = 0;
+    running++;
+    advance_task(request, true);
+    request->work.seconds = 0;
+    if (avxplus_is_observed(request->work.module)) {
+        request->work.seconds = avxplus_lap();
     }
-    if (first_turn) {
-        request->work.seconds = avxplus_is_observed(request->work.module) ? avxplus_lap() : 0;
-    }
-    /* It never completes at once, so that waiting for it drives the host's progress, as on stock.
-     */
-    if (first_turn || avxplus_waits(request->outcome)) {
-        return task->moves == moves ? AVXPLUS_IN_VAIN : AVXPLUS_FURTHER;
-    }
-    running--;
+}
+
+static void complete_request(avxplus_request_t *request)
+{
+    ompi_request_t *handle = &request->super.super;
     bool orphan = request->orphan;
+    running--;
     handle->req_status.MPI_ERROR = avxplus_finish_work(&request->work, request->outcome);
-    task->is_early = false;
-    handle->req_type = request->outcome ? AVXPLUS_FAILED_REQUEST_TYPE : OMPI_REQUEST_COLL;
+    request->work.task.is_early = false;
+    if (request->outcome) {
+        handle->req_type = AVXPLUS_FAILED_REQUEST_TYPE;
+    } else {
+        handle->req_type = OMPI_REQUEST_COLL;
+    }
     /* The host's completion releases nothing, and another thread may be waiting for the result. */
     atomic_thread_fence(memory_order_release);
     ompi_request_complete(handle, true);
     if (orphan) {
         free_request(&handle);
     }
+}
+
+static avxplus_turn_t advance(avxplus_progress_item_t *item, bool first_turn)
+{
+    avxplus_request_t *request = (void *) ((char *) item - offsetof(avxplus_request_t, item));
+    unsigned moves = request->work.task.moves;
+    if (first_turn) {
+        start_task(request);
+    } else if (avxplus_waits(request->outcome)) {
+        advance_task(request, false);
+    }
+    /* A request never completes at once, so that waiting for it drives the host's progress, as on
+     * stock. */
+    if (first_turn || avxplus_waits(request->outcome)) {
+        if (request->work.task.moves == moves) {
+            return AVXPLUS_IN_VAIN;
+        }
+        return AVXPLUS_FURTHER;
+    }
+    complete_request(request);
     return AVXPLUS_OVER;
 }
 
-static int start(size_t count, ompi_request_t **handles)
+static int submit_requests(size_t count, ompi_request_t **handles)
 {
-    bool timed = count && avxplus_is_observed(((avxplus_request_t *) *handles)->work.module)
-                 && avxplus_start_clock();
-    size_t i = 0;
-    for (; i < count && REQUEST_COMPLETE(handles[i]); i++) {
+    for (size_t i = 0; i < count; i++) {
+        if (!REQUEST_COMPLETE(handles[i])) {
+            return MPI_ERR_REQUEST;
+        }
         avxplus_request_t *request = (avxplus_request_t *) handles[i];
         avxplus_number_messages(request->work.module, &request->work.task, &request->serials);
         handles[i]->req_status = ompi_status_empty;
         handles[i]->req_complete = REQUEST_PENDING;
         handles[i]->req_state = OMPI_REQUEST_ACTIVE;
-        avxplus_submit(&request->chore);
+        avxplus_submit(&request->item);
     }
+    return OMPI_SUCCESS;
+}
+
+static int start(size_t count, ompi_request_t **handles)
+{
+    bool is_timed = false;
+    if (count && avxplus_is_observed(((avxplus_request_t *) handles[0])->work.module)) {
+        is_timed = avxplus_start_clock();
+    }
+    int error = submit_requests(count, handles);
     avxplus_work_on_arrivals();
-    if (timed) {
+    if (is_timed) {
         avxplus_stop_clock();
     }
-    return i == count ? OMPI_SUCCESS : MPI_ERR_REQUEST;
+    return error;
 }
 
 bool avxplus_is_pending(const ompi_request_t *handle)
@@ -160,11 +200,18 @@ static void hold_handles(avxplus_request_t *request)
 {
     const avxplus_mpi_reducer_t *reducer = &request->work.reducer;
     ompi_communicator_t *comm = request->work.module->comm;
-    request->held[0] = ompi_op_is_intrinsic(reducer->op) ? NULL : &reducer->op->super;
-    request->held[1] = ompi_datatype_is_predefined(reducer->type) ? NULL : (void *) reducer->type;
-    request->held[2] = OMPI_COMM_IS_INTER(comm) ? (void *) comm->c_local_comm : NULL;
-    request->held[3] = (void *) comm;
-    for (int i = 0; i < HELD; i++) {
+    memset(request->held, 0, sizeof request->held);
+    if (!ompi_op_is_intrinsic(reducer->op)) {
+        request->held[HELD_OP] = &reducer->op->super;
+    }
+    if (!ompi_datatype_is_predefined(reducer->type)) {
+        request->held[HELD_TYPE] = (void *) reducer->type;
+    }
+    if (OMPI_COMM_IS_INTER(comm)) {
+        request->held[HELD_LOCAL_COMM] = (void *) comm->c_local_comm;
+    }
+    request->held[HELD_COMM] = (void *) comm;
+    for (int i = 0; i < HELD_COUNT; i++) {
         if (request->held[i]) {
             OBJ_RETAIN(request->held[i]);
         }
@@ -172,18 +219,19 @@ static void hold_handles(avxplus_request_t *request)
 }
 
 typedef struct {
-    avxplus_chore_t chore;
+    avxplus_progress_item_t item;
     avxplus_task_t task;
     avxplus_request_t *request;
 } introduction_t;
 
-static avxplus_turn_t introduce(avxplus_chore_t *chore, bool first_turn)
+static avxplus_turn_t introduce(avxplus_progress_item_t *item, bool first_turn)
 {
-    introduction_t *introduction = (introduction_t *) chore;
+    introduction_t *introduction = (introduction_t *) item;
     if (first_turn) {
         avxplus_start_introduction(&introduction->task, introduction->request->work.task.channel);
     }
-    if (avxplus_advance(&introduction->task)) {
+    avxplus_status_t status = avxplus_advance(&introduction->task);
+    if (avxplus_waits(status)) {
         return AVXPLUS_IN_VAIN;
     }
     release(introduction->request);
@@ -194,12 +242,12 @@ static avxplus_turn_t introduce(avxplus_chore_t *chore, bool first_turn)
 static void open_own_channel(avxplus_request_t *request)
 {
     request->work.task.channel = avxplus_open_own_channel(&request->work.module->engine);
-    if (avxplus_link_state(request->work.task.channel) == AVXPLUS_LINKING) {
+    if (avxplus_is_linking(request->work.task.channel)) {
         introduction_t *introduction = avxplus_malloc(sizeof *introduction);
-        introduction->chore.work = introduce;
+        introduction->item.work = introduce;
         introduction->request = request;
         request->users++;
-        avxplus_submit(&introduction->chore);
+        avxplus_submit(&introduction->item);
         avxplus_work_on_arrivals();
     }
 }
@@ -208,12 +256,12 @@ int avxplus_post_request(const avxplus_work_t *work, ompi_request_t **result)
 {
     avxplus_request_t *request = take_spare();
     bool persistent = work->form == AVXPLUS_PERSISTENT;
-    request->chore.work = advance;
+    request->item.work = advance;
     request->work = *work;
     request->work.task.reducer = &request->work.reducer.core;
     request->work.task.channel = work->module->engine.channels[AVXPLUS_NONBLOCKING];
     request->work.task.tag = ompi_coll_base_nbc_reserve_tags(work->module->comm, 2);
-    request->work.task.receipt_tag = request->work.task.tag - 1;
+    request->work.task.ack_tag = request->work.task.tag - 1;
     request->serials = NULL;
     request->work.task.moves = 0;
     request->orphan = work->task.refusal && !persistent;
@@ -234,10 +282,10 @@ int avxplus_post_request(const avxplus_work_t *work, ompi_request_t **result)
 
     if (persistent) {
         open_own_channel(request);
+        *result = handle;
+        return OMPI_SUCCESS;
     }
     *result = request->orphan ? MPI_REQUEST_NULL : handle;
-    if (!persistent) {
-        start(1, &handle);
-    }
-    return persistent ? OMPI_SUCCESS : avxplus_error_of(work->task.refusal);
+    start(1, &handle);
+    return avxplus_error_of(work->task.refusal);
 }

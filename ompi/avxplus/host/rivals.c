@@ -29,9 +29,13 @@ static bool hands_reductions_down(const char *component)
 
 static bool takes_reductions(const mca_coll_base_module_t *module, const ompi_communicator_t *comm)
 {
-#define OR_TAKES(name, ...) || module->coll_##name || comm->c_coll->coll_##name##_module == module
-    return false AVXPLUS_ALL_CALLS(OR_TAKES);
-#undef OR_TAKES
+#define TRY_CALL(function, its_module, ...)                       \
+    if (module->function || comm->c_coll->its_module == module) { \
+        return true;                                              \
+    }
+    AVXPLUS_ALL_CALLS(TRY_CALL)
+#undef TRY_CALL
+    return false;
 }
 
 /* Another thread may still be selecting. It links an entry in before it counts it. */
@@ -43,18 +47,23 @@ static const char *rival_above(const avxplus_module_t *module)
     opal_atomic_rmb();
     opal_list_item_t *item = opal_list_get_first(modules);
     const char *rival = NULL;
-    for (bool above = false; count > 0; count--, item = opal_list_get_next(item)) {
+    bool above = false;
+    for (size_t i = 0; i < count; i++) {
         const mca_coll_base_avail_coll_t *entry = (mca_coll_base_avail_coll_t *) item;
         if (above && !hands_reductions_down(entry->ac_component_name)
             && takes_reductions(entry->ac_module, comm)) {
             rival = entry->ac_component_name;
         }
-        above = above || entry->ac_module == &module->super;
+        if (entry->ac_module == &module->super) {
+            above = true;
+        }
+        item = opal_list_get_next(item);
     }
     return rival;
 }
 
-/* Another of our components has put the module above this one. */
+/* Whether the layer below has a higher priority than coll/fused. Our module is then on top only
+ * because of coll/mpix or coll/ordered. */
 bool avxplus_outranks_fused(const ompi_communicator_t *comm)
 {
     mca_coll_base_avail_coll_t *entry;
@@ -70,8 +79,14 @@ bool avxplus_outranks_fused(const ompi_communicator_t *comm)
 const char *avxplus_rival_of(ompi_communicator_t *comm)
 {
     const avxplus_module_t *module = avxplus_module_on(comm);
-    const char *rival = module ? rival_above(module) : NULL;
-    return rival && strcmp(rival, "self") != 0 ? rival : NULL;
+    if (!module) {
+        return NULL;
+    }
+    const char *rival = rival_above(module);
+    if (!rival || strcmp(rival, "self") == 0) {
+        return NULL;
+    }
+    return rival;
 }
 
 void avxplus_stop_if_overruled(const avxplus_module_t *module)
@@ -91,7 +106,8 @@ static avxplus_module_t *hold(avxplus_module_t *module)
         return NULL;
     }
     atomic_int *holders = (atomic_int *) &((opal_object_t *) module->comm)->obj_reference_count;
-    for (int count = *holders; count > 0;) {
+    int count = *holders;
+    while (count > 0) {
         if (atomic_compare_exchange_weak(holders, &count, count + 1)) {
             return module;
         }
@@ -111,13 +127,19 @@ static void look_at(avxplus_module_t *held)
 /* Looks at the newest module, and at one other, so that idle communicators slow nothing. */
 static int look(void)
 {
-    if (!atomic_load_explicit(&watched, memory_order_relaxed)
-        || pthread_mutex_trylock(&lock) != 0) {
+    if (!atomic_load_explicit(&watched, memory_order_relaxed)) {
         return 0;
     }
-    avxplus_module_t *newest = hold(watched), *other = hold(next_in_turn);
-    avxplus_module_t *last = next_in_turn ? next_in_turn : watched;
-    next_in_turn = last ? last->next_watched : NULL;
+    if (pthread_mutex_trylock(&lock) != 0) {
+        return 0;
+    }
+    avxplus_module_t *newest = hold(watched);
+    avxplus_module_t *other = hold(next_in_turn);
+    if (next_in_turn) {
+        next_in_turn = next_in_turn->next_watched;
+    } else if (watched) {
+        next_in_turn = watched->next_watched;
+    }
     pthread_mutex_unlock(&lock);
     look_at(newest);
     look_at(other);
@@ -157,7 +179,9 @@ void avxplus_unwatch(avxplus_module_t *module)
             break;
         }
     }
-    next_in_turn = next_in_turn == module ? module->next_watched : next_in_turn;
+    if (next_in_turn == module) {
+        next_in_turn = module->next_watched;
+    }
     module->watched = false;
     pthread_mutex_unlock(&lock);
 }
@@ -168,5 +192,6 @@ void avxplus_stop_watching(void)
         opal_progress_unregister(look);
     }
     registered = false;
-    watched = next_in_turn = NULL;
+    watched = NULL;
+    next_in_turn = NULL;
 }

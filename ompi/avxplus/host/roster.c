@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <pthread.h>
 
-#include "ompi/avxplus/host/census.h"
+#include "ompi/avxplus/host/exchange.h"
 #include "ompi/avxplus/host/records.h"
 #include "ompi/mca/pml/base/base.h"
 #include "ompi/runtime/mpiruntime.h"
@@ -15,7 +15,8 @@
 #define AVXPLUS_VERSION OMPI_IDENT_STRING
 #endif
 
-/* A record from another node can cost a round trip to the launcher. A larger job takes a census. */
+/* A record from another node can cost a round trip to the launcher. The ranks of a larger job
+ * exchange their records. */
 enum { MOST_RANKS_TO_ASK = 32 };
 
 /* A record is these, with a space between each two. */
@@ -39,30 +40,52 @@ static avxplus_roster_t roster; /* it has nodes once the records have been read 
 static uint64_t hash(const char *text)
 {
     uint64_t value = 0;
-    for (; text && *text; text++) {
-        value = isspace((unsigned char) *text) ? value
-                                               : (value ^ (unsigned char) *text) * 0x100000001b3;
+    if (!text) {
+        return value;
+    }
+    for (; *text; text++) {
+        unsigned char character = (unsigned char) *text;
+        if (!isspace(character)) {
+            value = (value ^ character) * 0x100000001b3;
+        }
     }
     return value;
+}
+
+/* These give -1 for a component that is off. */
+static int coll_priority(avxplus_coll_t coll)
+{
+    if (avxplus_coll_is_on(coll)) {
+        return avxplus_parameters.priorities[coll];
+    }
+    return -1;
+}
+
+static int op_priority(void)
+{
+    const avxplus_service_t *service = avxplus_find_service();
+    if (!service || !service->kernels) {
+        return -1;
+    }
+    return avxplus_integer("op_" AVXPLUS_OP_NAME "_priority");
 }
 
 void avxplus_publish_record(void)
 {
     static const char release[] = AVXPLUS_VERSION;
-    const avxplus_parameters_t *p = &avxplus_parameters;
-    const avxplus_service_t *service = avxplus_find_service();
-    bool fused = avxplus_part_is_on(AVXPLUS_FUSED);
-    int priorities[AVXPLUS_PART_COUNT];
-    for (avxplus_part_t part = 0; part < AVXPLUS_PART_COUNT; part++) {
-        priorities[part] = avxplus_part_is_on(part) ? p->priorities[part] : -1;
+    const avxplus_parameters_t *parameters = &avxplus_parameters;
+    uint64_t host_calls = 0;
+    uint64_t algorithm = 0;
+    if (avxplus_coll_is_on(AVXPLUS_FUSED)) {
+        host_calls = hash(parameters->host_calls);
+        algorithm = hash(parameters->algorithm);
     }
     snprintf(own_record.text, sizeof own_record.text,
              "%" PRIx64 " %.31s %d,%d,%d %d %d %x %zx %" PRIx64 " %x %" PRIx64 " %x",
-             hash(opal_process_info.nodename), release, priorities[0], priorities[1], priorities[2],
-             service && service->kernels ? avxplus_integer("op_" AVXPLUS_OP_NAME "_priority") : -1,
-             avxplus_is_deterministic_by_default(), p->max_ranks, p->short_bytes,
-             hash(fused ? p->host_calls : NULL), p->tuned_ranks, hash(fused ? p->algorithm : NULL),
-             avxplus_pinned_kinds());
+             hash(opal_process_info.nodename), release, coll_priority(AVXPLUS_ORDERED),
+             coll_priority(AVXPLUS_FUSED), coll_priority(AVXPLUS_MPIX), op_priority(),
+             avxplus_is_deterministic_by_default(), parameters->max_ranks, parameters->short_bytes,
+             host_calls, parameters->tuned_ranks, algorithm, avxplus_pinned_kinds());
     avxplus_publish(RECORD_KEY, own_record.text);
 }
 
@@ -136,9 +159,9 @@ static bool is_first_with_record(void)
 }
 
 /* Our kernels and the host's differ in some results, and all ranks must get the same. */
-static void step_aside_for_stranger(void)
+static void step_aside_for_incompatible_rank(void)
 {
-    if (roster.stranger == AVXPLUS_NO_STRANGER) {
+    if (roster.incompatible_rank == AVXPLUS_ALL_COMPATIBLE) {
         return;
     }
     const avxplus_service_t *service = avxplus_find_service();
@@ -146,22 +169,23 @@ static void step_aside_for_stranger(void)
         service->withdraw();
     }
     if (is_first_with_record()) {
-        explain(name_in_job(roster.stranger), "ranks disagree");
+        explain(name_in_job(roster.incompatible_rank), "ranks disagree");
     }
 }
 
 static bool meet(int rank)
 {
     bool is_alike = is_like_us(name_in_job(rank), &roster.nodes[rank]);
-    if (!is_alike && rank < roster.stranger) {
-        roster.stranger = rank;
+    if (!is_alike && rank < roster.incompatible_rank) {
+        roster.incompatible_rank = rank;
     }
     return is_alike;
 }
 
 static void ask_every_rank(void)
 {
-    int ranks = (int) ompi_proc_world_size(), rank = 0;
+    int ranks = (int) ompi_proc_world_size();
+    int rank = 0;
     while (rank < ranks && meet(rank)) {
         rank++;
     }
@@ -171,7 +195,7 @@ static void start_roster(void)
 {
     avxplus_free(roster.nodes);
     roster.nodes = avxplus_calloc(ompi_proc_world_size(), sizeof *roster.nodes);
-    roster.stranger = AVXPLUS_NO_STRANGER;
+    roster.incompatible_rank = AVXPLUS_ALL_COMPATIBLE;
 }
 
 static void read_all_records(void)
@@ -180,18 +204,18 @@ static void read_all_records(void)
     if (!roster.nodes) {
         start_roster();
         ask_every_rank();
-        step_aside_for_stranger();
+        step_aside_for_incompatible_rank();
     }
     pthread_mutex_unlock(&lock);
 }
 
-/* It replaces the roster of a session, which the other ranks may not have had. */
-static void take_census(void)
+/* The result replaces the roster of a session, which the other ranks may not have had. */
+static void exchange_records(void)
 {
     pthread_mutex_lock(&lock);
     start_roster();
-    if (avxplus_take_census(&roster, meet)) {
-        step_aside_for_stranger();
+    if (avxplus_exchange_records(&roster, meet)) {
+        step_aside_for_incompatible_rank();
     } else {
         avxplus_forget_roster();
     }
@@ -211,43 +235,55 @@ static bool may_send_in_init(void)
 
 /* A small job on several nodes waits for its first reduction, and sends nothing. It may be a test
  * of the launcher on a network that does not work yet. */
-void avxplus_call_roll(ompi_communicator_t *comm)
+void avxplus_read_roster_early(ompi_communicator_t *comm)
 {
     size_t ranks = ompi_proc_world_size();
     bool is_spread = ranks > (size_t) opal_process_info.num_local_peers + 1;
     if (!is_spread) {
         read_all_records();
     } else if (comm == MPI_COMM_WORLD && ranks > MOST_RANKS_TO_ASK && may_send_in_init()) {
-        take_census();
+        exchange_records();
     }
 }
 
-/* The first of another job, in either group; or else this process. */
-static opal_process_name_t first_foreigner(const ompi_communicator_t *comm, bool must_differ)
+static bool is_foreign(opal_process_name_t process)
 {
-    ompi_group_t *groups[] = {comm->c_local_group,
-                              OMPI_COMM_IS_INTER(comm) ? comm->c_remote_group : NULL};
+    return process.jobid != OPAL_PROC_MY_NAME.jobid;
+}
+
+/* The first process of another job; or else this process. */
+static opal_process_name_t first_foreigner_in(ompi_group_t *group, bool must_differ)
+{
     uint64_t node;
-    for (int i = 0; i < 2 && groups[i]; i++) {
-        for (int rank = 0; rank < ompi_group_size(groups[i]); rank++) {
-            opal_process_name_t process = ompi_group_get_proc_name(groups[i], rank);
-            if (process.jobid != OPAL_PROC_MY_NAME.jobid
-                && !(must_differ && is_like_us(process, &node))) {
-                return process;
-            }
+    for (int rank = 0; rank < ompi_group_size(group); rank++) {
+        opal_process_name_t process = ompi_group_get_proc_name(group, rank);
+        if (is_foreign(process) && (!must_differ || !is_like_us(process, &node))) {
+            return process;
         }
     }
     return OPAL_PROC_MY_NAME;
 }
 
+/* The same, in either group. */
+static opal_process_name_t first_foreigner(const ompi_communicator_t *comm, bool must_differ)
+{
+    opal_process_name_t process = first_foreigner_in(comm->c_local_group, must_differ);
+    if (is_foreign(process) || !OMPI_COMM_IS_INTER(comm)) {
+        return process;
+    }
+    return first_foreigner_in(comm->c_remote_group, must_differ);
+}
+
 avxplus_reason_t avxplus_consult_roster(const ompi_communicator_t *comm)
 {
     read_all_records();
-    if (roster.stranger != AVXPLUS_NO_STRANGER) {
+    if (roster.incompatible_rank != AVXPLUS_ALL_COMPATIBLE) {
         return AVXPLUS_RANKS_DISAGREE;
     }
-    bool has_one_job = first_foreigner(comm, false).jobid == OPAL_PROC_MY_NAME.jobid;
-    return has_one_job ? AVXPLUS_OURS : AVXPLUS_SEVERAL_JOBS;
+    if (is_foreign(first_foreigner(comm, false))) {
+        return AVXPLUS_SEVERAL_JOBS;
+    }
+    return AVXPLUS_OURS;
 }
 
 uint64_t *avxplus_nodes_of(ompi_communicator_t *comm)
@@ -262,25 +298,27 @@ uint64_t *avxplus_nodes_of(ompi_communicator_t *comm)
 }
 
 /* This process, if there is none. */
-static opal_process_name_t find_stranger(ompi_communicator_t *comm)
+static opal_process_name_t find_incompatible_rank(ompi_communicator_t *comm)
 {
     if (ompi_comm_size(comm) + ompi_comm_remote_size(comm) == 1) {
         return OPAL_PROC_MY_NAME;
     }
     read_all_records();
-    return roster.stranger != AVXPLUS_NO_STRANGER ? name_in_job(roster.stranger)
-                                                  : first_foreigner(comm, true);
+    if (roster.incompatible_rank != AVXPLUS_ALL_COMPATIBLE) {
+        return name_in_job(roster.incompatible_rank);
+    }
+    return first_foreigner(comm, true);
 }
 
-bool avxplus_has_strangers(ompi_communicator_t *comm)
+bool avxplus_has_incompatible_ranks(ompi_communicator_t *comm)
 {
-    return opal_compare_proc(find_stranger(comm), OPAL_PROC_MY_NAME) != 0;
+    return opal_compare_proc(find_incompatible_rank(comm), OPAL_PROC_MY_NAME) != 0;
 }
 
-void avxplus_stop_if_strangers(ompi_communicator_t *comm)
+void avxplus_stop_if_incompatible_ranks(ompi_communicator_t *comm)
 {
-    if (avxplus_has_strangers(comm)) {
-        explain(find_stranger(comm), "ranks must agree");
+    if (avxplus_has_incompatible_ranks(comm)) {
+        explain(find_incompatible_rank(comm), "ranks must agree");
         ompi_mpi_abort(comm, MPI_ERR_OTHER);
     }
 }

@@ -9,7 +9,7 @@
 void avxplus_publish_record(void);
 
 /* For each new communicator. The job's records are read now, if that is cheap. */
-void avxplus_call_roll(ompi_communicator_t *comm);
+void avxplus_read_roster_early(ompi_communicator_t *comm);
 
 /* AVXPLUS_OURS, AVXPLUS_SEVERAL_JOBS, or AVXPLUS_RANKS_DISAGREE after one message for the job. */
 avxplus_reason_t avxplus_consult_roster(const ompi_communicator_t *comm);
@@ -18,8 +18,8 @@ avxplus_reason_t avxplus_consult_roster(const ompi_communicator_t *comm);
 uint64_t *avxplus_nodes_of(ompi_communicator_t *comm);
 
 /* These also look at the ranks of other jobs. The second is for a call that only we can serve. */
-bool avxplus_has_strangers(ompi_communicator_t *comm);
-void avxplus_stop_if_strangers(ompi_communicator_t *comm);
+bool avxplus_has_incompatible_ranks(ompi_communicator_t *comm);
+void avxplus_stop_if_incompatible_ranks(ompi_communicator_t *comm);
 
 void avxplus_forget_roster(void);
 

@@ -18,11 +18,11 @@ _Static_assert(sizeof(avxplus_segment_name_t) == sizeof(avxplus_shmem_name_t), "
 
 typedef struct {
     avxplus_shmem_t shmem;
-    bool is_friend;
+    bool is_confirmed;
 } segment_t;
 
 static pthread_mutex_t heap_lock = PTHREAD_MUTEX_INITIALIZER;
-static avxplus_heap_t heap;
+static avxplus_heap_t *heap;
 static avxplus_shmem_t own;
 static avxplus_shmem_path_t path;
 static bool tried;
@@ -30,7 +30,7 @@ static avxplus_place_t binding;
 
 /* Only links use these, and one link runs at a time. */
 static opal_hash_table_t *peers; /* by rank in this job */
-static int friends, neighbours;
+static int confirmed_peers, neighbours;
 static cpu_set_t neighbourhood;
 static atomic_bool crowded;
 
@@ -51,46 +51,74 @@ static size_t affordable_bytes(void)
            / ((size_t) opal_process_info.num_local_peers + 1);
 }
 
+/* After one refusal, it asks no more. */
 static bool reserve(avxplus_heap_t *self, size_t offset, size_t bytes)
 {
     static bool refused;
-    refused = refused || avxplus_shmem_space().available / 2 < bytes
-              || !avxplus_shmem_reserve(self->base + offset, bytes);
-    if (refused) {
-        complain();
+    if (!refused && bytes <= avxplus_shmem_space().available / 2) {
+        if (avxplus_shmem_reserve(own.base + offset, bytes)) {
+            return true;
+        }
     }
-    return !refused;
+    refused = true;
+    complain();
+    return false;
 }
 
-static bool open_heap(void)
+static bool open_peer_table(void)
 {
-    size_t overhead = 2 * avxplus_shmem_page();
-    size_t bytes = avxplus_smaller(avxplus_parameters.memory, MOST_BYTES);
-    bytes = avxplus_smaller(bytes, affordable_bytes()) / AVXPLUS_PAGE * AVXPLUS_PAGE;
-    if (bytes < LEAST_BYTES + overhead || !avxplus_shmem_create(&own, &path, bytes - overhead)
-        || !avxplus_shmem_reserve(own.base, AVXPLUS_PAGE) || !(peers = OBJ_NEW(opal_hash_table_t))
-        || opal_hash_table_init(peers, 64) != OPAL_SUCCESS) {
+    enum { FIRST_TABLE_SIZE = 64 };
+    peers = OBJ_NEW(opal_hash_table_t);
+    if (!peers) {
         return false;
     }
+    return opal_hash_table_init(peers, FIRST_TABLE_SIZE) == OPAL_SUCCESS;
+}
+
+static void describe_machine(void)
+{
 #ifdef __x86_64__
     __builtin_cpu_init();
-    avxplus_ports.taking_lines_pays = __builtin_cpu_is("amd");
+    avxplus_ports.dirtying_lines_pays = __builtin_cpu_is("amd");
 #endif
     const char *preloaded = getenv("LD_PRELOAD");
     avxplus_ports.is_under_checker = preloaded && strstr(preloaded, "vgpreload_memcheck");
     sched_getaffinity(0, sizeof neighbourhood, &neighbourhood);
     *(cpu_set_t *) own.base = neighbourhood;
-    return avxplus_open_heap(&heap, own.base, HEAP_START, (uint32_t) (bytes - overhead));
+}
+
+static avxplus_heap_t *open_heap(void)
+{
+    size_t overhead = 2 * avxplus_shmem_page();
+    size_t bytes = avxplus_smaller(avxplus_parameters.memory, MOST_BYTES);
+    bytes = avxplus_smaller(bytes, affordable_bytes()) / AVXPLUS_PAGE * AVXPLUS_PAGE;
+    if (bytes < LEAST_BYTES + overhead) {
+        return NULL;
+    }
+    if (!avxplus_shmem_create(&own, &path, bytes - overhead)) {
+        return NULL;
+    }
+    if (!avxplus_shmem_reserve(own.base, AVXPLUS_PAGE)) {
+        return NULL;
+    }
+    if (!open_peer_table()) {
+        return NULL;
+    }
+    describe_machine();
+    return avxplus_open_heap(own.base, HEAP_START, (uint32_t) (bytes - overhead));
 }
 
 avxplus_heap_t *avxplus_own_heap(void)
 {
-    if (!tried && avxplus_parameters.memory && !open_heap()) {
-        avxplus_shmem_unlink(&own);
-        complain();
+    if (!tried && avxplus_parameters.memory) {
+        heap = open_heap();
+        if (!heap) {
+            avxplus_shmem_unlink(&own);
+            complain();
+        }
     }
     tried = true;
-    return heap.extents ? &heap : NULL;
+    return heap;
 }
 
 static void lock(avxplus_heap_t *self)
@@ -122,6 +150,24 @@ static void name_segment(avxplus_module_t *module, avxplus_segment_name_t *name)
     memcpy(name, &own_name, sizeof *name);
 }
 
+static bool add_peer(opal_process_name_t process, const avxplus_shmem_name_t *name)
+{
+    segment_t *segment = calloc(1, sizeof *segment);
+    if (!segment) {
+        return false;
+    }
+    if (!avxplus_shmem_attach(&segment->shmem, name)) {
+        free(segment);
+        return false;
+    }
+    if (opal_hash_table_set_value_uint32(peers, process.vpid, segment) != OPAL_SUCCESS) {
+        avxplus_shmem_detach(&segment->shmem);
+        free(segment);
+        return false;
+    }
+    return true;
+}
+
 static bool attach(avxplus_module_t *module, int rank, const avxplus_segment_name_t *name)
 {
     if (segment_of(module, rank)) {
@@ -133,12 +179,7 @@ static bool attach(avxplus_module_t *module, int rank, const avxplus_segment_nam
     if (avxplus_shmem_is_elsewhere(&peer_name)) {
         return false;
     }
-    segment_t *segment = calloc(1, sizeof *segment);
-    if (!segment || !avxplus_shmem_attach(&segment->shmem, &peer_name)
-        || opal_hash_table_set_value_uint32(peers, avxplus_name_of(module->comm, rank).vpid,
-                                            segment)
-               != OPAL_SUCCESS) {
-        free(segment);
+    if (!add_peer(avxplus_name_of(module->comm, rank), &peer_name)) {
         complain();
         return false;
     }
@@ -152,46 +193,67 @@ static void count_neighbour(const cpu_set_t *cpus)
     CPU_AND(&common, cpus, (const cpu_set_t *) own.base);
     if (CPU_COUNT(&common)) {
         CPU_OR(&neighbourhood, &neighbourhood, cpus);
-        crowded = ++neighbours >= CPU_COUNT(&neighbourhood);
+        neighbours++;
+        crowded = neighbours >= CPU_COUNT(&neighbourhood);
     }
 }
 
-static void befriend(avxplus_module_t *module, int rank)
+static void confirm_attached(avxplus_module_t *module, int rank)
 {
     segment_t *segment = segment_of(module, rank);
-    if (!segment->is_friend) {
-        segment->is_friend = true;
-        count_neighbour((const cpu_set_t *) segment->shmem.base);
-        if (++friends == (int) opal_process_info.num_local_peers) {
-            avxplus_shmem_unlink(&own);
-        }
+    assert(segment);
+    if (segment->is_confirmed) {
+        return;
+    }
+    segment->is_confirmed = true;
+    count_neighbour((const cpu_set_t *) segment->shmem.base);
+    confirmed_peers++;
+    if (confirmed_peers == (int) opal_process_info.num_local_peers) {
+        avxplus_shmem_unlink(&own);
     }
 }
 
 static char *base_of(avxplus_module_t *module, int rank)
 {
     const segment_t *segment = segment_of(module, rank);
-    return segment && segment->is_friend ? segment->shmem.base : NULL;
+    if (!segment || !segment->is_confirmed) {
+        return NULL;
+    }
+    return segment->shmem.base;
+}
+
+/* A hash of one level's entry in a locality; 0 if it has none. */
+static uint32_t label_in(const char *locality, const char *level)
+{
+    const char *entry = strstr(locality, level);
+    if (!entry) {
+        return 0;
+    }
+    uint32_t label = 0;
+    for (; *entry > ' ' && *entry != ':'; entry++) {
+        label = label * 31 + (unsigned char) *entry;
+    }
+    return label;
 }
 
 /* A locality is a list such as SK0:NM1:L34-5:L2... Ranks that are bound to the same several caches,
  * or to none, get the same label, and so group by their numbers. */
 static avxplus_place_t place_in(const char *locality)
 {
-    static const char *const levels[AVXPLUS_PLACE_LEVELS] = {"SK", "NM", "L3"};
-    avxplus_place_t place = {{0}};
-    for (int i = 0; locality && i < AVXPLUS_PLACE_LEVELS; i++) {
-        for (const char *at = strstr(locality, levels[i]); at && *at > ' ' && *at != ':'; at++) {
-            place.label[i] = place.label[i] * 31 + (unsigned char) *at;
-        }
+    if (!locality) {
+        return (avxplus_place_t){{0}};
     }
-    return place;
+    return (avxplus_place_t){
+        {label_in(locality, "SK"), label_in(locality, "NM"), label_in(locality, "L3")}};
 }
 
 avxplus_place_t avxplus_own_place(void)
 {
-    const char *given = avxplus_part_is_on(AVXPLUS_FUSED) ? avxplus_parameters.locality : NULL;
-    return given && *given ? place_in(given) : binding;
+    if (avxplus_coll_is_on(AVXPLUS_FUSED) && avxplus_parameters.locality
+        && *avxplus_parameters.locality) {
+        return place_in(avxplus_parameters.locality);
+    }
+    return binding;
 }
 
 void avxplus_prepare_segments(void)
@@ -202,7 +264,7 @@ void avxplus_prepare_segments(void)
     avxplus_shmem_choose_path(&path);
     avxplus_ports.name_segment = name_segment;
     avxplus_ports.attach = attach;
-    avxplus_ports.befriend = befriend;
+    avxplus_ports.confirm_attached = confirm_attached;
     avxplus_ports.segment_of = base_of;
     avxplus_ports.reserve = reserve;
     avxplus_ports.lock = lock;
@@ -223,10 +285,14 @@ void avxplus_close_segments(void)
         }
         OBJ_RELEASE(peers);
     }
-    avxplus_close_heap(&heap);
+    if (heap) {
+        avxplus_close_heap(heap);
+        heap = NULL;
+    }
     avxplus_shmem_detach(&own);
     peers = NULL;
     tried = false;
     crowded = false;
-    friends = neighbours = 0;
+    confirmed_peers = 0;
+    neighbours = 0;
 }

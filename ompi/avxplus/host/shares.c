@@ -53,19 +53,24 @@ static uint64_t process_at(const ompi_communicator_t *comm, int rank)
     return (uint64_t) name.jobid << 32 | name.vpid;
 }
 
-static int compare_processes(const void *a, const void *b)
+static int compare_processes(const void *left, const void *right)
 {
-    return (*(const uint64_t *) a > *(const uint64_t *) b)
-           - (*(const uint64_t *) a < *(const uint64_t *) b);
+    uint64_t left_process = *(const uint64_t *) left;
+    uint64_t right_process = *(const uint64_t *) right;
+    if (left_process == right_process) {
+        return 0;
+    }
+    return left_process < right_process ? -1 : 1;
 }
 
 static tally_t *tally_of(const region_t *region) { return (void *) region->shmem.base; }
 
-static void retire_freed_regions(void)
+static void forget_freed_regions(void)
 {
-    pthread_mutex_lock(&lock);
     region_t *in_use = regions;
-    for (region_t **link = &in_use, *region; (region = *link);) {
+    region_t **link = &in_use;
+    while (*link) {
+        region_t *region = *link;
         if (tally_of(region)->freed == region->count) {
             *link = region->next;
             region->next = forgotten;
@@ -76,7 +81,13 @@ static void retire_freed_regions(void)
         }
     }
     regions = in_use;
-    for (region_t **link = &forgotten, *region; (region = *link);) {
+}
+
+static void unmap_forgotten_regions(void)
+{
+    region_t **link = &forgotten;
+    while (*link) {
+        region_t *region = *link;
         if (tally_of(region)->forgotten == region->count) {
             *link = region->next;
             avxplus_shmem_detach(&region->shmem);
@@ -85,6 +96,13 @@ static void retire_freed_regions(void)
             link = &region->next;
         }
     }
+}
+
+static void retire_freed_regions(void)
+{
+    pthread_mutex_lock(&lock);
+    forget_freed_regions();
+    unmap_forgotten_regions();
     pthread_mutex_unlock(&lock);
 }
 
@@ -95,18 +113,21 @@ static bool has_room(size_t bytes, int ranks)
     const size_t per_rank = 16 << 20;
     size_t in_job = (size_t) opal_process_info.num_local_peers + 1;
     avxplus_shmem_space_t space = avxplus_shmem_space();
-    size_t kept = space.total / 8 + per_rank * (in_job > (size_t) ranks ? in_job : (size_t) ranks);
+    size_t kept = space.total / 8 + per_rank * avxplus_larger(in_job, (size_t) ranks);
     return space.available >= kept && space.available - kept >= bytes;
 }
 
-/* On bytes, which the report does not take for a reduction of the program's. */
+/* It gathers, because the report would take a reduction for one of the program's. */
 static obstacle_t agree(obstacle_t mine, MPI_Comm node)
 {
     int ranks = ompi_comm_size(node);
-    unsigned char own = (unsigned char) mine, all[ranks];
+    unsigned char own = (unsigned char) mine;
+    unsigned char all[ranks];
     PMPI_Allgather(&own, 1, MPI_BYTE, all, 1, MPI_BYTE, node);
     for (int i = 0; i < ranks; i++) {
-        own = all[i] > own ? all[i] : own;
+        if (all[i] > own) {
+            own = all[i];
+        }
     }
     return (obstacle_t) own;
 }
@@ -117,8 +138,8 @@ static void swap_holdings(region_t *region, MPI_Comm node)
                    MPI_BYTE, node);
 }
 
-/* Finds this rank's offset. Returns the segment's size, or SIZE_MAX if that is beyond any memory.
- */
+/* Finds this rank's offset. Returns the segment's size, or SIZE_MAX if that is beyond any
+ * memory. */
 static size_t lay_out(region_t *region, MPI_Comm node)
 {
     size_t bytes = avxplus_shmem_page();
@@ -144,7 +165,10 @@ static obstacle_t create(region_t *region, size_t bytes)
     if (!*path.text) {
         avxplus_shmem_choose_path(&path);
     }
-    return avxplus_shmem_create(&region->shmem, &path, bytes) ? NO_OBSTACLE : NO_FILE;
+    if (!avxplus_shmem_create(&region->shmem, &path, bytes)) {
+        return NO_FILE;
+    }
+    return NO_OBSTACLE;
 }
 
 /* The file loses its name before it gets its pages, so a killed job can leave none of them. */
@@ -152,26 +176,38 @@ static obstacle_t map_everywhere(region_t *region, MPI_Comm node)
 {
     bool first = ompi_comm_rank(node) == 0;
     size_t bytes = lay_out(region, node);
-    obstacle_t obstacle = agree(first ? create(region, bytes) : NO_OBSTACLE, node);
+    obstacle_t obstacle = NO_OBSTACLE;
+    if (first) {
+        obstacle = create(region, bytes);
+    }
+    obstacle = agree(obstacle, node);
     if (obstacle) {
         return obstacle;
     }
     avxplus_shmem_name_t name = avxplus_shmem_name(&region->shmem);
     PMPI_Bcast(&name, sizeof name, MPI_BYTE, 0, node);
-    bool mapped = first || avxplus_shmem_attach(&region->shmem, &name);
-    obstacle = agree(mapped ? NO_OBSTACLE : UNREACHABLE, node);
+    if (!first && !avxplus_shmem_attach(&region->shmem, &name)) {
+        obstacle = UNREACHABLE;
+    }
+    obstacle = agree(obstacle, node);
     avxplus_shmem_unlink(&region->shmem);
     return obstacle;
 }
 
 static obstacle_t reserve_everywhere(const region_t *region, MPI_Comm node)
 {
-    size_t from = ompi_comm_rank(node) == 0 ? 0 : region->own.offset;
+    size_t from = region->own.offset;
+    if (ompi_comm_rank(node) == 0) {
+        from = 0;
+    }
     size_t end = region->own.offset + region->own.bytes;
     /* Others may have taken room since the first rank looked. */
-    bool reserved =
-        avxplus_shmem_reserve(region->shmem.base + from, end - from) && has_room(0, region->count);
-    return agree(reserved ? NO_OBSTACLE : NO_ROOM, node);
+    obstacle_t obstacle = NO_OBSTACLE;
+    if (!avxplus_shmem_reserve(region->shmem.base + from, end - from)
+        || !has_room(0, region->count)) {
+        obstacle = NO_ROOM;
+    }
+    return agree(obstacle, node);
 }
 
 /* No rank returns before every rank knows the region. */
@@ -192,7 +228,8 @@ const char *avxplus_share(MPI_Comm node, size_t bytes, avxplus_share_t *share)
     size_t page = avxplus_shmem_page();
     int count = ompi_comm_size(node);
     region_t *region = calloc(1, sizeof *region + (size_t) count * sizeof *region->holdings);
-    obstacle_t obstacle = agree(region ? NO_OBSTACLE : NO_MEMORY, node);
+    obstacle_t obstacle = region ? NO_OBSTACLE : NO_MEMORY;
+    obstacle = agree(obstacle, node);
     retire_freed_regions();
     if (!region || obstacle) {
         free(region);
@@ -200,9 +237,11 @@ const char *avxplus_share(MPI_Comm node, size_t bytes, avxplus_share_t *share)
     }
     region->count = count;
     region->own.process = process_at(node, ompi_comm_rank(node));
-    region->own.bytes = bytes ? (bytes + page - 1) / page * page : page;
+    region->own.bytes = avxplus_round_up(avxplus_larger(bytes, 1), page);
     obstacle = map_everywhere(region, node);
-    obstacle = obstacle ? obstacle : reserve_everywhere(region, node);
+    if (!obstacle) {
+        obstacle = reserve_everywhere(region, node);
+    }
     if (obstacle) {
         avxplus_shmem_detach(&region->shmem);
         free(region);
@@ -226,6 +265,17 @@ static bool covers(const holding_t *share, uintptr_t address, size_t bytes)
     return share && bytes <= share->bytes && address - share->address <= share->bytes - bytes;
 }
 
+static bool has_all_members(const region_t *region, const avxplus_module_t *module)
+{
+    const avxplus_topology_t *topology = &module->engine.topology;
+    for (int member = 0; member < topology->members; member++) {
+        if (!share_of(region, module, topology->member_ranks[member])) {
+            return false;
+        }
+    }
+    return true;
+}
+
 bool avxplus_is_shared(avxplus_module_t *module, const void *buffer, size_t bytes)
 {
     if (!atomic_load_explicit(&regions, memory_order_relaxed)) {
@@ -236,22 +286,21 @@ bool avxplus_is_shared(avxplus_module_t *module, const void *buffer, size_t byte
     while (region && !covers(&region->own, (uintptr_t) buffer, bytes)) {
         region = region->next;
     }
-    for (int i = 0; region && i < module->engine.topology.members; i++) {
-        region = share_of(region, module, module->engine.topology.member_ranks[i]) ? region : NULL;
-    }
+    bool is_shared = region && has_all_members(region, module);
     pthread_mutex_unlock(&lock);
-    return region != NULL;
+    return is_shared;
 }
 
 const char *avxplus_reach(avxplus_module_t *module, int rank, uintptr_t address)
 {
     const char *here = NULL;
     pthread_mutex_lock(&lock);
-    for (const region_t *region = regions; region && !here; region = region->next) {
+    for (const region_t *region = regions; region; region = region->next) {
         const holding_t *share = share_of(region, module, rank);
-        here = covers(share, address, 1)
-                   ? region->shmem.base + share->offset + (address - share->address)
-                   : NULL;
+        if (covers(share, address, 1)) {
+            here = region->shmem.base + share->offset + (address - share->address);
+            break;
+        }
     }
     pthread_mutex_unlock(&lock);
     return here;

@@ -37,8 +37,13 @@ void avxplus_shmem_choose_path(avxplus_shmem_path_t *path)
 static bool map(avxplus_shmem_t *shmem)
 {
     char *memory = opal_shmem_segment_attach(&shmem->descriptor);
-    shmem->base = memory ? memory + -(uintptr_t) memory % avxplus_shmem_page() : NULL;
-    return shmem->base != NULL;
+    if (!memory) {
+        shmem->base = NULL;
+        return false;
+    }
+    size_t to_next_page = -(uintptr_t) memory % avxplus_shmem_page();
+    shmem->base = memory + to_next_page;
+    return true;
 }
 
 /* Going over the limit would raise SIGXFSZ. */
@@ -53,17 +58,21 @@ static bool within_file_limit(size_t bytes)
 bool avxplus_shmem_create(avxplus_shmem_t *shmem, const avxplus_shmem_path_t *path, size_t bytes)
 {
     size_t page = avxplus_shmem_page();
-    int file = within_file_limit(bytes + 2 * page)
-                   ? open(path->text, O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, 0600)
-                   : -1;
+    if (!within_file_limit(bytes + 2 * page)) {
+        return false;
+    }
+    int file = open(path->text, O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, 0600);
     if (file < 0) {
         return false;
     }
     bool has_page = posix_fallocate(file, 0, (off_t) page) == 0;
     close(file);
-    shmem->has_file =
-        has_page
-        && opal_shmem_segment_create(&shmem->descriptor, path->text, bytes + page) == OPAL_SUCCESS;
+    if (!has_page) {
+        unlink(path->text);
+        return false;
+    }
+    int status = opal_shmem_segment_create(&shmem->descriptor, path->text, bytes + page);
+    shmem->has_file = status == OPAL_SUCCESS;
     /* Only the host's mmap component keeps the segment in our file. */
     if (!shmem->has_file || strcmp(shmem->descriptor.seg_name, path->text) != 0) {
         unlink(path->text);
@@ -79,7 +88,10 @@ bool avxplus_shmem_create(avxplus_shmem_t *shmem, const avxplus_shmem_path_t *pa
 bool avxplus_shmem_reserve(char *first, size_t bytes)
 {
     int zeros = open("/dev/zero", O_RDONLY | O_CLOEXEC);
-    while (zeros >= 0 && bytes > 0) {
+    if (zeros < 0) {
+        return bytes == 0;
+    }
+    while (bytes > 0) {
         ssize_t filled = read(zeros, first, bytes);
         if (filled > 0) {
             first += filled;
@@ -88,9 +100,7 @@ bool avxplus_shmem_reserve(char *first, size_t bytes)
             break;
         }
     }
-    if (zeros >= 0) {
-        close(zeros);
-    }
+    close(zeros);
     return bytes == 0;
 }
 

@@ -193,13 +193,20 @@ int avxplus_call_with_stand_in(const mca_coll_base_comm_coll_t *below, const avx
     ptrdiff_t shift = shift_of(&original);
     avxplus_call_t shifted = *call;
     shifted.type = stand_in_for(original);
-    shifted.op = ompi_op_is_commute(call->op) ? &commuting_op : &ordered_op;
+    if (ompi_op_is_commute(call->op)) {
+        shifted.op = &commuting_op;
+    } else {
+        shifted.op = &ordered_op;
+    }
     if (call->sbuf != MPI_IN_PLACE) {
         shifted.sbuf = (const char *) call->sbuf + shift;
     }
     /* The host would take an unused buffer that equals the input for a call in place. */
-    bool is_unused = call->kind == AVXPLUS_REDUCE && !avxplus_has_output(call);
-    shifted.rbuf = is_unused ? NULL : (char *) call->rbuf + shift;
+    if (call->kind == AVXPLUS_REDUCE && !avxplus_has_output(call)) {
+        shifted.rbuf = NULL;
+    } else {
+        shifted.rbuf = (char *) call->rbuf + shift;
+    }
     return avxplus_make_call(below, &shifted);
 }
 

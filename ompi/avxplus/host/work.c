@@ -13,9 +13,10 @@ static int check_identity(const avxplus_module_t *module, const avxplus_call_t *
     if (!module->service) {
         return avxplus_fail("no kernels", MPI_ERR_OP);
     }
-    return module->service->fill_identity(NULL, 0, call->type, call->op)
-               ? OMPI_SUCCESS
-               : avxplus_refuse("no identity", call);
+    if (!module->service->fill_identity(NULL, 0, call->type, call->op)) {
+        return avxplus_refuse("no identity", call);
+    }
+    return OMPI_SUCCESS;
 }
 
 static bool has_our_kernel(const avxplus_module_t *module, const avxplus_call_t *call)
@@ -54,35 +55,75 @@ static int check_order(const avxplus_module_t *module, const avxplus_call_t *cal
     return OMPI_SUCCESS;
 }
 
+/* The core numbers an intercommunicator's remote ranks after its local ones. */
 static int root_for(const avxplus_topology_t *topology, int root)
 {
-    return !topology->remote_ranks ? root
-           : root == MPI_ROOT      ? topology->rank
-           : root == MPI_PROC_NULL ? AVXPLUS_BYSTANDER
-                                   : topology->ranks + root;
+    if (!topology->remote_ranks) {
+        return root;
+    }
+    if (root == MPI_ROOT) {
+        return topology->rank;
+    }
+    if (root == MPI_PROC_NULL) {
+        return AVXPLUS_NO_ROOT;
+    }
+    return topology->ranks + root;
 }
 
 static size_t *find_starts(const avxplus_call_t *call, int ranks)
 {
     size_t *starts = avxplus_malloc(((size_t) ranks + 1) * sizeof *starts);
-    for (int rank = 0; rank <= ranks; rank++) {
-        starts[rank] = rank ? starts[rank - 1] + avxplus_count_at(call->counts, rank - 1) : 0;
+    starts[0] = 0;
+    for (int rank = 0; rank < ranks; rank++) {
+        starts[rank + 1] = starts[rank] + avxplus_count_at(call->counts, rank);
     }
     return starts;
 }
 
-/* What only this rank can find wrong. */
+static avxplus_args_t args_of(const avxplus_call_t *call, const avxplus_topology_t *topology)
+{
+    avxplus_args_t args = {.kind = call->kind,
+                           .root = root_for(topology, call->root),
+                           .in = avxplus_input(call),
+                           .out = call->rbuf,
+                           .count = avxplus_total_count(call)};
+    if (call->kind == AVXPLUS_REDUCE_SCATTER) {
+        args.starts = find_starts(call, topology->ranks);
+    }
+    return args;
+}
+
+/* Returns an error that only this rank can find. */
 static avxplus_status_t equip(const avxplus_call_t *call, avxplus_work_t *work, bool needs_cpu)
 {
-    if (!avxplus_equip_reducer(&work->reducer, work->task.job.count)) {
+    if (!avxplus_equip_reducer(&work->reducer, work->task.args.count)) {
         return AVXPLUS_NO_MEMORY;
     }
-    if ((avxplus_uses_device(call) || (work->fills_identity && avxplus_is_on_device(call->rbuf)))
-        && (needs_cpu || !avxplus_reach_device(&work->reducer))) {
+    bool uses_device =
+        avxplus_uses_device(call) || (work->fills_identity && avxplus_is_on_device(call->rbuf));
+    if (!uses_device) {
+        return AVXPLUS_DONE;
+    }
+    if (needs_cpu || !avxplus_reach_device(&work->reducer)) {
         avxplus_tell(AVXPLUS_HELP, "device buffer");
         return AVXPLUS_BAD_BUFFER;
     }
     return AVXPLUS_DONE;
+}
+
+static int check_info_keys(const avxplus_module_t *module, const avxplus_call_t *call,
+                           bool wants_identity, bool deterministic)
+{
+    if (wants_identity) {
+        int error = check_identity(module, call);
+        if (error) {
+            return error;
+        }
+    }
+    if (deterministic) {
+        return check_order(module, call);
+    }
+    return OMPI_SUCCESS;
 }
 
 int avxplus_plan_work(avxplus_module_t *module, const avxplus_call_t *call, avxplus_work_t *work,
@@ -90,7 +131,6 @@ int avxplus_plan_work(avxplus_module_t *module, const avxplus_call_t *call, avxp
 {
     const avxplus_topology_t *topology = &module->engine.topology;
     avxplus_task_t *task = &work->task;
-    bool identity = call->kind == AVXPLUS_EXSCAN && module->identity != AVXPLUS_OFF;
     /* Only a host that does not check its arguments lets this through. */
     if (ompi_op_is_intrinsic(call->op) && !ompi_datatype_is_predefined(call->type)) {
         *reason = AVXPLUS_NO_KERNELS;
@@ -100,33 +140,33 @@ int avxplus_plan_work(avxplus_module_t *module, const avxplus_call_t *call, avxp
     if (error) {
         return error;
     }
-    avxplus_question_t question = {&task->job, &work->reducer.core, call->form,
+    bool wants_identity = call->kind == AVXPLUS_EXSCAN && module->identity != AVXPLUS_OFF;
+    avxplus_question_t question = {.args = &task->args,
+                                   .reducer = &work->reducer.core,
+                                   .form = call->form,
                                    .deterministic = needs_order(module, call),
-                                   .only_ours = identity || work->reducer.is_mpix};
+                                   .only_ours = wants_identity || work->reducer.is_mpix};
     if (!module->opened) {
         avxplus_prepare(module, question.only_ours || question.deterministic);
     }
-    if ((identity && (error = check_identity(module, call)))
-        || (question.deterministic && (error = check_order(module, call)))) {
+    error = check_info_keys(module, call, wants_identity, question.deterministic);
+    if (error) {
         return error;
     }
-    task->job = (avxplus_job_t){call->kind, root_for(topology, call->root), avxplus_input(call),
-                                call->rbuf, avxplus_total_count(call),      NULL};
-    if (call->kind == AVXPLUS_REDUCE_SCATTER) {
-        task->job.starts = find_starts(call, topology->ranks);
-    }
+    task->args = args_of(call, topology);
     avxplus_choose(&question, topology, &module->engine.settings, &task->choice);
     *reason = task->choice.reason;
     if (*reason != AVXPLUS_OURS) {
         avxplus_drop_work(work);
         return OMPI_SUCCESS;
     }
+    assert(module->opened);
     task->is_early = avxplus_admit_call(&module->engine, call->kind, call->form);
     work->module = module;
     work->form = call->form;
-    work->fills_identity = identity && topology->rank == 0;
-    task->refusal = equip(
-        call, work, question.only_ours || (question.deterministic && !ignores_key(module, call)));
+    work->fills_identity = wants_identity && topology->rank == 0;
+    bool needs_cpu = question.only_ours || (question.deterministic && !ignores_key(module, call));
+    task->refusal = equip(call, work, needs_cpu);
     return OMPI_SUCCESS;
 }
 
@@ -137,16 +177,19 @@ int avxplus_error_of(avxplus_status_t status)
         [AVXPLUS_BAD_BUFFER] = MPI_ERR_BUFFER,  [AVXPLUS_MISMATCH] = MPI_ERR_TRUNCATE,
         [AVXPLUS_LOST_MESSAGE] = MPI_ERR_OTHER, [AVXPLUS_PEER_FAILED] = AVXPLUS_ERR_PROC_FAILED,
         [AVXPLUS_REVOKED] = AVXPLUS_ERR_REVOKED};
-    /* There, a rank gives a call up because another has failed. */
-    bool is_failure = status == AVXPLUS_ABANDONED && avxplus_fault_tolerance_is_on();
-    return errors[is_failure ? AVXPLUS_PEER_FAILED : status];
+    assert(!avxplus_waits(status));
+    /* Under fault tolerance, a rank gives a call up because another has failed. */
+    if (status == AVXPLUS_ABANDONED && avxplus_fault_tolerance_is_on()) {
+        return errors[AVXPLUS_PEER_FAILED];
+    }
+    return errors[status];
 }
 
 int avxplus_finish_work(const avxplus_work_t *work, avxplus_status_t status)
 {
     const avxplus_service_t *service = work->module->service;
     if (!status && work->fills_identity) {
-        service->fill_identity(work->task.job.out, work->task.job.count, work->reducer.type,
+        service->fill_identity(work->task.args.out, work->task.args.count, work->reducer.type,
                                work->reducer.op);
     }
     if (avxplus_is_observed(work->module)) {
@@ -157,8 +200,8 @@ int avxplus_finish_work(const avxplus_work_t *work, avxplus_status_t status)
 
 void avxplus_drop_work(const avxplus_work_t *work)
 {
-    if (work->reducer.layout || work->task.job.starts) {
+    if (work->reducer.layout || work->task.args.starts) {
         avxplus_free(work->reducer.layout);
-        avxplus_free((void *) work->task.job.starts);
+        avxplus_free((void *) work->task.args.starts);
     }
 }

@@ -4,8 +4,8 @@
 
 #include "ompi/avxplus/host/reducers.h"
 
-/* work.c. The first gives the reason if the call is the host's; otherwise the work must be dropped.
- * The second takes the task's outcome, and gives the call's. */
+/* work.c. Planning gives the reason if the call is the host's; otherwise the work must be dropped.
+ * Finishing turns the task's outcome into the call's. */
 int avxplus_plan_work(avxplus_module_t *module, const avxplus_call_t *call, avxplus_work_t *work,
                       avxplus_reason_t *reason);
 int avxplus_finish_work(const avxplus_work_t *work, avxplus_status_t status);

@@ -1,205 +1,311 @@
 #include "ompi/avxplus/core/plans/builder.h"
 
-/* Makes room for one more than `count`. */
+/* Makes room for one more than `count`. An array grows whenever its count is a power of two. */
 void *avxplus_grow(void *array, int count, size_t size)
 {
-    if (count & (count - 1)) {
+    bool is_full = (count & (count - 1)) == 0;
+    if (!is_full) {
         return array;
     }
     return avxplus_realloc(array, (size_t) count * size, (2 * (size_t) count + 1) * size);
 }
 
-static int add_value(avxplus_builder_t *b, avxplus_plan_value_t value)
+static inline bool contains(avxplus_slices_t outer, avxplus_slices_t inner)
 {
-    avxplus_plan_t *plan = b->plan;
-    value.stage = value.last_stage = b->stage;
-    value.input = b->input;
-    value.first_use = value.first_gift = AVXPLUS_NONE;
+    return outer.first <= inner.first && inner.end <= outer.end;
+}
+
+static inline bool is_peer(const avxplus_builder_t *builder, int rank)
+{
+    const avxplus_topology_t *topology = builder->topology;
+    return rank >= 0 && rank < topology->ranks + topology->remote_ranks && rank != topology->rank;
+}
+
+static int add_value(avxplus_builder_t *builder, avxplus_plan_value_t value)
+{
+    avxplus_plan_t *plan = builder->plan;
+    assert(contains(builder->slices, value.slices));
+    value.stage = builder->stage;
+    value.last_stage = builder->stage;
+    value.input = builder->input;
+    value.first_use = AVXPLUS_NONE;
+    value.first_send = AVXPLUS_NONE;
     plan->values = avxplus_grow(plan->values, plan->value_count, sizeof value);
     plan->values[plan->value_count] = value;
     return plan->value_count++;
 }
 
-static avxplus_plan_value_t *need_until(avxplus_builder_t *b, int number, int stage)
+static avxplus_plan_value_t *need_until(avxplus_builder_t *builder, int number, int stage)
 {
-    avxplus_plan_value_t *value = &b->plan->values[number];
-    if (value->origin == AVXPLUS_INPUT && value->first_use < 0 && value->first_gift < 0) {
-        value->stage = value->last_stage = b->stage;
+    assert(number >= 0 && number < builder->plan->value_count);
+    avxplus_plan_value_t *value = &builder->plan->values[number];
+    /* An input is loaded at the stage that first needs it. */
+    if (value->origin == AVXPLUS_INPUT && !avxplus_is_used(value)) {
+        value->stage = builder->stage;
+        value->last_stage = builder->stage;
     }
-    value->last_stage = stage > value->last_stage ? stage : value->last_stage;
+    value->last_stage = avxplus_max(value->last_stage, stage);
     return value;
 }
 
-int avxplus_add_input(avxplus_builder_t *b)
+int avxplus_add_input(avxplus_builder_t *builder)
 {
-    b->input = b->plan->value_count;
-    return add_value(b, (avxplus_plan_value_t){
-                            .origin = AVXPLUS_INPUT, .slices = b->slices, .content = AVXPLUS_RAW});
+    builder->input = builder->plan->value_count;
+    return add_value(builder, (avxplus_plan_value_t){.origin = AVXPLUS_INPUT,
+                                                     .slices = builder->slices,
+                                                     .content = AVXPLUS_RAW});
 }
 
-static avxplus_edge_t edge_to(const avxplus_builder_t *b, int rank, const avxplus_edge_t *previous)
+/* `previous` is the edge just before this one at the same stage, or NULL. */
+static avxplus_edge_t edge_to(const avxplus_builder_t *builder, int rank,
+                              const avxplus_edge_t *previous)
 {
-    bool may_post = b->key.shared && (b->key.stripes || b->slot != AVXPLUS_NO_SLOT);
-    int member = may_post ? avxplus_member_of(b->topology, rank) : AVXPLUS_NONE;
-    return (avxplus_edge_t){rank, member, b->slot,
-                            .joins = member < 0 && previous && previous->rank == rank};
+    assert(is_peer(builder, rank));
+    avxplus_edge_t edge = {.rank = rank, .member = AVXPLUS_NONE, .slot = builder->slot};
+    if (builder->key.shared && (builder->key.stripes || builder->slot != AVXPLUS_NO_SLOT)) {
+        edge.member = avxplus_member_of(builder->topology, rank);
+    }
+    edge.joins = edge.member == AVXPLUS_NONE && previous && previous->rank == rank;
+    return edge;
 }
 
-int avxplus_take(avxplus_builder_t *b, int rank, avxplus_slices_t slices, avxplus_content_t content)
+int avxplus_add_receive(avxplus_builder_t *builder, int rank, avxplus_slices_t slices,
+                        avxplus_content_t content)
 {
-    const avxplus_plan_value_t *last = &b->plan->values[b->plan->value_count - 1];
-    bool follows = last->origin == AVXPLUS_INBOUND && last->stage == b->stage;
-    avxplus_edge_t giver = edge_to(b, rank, follows ? &last->giver : NULL);
-    b->plan->inbound_count++;
-    b->plan->messages_in += giver.member < 0 && !giver.joins;
-    return add_value(b, (avxplus_plan_value_t){AVXPLUS_INBOUND, slices, content, .giver = giver});
+    avxplus_plan_t *plan = builder->plan;
+    const avxplus_plan_value_t *last = &plan->values[plan->value_count - 1];
+    const avxplus_edge_t *previous = NULL;
+    if (last->origin == AVXPLUS_RECEIVED && last->stage == builder->stage) {
+        previous = &last->sender;
+    }
+    avxplus_edge_t sender = edge_to(builder, rank, previous);
+    plan->receive_count++;
+    if (sender.member == AVXPLUS_NONE && !sender.joins) {
+        plan->messages_in++;
+    }
+    return add_value(builder, (avxplus_plan_value_t){.origin = AVXPLUS_RECEIVED,
+                                                     .slices = slices,
+                                                     .content = content,
+                                                     .sender = sender});
 }
 
-void avxplus_give(avxplus_builder_t *b, int value, int rank, avxplus_slices_t slices)
+/* A Reduce's parent is its one receiver, and a scan's is its highest. */
+static bool is_better_parent(const avxplus_builder_t *builder, int receiver)
 {
-    avxplus_plan_t *plan = b->plan;
-    plan->gifts = avxplus_grow(plan->gifts, plan->gift_count, sizeof *plan->gifts);
-    avxplus_gift_t *gift = &plan->gifts[plan->gift_count];
-    avxplus_plan_value_t *given = need_until(b, value, b->stage + 1);
-    bool follows = plan->gift_count && gift[-1].stage == b->stage;
-    *gift = (avxplus_gift_t){value,
-                             slices,
-                             edge_to(b, rank, follows ? &gift[-1].taker : NULL),
-                             b->stage,
-                             plan->value_count,
-                             given->first_gift};
-    given->first_gift = plan->gift_count++;
-    bool on_the_way = avxplus_scans(b->key.kind) ? rank > b->topology->rank && rank > plan->parent
-                                                 : b->key.kind == AVXPLUS_REDUCE;
-    plan->parent = on_the_way ? rank : plan->parent;
+    if (avxplus_scans(builder->key.kind)) {
+        return receiver > builder->topology->rank && receiver > builder->plan->parent;
+    }
+    return builder->key.kind == AVXPLUS_REDUCE;
 }
 
-void avxplus_add_source(avxplus_builder_t *b, int value, int count)
+void avxplus_add_send(avxplus_builder_t *builder, int value, int rank, avxplus_slices_t slices)
 {
-    avxplus_plan_t *plan = b->plan;
-    if (value != AVXPLUS_NONE) {
-        avxplus_plan_value_t *used = need_until(b, value, b->stage);
-        plan->sources = avxplus_grow(plan->sources, plan->source_count, sizeof *plan->sources);
-        plan->sources[plan->source_count] = (avxplus_source_t){value, count, 0, used->first_use};
-        used->first_use = plan->source_count++;
-        b->pending_sources++;
+    avxplus_plan_t *plan = builder->plan;
+    avxplus_plan_value_t *sent = need_until(builder, value, builder->stage + 1);
+    assert(sent->origin != AVXPLUS_RECEIVED);
+    assert(contains(sent->slices, slices));
+    plan->sends = avxplus_grow(plan->sends, plan->send_count, sizeof *plan->sends);
+    int index = plan->send_count;
+    const avxplus_edge_t *previous = NULL;
+    if (index > 0 && plan->sends[index - 1].stage == builder->stage) {
+        previous = &plan->sends[index - 1].receiver;
+    }
+    plan->sends[index] = (avxplus_send_t){.value = value,
+                                          .slices = slices,
+                                          .receiver = edge_to(builder, rank, previous),
+                                          .stage = builder->stage,
+                                          .after = plan->value_count,
+                                          .next_send = sent->first_send};
+    sent->first_send = index;
+    plan->send_count++;
+    if (is_better_parent(builder, rank)) {
+        plan->parent = rank;
     }
 }
 
-int avxplus_add_sum(avxplus_builder_t *b, avxplus_slices_t slices, int count)
+void avxplus_add_source(avxplus_builder_t *builder, int value, int count)
 {
-    avxplus_plan_t *plan = b->plan;
-    int sources = b->pending_sources, first = plan->source_count - sources;
+    if (value == AVXPLUS_NONE) {
+        return;
+    }
+    avxplus_plan_t *plan = builder->plan;
+    avxplus_plan_value_t *used = need_until(builder, value, builder->stage);
+    plan->sources = avxplus_grow(plan->sources, plan->source_count, sizeof *plan->sources);
+    plan->sources[plan->source_count] =
+        (avxplus_source_t){.value = value, .count = count, .next_use = used->first_use};
+    used->first_use = plan->source_count;
+    plan->source_count++;
+    builder->pending_sources++;
+}
+
+int avxplus_add_sum(avxplus_builder_t *builder, avxplus_slices_t slices, int count)
+{
+    avxplus_plan_t *plan = builder->plan;
+    int sources = builder->pending_sources;
+    int first = plan->source_count - sources;
+    assert(sources > 0);
     for (int i = first; i < plan->source_count; i++) {
+        assert(count == 0 || contains(plan->values[plan->sources[i].value].slices, slices));
         plan->sources[i].step = plan->value_count;
     }
-    b->pending_sources = 0;
-    plan->most_sources = sources > plan->most_sources ? sources : plan->most_sources;
+    builder->pending_sources = 0;
+    plan->most_sources = avxplus_max(plan->most_sources, sources);
     /* Two operands need no more scratch in a large tree than in the smallest. */
-    int depth = sources > 2 ? count : sources;
-    plan->most_count = depth > plan->most_count ? depth : plan->most_count;
-    avxplus_content_t content =
-        count && sources > 1 ? AVXPLUS_PARTIAL : plan->values[plan->sources[first].value].content;
-    return add_value(b, (avxplus_plan_value_t){AVXPLUS_STEP, slices, content, .first_source = first,
-                                               .sources = sources, .count = count});
-}
-
-int avxplus_add_assembly(avxplus_builder_t *b, avxplus_slices_t slices)
-{
-    return avxplus_add_sum(b, slices, 0);
-}
-
-int avxplus_add_copy(avxplus_builder_t *b, int value)
-{
-    avxplus_add_source(b, value, 1);
-    return avxplus_add_assembly(b, b->plan->values[value].slices);
-}
-
-int avxplus_finish(avxplus_builder_t *b, int value)
-{
-    const avxplus_plan_value_t *last = &b->plan->values[value];
-    bool is_unused_sum = last->count && last->first_use < 0 && last->first_gift < 0;
-    if (last->content != AVXPLUS_FINAL && !is_unused_sum) {
-        avxplus_add_source(b, value, 1);
-        value = avxplus_add_sum(b, last->slices, 1);
+    int tree_size = sources > 2 ? count : sources;
+    plan->most_count = avxplus_max(plan->most_count, tree_size);
+    avxplus_content_t content = plan->values[plan->sources[first].value].content;
+    if (count > 0 && sources > 1) {
+        content = AVXPLUS_PARTIAL;
     }
-    b->plan->values[value].content = AVXPLUS_FINAL;
+    return add_value(builder, (avxplus_plan_value_t){.origin = AVXPLUS_STEP,
+                                                     .slices = slices,
+                                                     .content = content,
+                                                     .first_source = first,
+                                                     .sources = sources,
+                                                     .count = count});
+}
+
+int avxplus_add_assembly(avxplus_builder_t *builder, avxplus_slices_t slices)
+{
+    return avxplus_add_sum(builder, slices, 0);
+}
+
+int avxplus_add_copy(avxplus_builder_t *builder, int value)
+{
+    avxplus_add_source(builder, value, 1);
+    return avxplus_add_assembly(builder, builder->plan->values[value].slices);
+}
+
+int avxplus_copy_if_received(avxplus_builder_t *builder, int value)
+{
+    if (builder->plan->values[value].origin == AVXPLUS_RECEIVED) {
+        return avxplus_add_copy(builder, value);
+    }
     return value;
 }
 
-void avxplus_deliver(avxplus_builder_t *b, int value)
+int avxplus_assemble_received(avxplus_builder_t *builder, int own, int first,
+                              avxplus_slices_t slices)
 {
-    if (value != AVXPLUS_NONE) {
-        value = avxplus_finish(b, value);
-        value = b->plan->values[value].origin == AVXPLUS_STEP ? value : avxplus_add_copy(b, value);
-        b->plan->values[value].delivers = true;
+    int end = builder->plan->value_count;
+    builder->stage++;
+    avxplus_add_source(builder, own, 1);
+    for (int received = first; received < end; received++) {
+        avxplus_add_source(builder, received, 1);
     }
+    return avxplus_add_assembly(builder, slices);
+}
+
+int avxplus_finish(avxplus_builder_t *builder, int value)
+{
+    const avxplus_plan_value_t *total = &builder->plan->values[value];
+    bool is_unused_sum = total->count > 0 && !avxplus_is_used(total);
+    if (total->content != AVXPLUS_FINAL && !is_unused_sum) {
+        avxplus_add_source(builder, value, 1);
+        value = avxplus_add_sum(builder, total->slices, 1);
+    }
+    builder->plan->values[value].content = AVXPLUS_FINAL;
+    return value;
+}
+
+void avxplus_deliver(avxplus_builder_t *builder, int value)
+{
+    if (value == AVXPLUS_NONE) {
+        return;
+    }
+    value = avxplus_finish(builder, value);
+    if (builder->plan->values[value].origin != AVXPLUS_STEP) {
+        value = avxplus_add_copy(builder, value);
+    }
+    builder->plan->values[value].delivers = true;
+}
+
+/* Both ends then start their messages in one order. */
+static void order_by_stage(avxplus_plan_t *plan)
+{
+    int stage = 0;
+    for (int i = 0; i < plan->value_count; i++) {
+        stage = avxplus_min(stage, plan->values[i].stage);
+    }
+    int receives = 0;
+    int sends = 0;
+    for (; receives < plan->receive_count || sends < plan->send_count; stage++) {
+        for (int i = 0; i < plan->value_count; i++) {
+            if (plan->values[i].origin == AVXPLUS_RECEIVED && plan->values[i].stage == stage) {
+                plan->receive_order[receives++] = i;
+            }
+        }
+        for (int i = 0; i < plan->send_count; i++) {
+            if (plan->sends[i].stage == stage) {
+                plan->send_order[sends++] = i;
+            }
+        }
+    }
+}
+
+/* A sender lays its handovers out member after member, each member's in the order of the stages. */
+static void number_handovers(avxplus_plan_t *plan, size_t members)
+{
+    for (int i = 0; i < plan->send_count; i++) {
+        int member = plan->sends[i].receiver.member;
+        if (member != AVXPLUS_NONE) {
+            plan->first_handover[member + 1]++;
+        }
+    }
+    for (size_t member = 0; member < members; member++) {
+        plan->first_handover[member + 1] += plan->first_handover[member];
+    }
+    int *sent = avxplus_calloc(2 * members, sizeof *sent);
+    int *received = sent + members;
+    for (int i = 0; i < plan->send_count; i++) {
+        avxplus_edge_t *receiver = &plan->sends[plan->send_order[i]].receiver;
+        if (receiver->member != AVXPLUS_NONE) {
+            receiver->handover = plan->first_handover[receiver->member] + sent[receiver->member];
+            sent[receiver->member]++;
+        }
+    }
+    for (int i = 0; i < plan->receive_count; i++) {
+        avxplus_edge_t *sender = &plan->values[plan->receive_order[i]].sender;
+        if (sender->member != AVXPLUS_NONE) {
+            sender->handover = received[sender->member];
+            received[sender->member]++;
+        }
+    }
+    avxplus_free(sent);
 }
 
 /* Messages between two ranks then leave and arrive in the same order, and so do handovers. */
-static void order_edges(avxplus_builder_t *b)
+static void order_edges(avxplus_plan_t *plan, size_t members)
 {
-    avxplus_plan_t *plan = b->plan;
-    size_t members = (size_t) b->topology->members;
-    size_t edges = (size_t) plan->inbound_count + (size_t) plan->gift_count;
-    plan->inbound_order = avxplus_calloc(edges + 3 * members + 1, sizeof(int));
-    plan->gift_order = plan->inbound_order + plan->inbound_count;
-    plan->first_handover = plan->gift_order + plan->gift_count;
-    int *taken = plan->first_handover + members + 1, *given = taken + members, lowest = 0;
-    for (int i = 0; i < plan->value_count; i++) {
-        lowest = plan->values[i].stage < lowest ? plan->values[i].stage : lowest;
-    }
-    for (int i = 0; i < plan->gift_count; i++) {
-        int member = plan->gifts[i].taker.member;
-        plan->first_handover[member + 1] += member >= 0;
-    }
-    for (size_t member = 0; member < members; member++) {
-        given[member] = plan->first_handover[member];
-        plan->first_handover[member + 1] += given[member];
-    }
-    for (int stage = lowest, inbounds = 0, gifts = 0;
-         inbounds < plan->inbound_count || gifts < plan->gift_count; stage++) {
-        for (int i = 0; i < plan->value_count; i++) {
-            avxplus_edge_t *giver = &plan->values[i].giver;
-            if (plan->values[i].origin == AVXPLUS_INBOUND && plan->values[i].stage == stage) {
-                plan->inbound_order[inbounds++] = i;
-                giver->handover = giver->member < 0 ? 0 : taken[giver->member]++;
-            }
-        }
-        for (int i = 0; i < plan->gift_count; i++) {
-            avxplus_edge_t *taker = &plan->gifts[i].taker;
-            if (plan->gifts[i].stage == stage) {
-                plan->gift_order[gifts++] = i;
-                taker->handover = taker->member < 0 ? 0 : given[taker->member]++;
-            }
-        }
-    }
-}
-
-static void write_plan(avxplus_builder_t *b)
-{
-    const avxplus_topology_t *t = b->topology;
-    const avxplus_plan_key_t *key = &b->key;
-    b->plan = avxplus_malloc(sizeof *b->plan);
-    *b->plan = (avxplus_plan_t){*key, .users = 1, .parent = AVXPLUS_NONE};
-    b->subtrees = avxplus_malloc((size_t) t->ranks * sizeof *b->subtrees);
-    b->players = key->by_rank ? t->ranks : t->nodes;
-    int slices = key->algorithm->slices ? key->algorithm->slices(key->kind, b->players) : 1;
-    for (; b->stripe == 0 || b->stripe < key->stripes; b->stripe++) {
-        b->slices = (avxplus_slices_t){b->stripe * slices, (b->stripe + 1) * slices};
-        avxplus_build_stripe(b);
-    }
-    b->plan->slice_count = b->slices.end;
-    if (key->stripes) {
-        order_edges(b);
-    }
+    size_t edges = (size_t) plan->receive_count + (size_t) plan->send_count;
+    plan->receive_order = avxplus_calloc(edges + members + 1, sizeof(int));
+    plan->send_order = plan->receive_order + plan->receive_count;
+    plan->first_handover = plan->send_order + plan->send_count;
+    order_by_stage(plan);
+    number_handovers(plan, members);
 }
 
 avxplus_plan_t *avxplus_make_plan(const avxplus_topology_t *topology, const avxplus_plan_key_t *key)
 {
-    avxplus_builder_t b = {.topology = topology, .key = *key};
-    write_plan(&b);
-    avxplus_free(b.held);
-    avxplus_free(b.subtrees);
-    return b.plan;
+    avxplus_plan_t *plan = avxplus_malloc(sizeof *plan);
+    *plan = (avxplus_plan_t){.key = *key, .users = 1, .parent = AVXPLUS_NONE};
+    avxplus_builder_t builder = {.topology = topology, .key = *key, .plan = plan};
+    builder.subtrees = avxplus_malloc((size_t) topology->ranks * sizeof *builder.subtrees);
+    builder.participants = key->by_rank ? topology->ranks : topology->nodes;
+    int slices = avxplus_slices_in_stripe(key, builder.participants);
+    int stripes = avxplus_max(key->stripes, 1);
+    plan->slice_count = stripes * slices;
+    assert(key->stripes > 0 || plan->slice_count == 1);
+    for (int stripe = 0; stripe < stripes; stripe++) {
+        builder.stripe = stripe;
+        builder.slices = (avxplus_slices_t){stripe * slices, (stripe + 1) * slices};
+        avxplus_build_stripe(&builder);
+        assert(builder.pending_sources == 0);
+    }
+    if (key->stripes) {
+        order_edges(plan, (size_t) topology->members);
+    }
+    avxplus_free(builder.held);
+    avxplus_free(builder.subtrees);
+    return plan;
 }

@@ -1,24 +1,18 @@
 /* Keeps the plans last used. */
 #include "ompi/avxplus/core/plans/plan.h"
 
-static bool same_key(const avxplus_plan_key_t *a, const avxplus_plan_key_t *b)
-{
-    return a->algorithm == b->algorithm && a->kind == b->kind && a->root == b->root
-           && a->stripes == b->stripes && a->fixed == b->fixed && a->by_rank == b->by_rank
-           && a->pairwise == b->pairwise && a->shared == b->shared;
-}
-
 avxplus_plan_t *avxplus_get_plan(avxplus_plan_cache_t *cache, const avxplus_topology_t *topology,
                                  const avxplus_plan_key_t *key)
 {
     for (int i = 0; i < AVXPLUS_KEPT_PLANS && cache->plans[i]; i++) {
-        if (same_key(&cache->plans[i]->key, key)) {
+        if (avxplus_same_key(&cache->plans[i]->key, key)) {
             cache->plans[i]->users++;
             return cache->plans[i];
         }
     }
     avxplus_plan_t *plan = avxplus_make_plan(topology, key);
-    avxplus_plan_t **oldest = &cache->plans[cache->made++ % AVXPLUS_KEPT_PLANS];
+    avxplus_plan_t **oldest = &cache->plans[cache->made % AVXPLUS_KEPT_PLANS];
+    cache->made++;
     avxplus_put_plan(*oldest);
     *oldest = plan;
     plan->users++;
@@ -27,11 +21,16 @@ avxplus_plan_t *avxplus_get_plan(avxplus_plan_cache_t *cache, const avxplus_topo
 
 void avxplus_put_plan(avxplus_plan_t *plan)
 {
-    if (plan && --plan->users == 0) {
+    if (!plan) {
+        return;
+    }
+    assert(plan->users > 0);
+    plan->users--;
+    if (plan->users == 0) {
         avxplus_free(plan->values);
         avxplus_free(plan->sources);
-        avxplus_free(plan->gifts);
-        avxplus_free(plan->inbound_order);
+        avxplus_free(plan->sends);
+        avxplus_free(plan->receive_order);
         avxplus_free(plan);
     }
 }

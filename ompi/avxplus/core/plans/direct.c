@@ -1,91 +1,116 @@
-/* Direct exchange, for long vectors: each player owns a slice, gets it from all the others, and
- * gives the total to those that want it. No port carries more than it must.
+/* Direct exchange, for long vectors: each participant owns a slice, receives it from all the
+ * others, and sends the total to those that want it. No port carries more than it must.
  *
- * Players take their turns in a circle, so that they do not all send to the same one at once. */
+ * Participants take their turns in a circle, so that not all send to the same one at once. */
 #include "ompi/avxplus/core/plans/builder.h"
 
 /* The root of a Reduce owns no slice: its port is busy with the totals. */
-static int slices(avxplus_kind_t kind, int players) { return players - (kind == AVXPLUS_REDUCE); }
-
-static avxplus_slices_t slice_of(const avxplus_builder_t *b, int player)
+static int slices(avxplus_kind_t kind, int participants)
 {
-    return avxplus_slice(b, player - (b->root_player >= 0 && player > b->root_player));
+    if (kind == AVXPLUS_REDUCE) {
+        return participants - 1;
+    }
+    return participants;
 }
 
-static int after(const avxplus_builder_t *b, int places)
+static avxplus_slices_t slice_of(const avxplus_builder_t *builder, int participant)
 {
-    return (b->player + places) % b->players;
+    if (builder->root_participant != AVXPLUS_NONE && participant > builder->root_participant) {
+        return avxplus_slice(builder, participant - 1);
+    }
+    return avxplus_slice(builder, participant);
 }
 
-static int reduce_own_slice(avxplus_builder_t *b)
+static int reduce_own_slice(avxplus_builder_t *builder)
 {
-    for (int i = 1; i < b->players; i++) {
-        if (after(b, i) != b->root_player) {
-            avxplus_give_held(b, after(b, i), slice_of(b, after(b, i)));
+    for (int places = 1; places < builder->participants; places++) {
+        int peer = avxplus_peer_after(builder, places);
+        if (peer != builder->root_participant) {
+            avxplus_send_held(builder, peer, slice_of(builder, peer));
         }
     }
-    bool owns = b->player != b->root_player;
-    for (int i = b->players - 1; owns && i > 0; i--) {
-        avxplus_take_held(b, after(b, i), (avxplus_team_t){after(b, i), 1}, slice_of(b, b->player));
-    }
-    b->stage++;
-    return owns ? avxplus_join_held(b, slice_of(b, b->player)) : AVXPLUS_NONE;
-}
-
-static bool wants_all(const avxplus_builder_t *b, int player)
-{
-    return b->root_player < 0 || player == b->root_player;
-}
-
-static int build(avxplus_builder_t *b)
-{
-    int own = reduce_own_slice(b);
-    for (int i = 1; own != AVXPLUS_NONE && i < b->players; i++) {
-        if (wants_all(b, after(b, i))) {
-            avxplus_give(b, own, avxplus_rank_of(b, after(b, i)), slice_of(b, b->player));
-        }
-    }
-    if (!wants_all(b, b->player)) {
+    if (builder->participant == builder->root_participant) {
+        builder->stage++;
         return AVXPLUS_NONE;
     }
-    int first = b->plan->value_count;
-    for (int i = b->players - 1; i > 0; i--) {
-        avxplus_take(b, avxplus_rank_of(b, after(b, i)), slice_of(b, after(b, i)), AVXPLUS_FINAL);
+    avxplus_slices_t own_slice = slice_of(builder, builder->participant);
+    for (int places = builder->participants - 1; places > 0; places--) {
+        int peer = avxplus_peer_after(builder, places);
+        avxplus_receive_held(builder, peer, avxplus_team_of_one(peer), own_slice);
     }
-    b->stage++;
-    avxplus_add_source(b, own, 1);
-    for (int i = 0; i < b->players - 1; i++) {
-        avxplus_add_source(b, first + i, 1);
+    builder->stage++;
+    return avxplus_join_held(builder, own_slice);
+}
+
+static bool wants_all(const avxplus_builder_t *builder, int participant)
+{
+    return builder->root_participant == AVXPLUS_NONE || participant == builder->root_participant;
+}
+
+static void send_total(avxplus_builder_t *builder, int total)
+{
+    avxplus_slices_t own_slice = slice_of(builder, builder->participant);
+    for (int places = 1; places < builder->participants; places++) {
+        int peer = avxplus_peer_after(builder, places);
+        if (wants_all(builder, peer)) {
+            avxplus_add_send(builder, total, avxplus_rank_of(builder, peer), own_slice);
+        }
     }
-    return avxplus_add_assembly(b, b->slices);
+}
+
+static int build(avxplus_builder_t *builder)
+{
+    int total = reduce_own_slice(builder);
+    if (total != AVXPLUS_NONE) {
+        send_total(builder, total);
+    }
+    if (!wants_all(builder, builder->participant)) {
+        return AVXPLUS_NONE;
+    }
+    int first_received = builder->plan->value_count;
+    for (int places = builder->participants - 1; places > 0; places--) {
+        int peer = avxplus_peer_after(builder, places);
+        avxplus_add_receive(builder, avxplus_rank_of(builder, peer), slice_of(builder, peer),
+                            AVXPLUS_FINAL);
+    }
+    return avxplus_assemble_received(builder, total, first_received, builder->slices);
 }
 
 static double cost(const avxplus_shape_t *shape)
 {
-    int others = shape->players - 1, ports = shape->by_rank ? shape->most_members : 1;
+    int others = shape->participants - 1;
     if (avxplus_scans(shape->kind) || (shape->kind == AVXPLUS_REDUCE && others < 2)) {
         return INFINITY;
     }
-    double share = 1.0 / slices(shape->kind, shape->players);
-    double in = others * avxplus_sending(shape, share, shape->node_partials);
-    double out = others * avxplus_sending(shape, share, ports);
+    double share = 1.0 / slices(shape->kind, shape->participants);
+    double inputs = others * avxplus_sending(shape, share, shape->node_partials);
+    double totals = others * avxplus_sending(shape, share, shape->participants_on_node);
     /* A root's totals come in while its input still goes out. */
-    return 2 * AVXPLUS_LATENCY + in + (shape->kind == AVXPLUS_REDUCE ? out / shape->rounds : out)
-           + avxplus_combining(shape, 1);
+    if (shape->kind == AVXPLUS_REDUCE) {
+        totals /= shape->rounds;
+    }
+    return 2 * AVXPLUS_LATENCY + inputs + totals + avxplus_combining(shape, 1);
 }
 
 static double cost_of_blocks(const avxplus_shape_t *shape)
 {
+    if (!shape->even_blocks) {
+        return INFINITY;
+    }
     int stripes = shape->by_rank ? 1 : shape->most_members;
-    double blocks = (double) stripes * shape->players;
-    return shape->even_blocks
-               ? AVXPLUS_LATENCY + avxplus_combining(shape, 1)
-                     + (blocks - stripes) * avxplus_sending(shape, 1 / blocks, shape->node_partials)
-               : INFINITY;
+    double blocks = (double) stripes * shape->participants;
+    double inputs = (blocks - stripes) * avxplus_sending(shape, 1 / blocks, shape->node_partials);
+    return AVXPLUS_LATENCY + avxplus_combining(shape, 1) + inputs;
 }
 
-static int stages(int players) { return 2; }
+static int stages(int participants) { return 2; }
 
-const avxplus_algorithm_t avxplus_direct = {"direct", cost, stages, slices, .build = build};
-const avxplus_algorithm_t avxplus_direct_blocks = {"direct", cost_of_blocks,   stages,
-                                                   slices,   reduce_own_slice, .by_block = true};
+const avxplus_algorithm_t avxplus_direct = {
+    .name = "direct", .cost = cost, .stages = stages, .slices = slices, .build = build};
+
+const avxplus_algorithm_t avxplus_direct_blocks = {.name = "direct",
+                                                   .cost = cost_of_blocks,
+                                                   .stages = stages,
+                                                   .slices = slices,
+                                                   .build = reduce_own_slice,
+                                                   .by_block = true};

@@ -1,135 +1,150 @@
 /* Direct exchange along each side of a grid, for an Allreduce whose slices would be too many and
- * too short to send one by one. A player sends about 4 sqrt(N) messages, and barely more bytes.
+ * too short to send one by one. A participant sends about 4 sqrt(N) messages, and barely more
+ * bytes.
  *
- * The rows are subtrees, and need not be equally long. Each player of a row reduces a range of
- * slices for that row. Each player of all then reduces one slice over the rows. The totals go back
- * the same way. */
+ * The rows are subtrees, and need not be equally long. Each participant of a row reduces a range of
+ * slices for that row. Each participant of all then reduces one slice over the rows. The totals go
+ * back the same way. */
 #include "ompi/avxplus/core/plans/builder.h"
 
 enum { LEAST_PLAYERS = 8 };
 
-static int rows_for(int players) { return 1 << avxplus_height(players) / 2; }
+static int rows_for(int participants) { return 1 << (avxplus_height(participants) / 2); }
 
-static avxplus_team_t row_at(const avxplus_builder_t *b, int index)
+static avxplus_team_t row_at(const avxplus_builder_t *builder, int index)
 {
-    int rows = rows_for(b->players);
-    return avxplus_team_part((avxplus_team_t){0, b->players}, rows, index % rows);
+    int rows = rows_for(builder->participants);
+    return avxplus_team_part(avxplus_everyone(builder), rows, index % rows);
 }
 
-/* The slices that a player reduces for its row, and the player of a row that has a slice. */
-static avxplus_slices_t range_of(const avxplus_builder_t *b, avxplus_team_t row, int player)
+/* The slices that a participant reduces for its row. */
+static avxplus_slices_t range_of(const avxplus_builder_t *builder, avxplus_team_t row,
+                                 int participant)
 {
-    size_t before = (size_t) (player - row.first), all = (size_t) b->players;
-    return (avxplus_slices_t){
-        b->slices.first + (int) avxplus_divide_up(before * all, (size_t) row.count),
-        b->slices.first + (int) avxplus_divide_up((before + 1) * all, (size_t) row.count)};
+    size_t column = (size_t) (participant - row.first);
+    size_t slices = (size_t) builder->participants;
+    int first = (int) avxplus_divide_up(column * slices, (size_t) row.count);
+    int end = (int) avxplus_divide_up((column + 1) * slices, (size_t) row.count);
+    return (avxplus_slices_t){builder->slices.first + first, builder->slices.first + end};
 }
 
-static int holder_in(const avxplus_builder_t *b, avxplus_team_t row, int slice)
+/* The participant of a row whose range has this participant's own slice. */
+static int holder_in(const avxplus_builder_t *builder, avxplus_team_t row)
 {
-    return row.first + (int) ((long) slice * row.count / b->players);
+    return row.first + (int) ((long) builder->participant * row.count / builder->participants);
 }
 
-static int mate(const avxplus_builder_t *b, avxplus_team_t row, int places)
+/* The participants whose own slices make up a range. */
+static avxplus_team_t owners_of(const avxplus_builder_t *builder, avxplus_slices_t range)
 {
-    return row.first + (b->player - row.first + places) % row.count;
+    return (avxplus_team_t){range.first - builder->slices.first, range.end - range.first};
 }
 
-static void reduce_in_row(avxplus_builder_t *b, avxplus_team_t row)
+static int peer_in_row(const avxplus_builder_t *builder, avxplus_team_t row, int places)
 {
-    avxplus_slices_t own = range_of(b, row, b->player);
-    for (int i = 1; i < row.count; i++) {
-        avxplus_give_held(b, mate(b, row, i), range_of(b, row, mate(b, row, i)));
+    return row.first + (builder->participant - row.first + places) % row.count;
+}
+
+static void reduce_in_row(avxplus_builder_t *builder, avxplus_team_t row)
+{
+    avxplus_slices_t own_range = range_of(builder, row, builder->participant);
+    for (int places = 1; places < row.count; places++) {
+        int peer = peer_in_row(builder, row, places);
+        avxplus_send_held(builder, peer, range_of(builder, row, peer));
     }
-    for (int i = row.count - 1; i > 0; i--) {
-        avxplus_take_held(b, mate(b, row, i), (avxplus_team_t){mate(b, row, i), 1}, own);
+    for (int places = row.count - 1; places > 0; places--) {
+        int peer = peer_in_row(builder, row, places);
+        avxplus_receive_held(builder, peer, avxplus_team_of_one(peer), own_range);
     }
-    b->stage++;
-    avxplus_join_held(b, own);
+    builder->stage++;
+    avxplus_join_held(builder, own_range);
 }
 
-static int reduce_over_rows(avxplus_builder_t *b, int own_row)
+static int reduce_over_rows(avxplus_builder_t *builder, int own_row)
 {
-    avxplus_slices_t own = range_of(b, row_at(b, own_row), b->player);
-    int length = own.end - own.first;
-    for (int i = 0; i < length; i++) {
-        int owner = own.first - b->slices.first + (own_row + i) % length;
-        if (owner != b->player) {
-            avxplus_give_held(b, owner, avxplus_slice(b, owner));
+    avxplus_team_t row = row_at(builder, own_row);
+    avxplus_team_t owners = owners_of(builder, range_of(builder, row, builder->participant));
+    avxplus_slices_t own_slice = avxplus_slice(builder, builder->participant);
+    for (int i = 0; i < owners.count; i++) {
+        int owner = owners.first + (own_row + i) % owners.count;
+        if (owner != builder->participant) {
+            avxplus_send_held(builder, owner, avxplus_slice(builder, owner));
         }
     }
-    b->held_count = holder_in(b, row_at(b, own_row), b->player) == b->player ? b->held_count : 0;
-    for (int i = 0; i < rows_for(b->players); i++) {
-        int holder = holder_in(b, row_at(b, i), b->player);
-        if (holder != b->player) {
-            avxplus_take_held(b, holder, row_at(b, i), avxplus_slice(b, b->player));
+    if (holder_in(builder, row) != builder->participant) {
+        builder->held_count = 0;
+    }
+    for (int i = 0; i < rows_for(builder->participants); i++) {
+        int holder = holder_in(builder, row_at(builder, i));
+        if (holder != builder->participant) {
+            avxplus_receive_held(builder, holder, row_at(builder, i), own_slice);
         }
     }
-    b->stage++;
-    return avxplus_join_held(b, avxplus_slice(b, b->player));
+    builder->stage++;
+    return avxplus_join_held(builder, own_slice);
 }
 
-/* Lays `own`, if any, beside all that was taken from value `first` on. */
-static int assemble(avxplus_builder_t *b, int own, int first, avxplus_slices_t slices)
+/* Returns the totals of this participant's range. */
+static int share_over_rows(avxplus_builder_t *builder, avxplus_team_t row, int total)
 {
-    int end = b->plan->value_count;
-    b->stage++;
-    avxplus_add_source(b, own, 1);
-    for (int taken = first; taken < end; taken++) {
-        avxplus_add_source(b, taken, 1);
-    }
-    return avxplus_add_assembly(b, slices);
-}
-
-static int share_over_rows(avxplus_builder_t *b, int own_row, int total)
-{
-    avxplus_slices_t own = range_of(b, row_at(b, own_row), b->player);
-    for (int i = 0; i < rows_for(b->players); i++) {
-        int holder = holder_in(b, row_at(b, b->player + i), b->player);
-        if (holder != b->player) {
-            avxplus_give(b, total, avxplus_rank_of(b, holder), avxplus_slice(b, b->player));
+    avxplus_slices_t own_slice = avxplus_slice(builder, builder->participant);
+    for (int i = 0; i < rows_for(builder->participants); i++) {
+        int holder = holder_in(builder, row_at(builder, builder->participant + i));
+        if (holder != builder->participant) {
+            avxplus_add_send(builder, total, avxplus_rank_of(builder, holder), own_slice);
         }
     }
-    int first = b->plan->value_count, kept = AVXPLUS_NONE;
-    for (int owner = own.first - b->slices.first; owner < own.end - b->slices.first; owner++) {
-        if (owner == b->player) {
+    avxplus_slices_t own_range = range_of(builder, row, builder->participant);
+    avxplus_team_t owners = owners_of(builder, own_range);
+    int first_received = builder->plan->value_count;
+    int kept = AVXPLUS_NONE;
+    for (int owner = owners.first; owner < owners.first + owners.count; owner++) {
+        if (owner == builder->participant) {
             kept = total;
         } else {
-            avxplus_take(b, avxplus_rank_of(b, owner), avxplus_slice(b, owner), AVXPLUS_FINAL);
+            avxplus_add_receive(builder, avxplus_rank_of(builder, owner),
+                                avxplus_slice(builder, owner), AVXPLUS_FINAL);
         }
     }
-    return assemble(b, kept, first, own);
+    return avxplus_assemble_received(builder, kept, first_received, own_range);
 }
 
-static int share_in_row(avxplus_builder_t *b, avxplus_team_t row, int range)
+static int share_in_row(avxplus_builder_t *builder, avxplus_team_t row, int totals)
 {
-    for (int i = 1; i < row.count; i++) {
-        avxplus_give(b, range, avxplus_rank_of(b, mate(b, row, i)), range_of(b, row, b->player));
+    avxplus_slices_t own_range = range_of(builder, row, builder->participant);
+    for (int places = 1; places < row.count; places++) {
+        int peer = peer_in_row(builder, row, places);
+        avxplus_add_send(builder, totals, avxplus_rank_of(builder, peer), own_range);
     }
-    int first = b->plan->value_count;
-    for (int i = row.count - 1; i > 0; i--) {
-        avxplus_take(b, avxplus_rank_of(b, mate(b, row, i)), range_of(b, row, mate(b, row, i)),
-                     AVXPLUS_FINAL);
+    int first_received = builder->plan->value_count;
+    for (int places = row.count - 1; places > 0; places--) {
+        int peer = peer_in_row(builder, row, places);
+        avxplus_add_receive(builder, avxplus_rank_of(builder, peer), range_of(builder, row, peer),
+                            AVXPLUS_FINAL);
     }
-    return assemble(b, range, first, b->slices);
+    return avxplus_assemble_received(builder, totals, first_received, builder->slices);
 }
 
-static int build(avxplus_builder_t *b)
+static int build(avxplus_builder_t *builder)
 {
-    int own_row =
-        avxplus_part_with((avxplus_team_t){0, b->players}, rows_for(b->players), b->player);
-    reduce_in_row(b, row_at(b, own_row));
-    int range = share_over_rows(b, own_row, reduce_over_rows(b, own_row));
-    return share_in_row(b, row_at(b, own_row), range);
+    int rows = rows_for(builder->participants);
+    int own_row = avxplus_part_with(avxplus_everyone(builder), rows, builder->participant);
+    avxplus_team_t row = row_at(builder, own_row);
+    reduce_in_row(builder, row);
+    int slice_total = reduce_over_rows(builder, own_row);
+    int range_totals = share_over_rows(builder, row, slice_total);
+    return share_in_row(builder, row, range_totals);
 }
 
 static double cost(const avxplus_shape_t *shape)
 {
-    if (!avxplus_hears_all(shape->kind) || shape->players < LEAST_PLAYERS) {
+    if (!avxplus_hears_all(shape->kind) || shape->participants < LEAST_PLAYERS) {
         return INFINITY;
     }
-    int rows = rows_for(shape->players), ports = shape->by_rank ? shape->most_members : 1;
-    double length = (double) shape->players / rows, slice = 1.0 / shape->players;
+    int rows = rows_for(shape->participants);
+    int ports = shape->participants_on_node;
+    double length = (double) shape->participants / rows;
+    double slice = 1.0 / shape->participants;
     return 4 * AVXPLUS_LATENCY + avxplus_combining(shape, 1)
            + (length - 1) * avxplus_sending(shape, 1 / length, shape->node_partials)
            + (length - 1) * avxplus_sending(shape, 1 / length, ports)
@@ -137,7 +152,8 @@ static double cost(const avxplus_shape_t *shape)
            + rows * avxplus_sending(shape, slice, ports);
 }
 
-static int stages(int players) { return 4; }
-static int slices(avxplus_kind_t kind, int players) { return players; }
+static int stages(int participants) { return 4; }
+static int slices(avxplus_kind_t kind, int participants) { return participants; }
 
-const avxplus_algorithm_t avxplus_grid = {"grid", cost, stages, slices, .build = build};
+const avxplus_algorithm_t avxplus_grid = {
+    .name = "grid", .cost = cost, .stages = stages, .slices = slices, .build = build};

@@ -6,11 +6,6 @@
 /* What is too many for one group becomes groups of about this many. */
 enum { BUNCH = AVXPLUS_GROUP_SIZE / 2 };
 
-static int at_most_a_group(int parts)
-{
-    return parts < AVXPLUS_GROUP_SIZE ? parts : AVXPLUS_GROUP_SIZE;
-}
-
 /* Past the last level, every rank differs from its neighbour. */
 static bool starts_run(const avxplus_placed_t *ranks, int index, int level)
 {
@@ -18,159 +13,225 @@ static bool starts_run(const avxplus_placed_t *ranks, int index, int level)
            || ranks[index].place.label[level] != ranks[index - 1].place.label[level];
 }
 
-/* At the highest level of the machine at which the places differ. */
-static int split_by_place(const avxplus_topology_t *t, avxplus_group_t group,
-                          avxplus_group_t *parts)
+static int count_runs(const avxplus_placed_t *ranks, int count, int level)
 {
-    const avxplus_placed_t *ranks = t->by_place + group.first;
-    int level = -1, runs = 0;
-    while (runs < 2 && level < AVXPLUS_PLACE_LEVELS) {
-        level++;
-        runs = 0;
-        for (int i = 0; i < group.count; i++) {
-            runs += starts_run(ranks, i, level);
+    int runs = 0;
+    for (int i = 0; i < count; i++) {
+        if (starts_run(ranks, i, level)) {
+            runs++;
         }
     }
-    int count = at_most_a_group(runs <= AVXPLUS_GROUP_SIZE ? runs : (runs + BUNCH - 1) / BUNCH);
-    for (int i = 0, run = 0, part = -1; i < group.count; i++) {
-        if (starts_run(ranks, i, level) && run++ * count / runs > part) {
-            parts[++part] = (avxplus_group_t){true, group.first + i, 0};
+    return runs;
+}
+
+/* At the highest level of the machine at which the places differ. */
+static int split_by_place(const avxplus_topology_t *topology, avxplus_group_t group,
+                          avxplus_group_t *parts)
+{
+    const avxplus_placed_t *ranks = topology->by_place + group.first;
+    int level = 0;
+    while (level < AVXPLUS_PLACE_LEVELS && count_runs(ranks, group.count, level) < 2) {
+        level++;
+    }
+    int runs = count_runs(ranks, group.count, level);
+    int count = runs;
+    if (runs > AVXPLUS_GROUP_SIZE) {
+        count = avxplus_min((runs + BUNCH - 1) / BUNCH, AVXPLUS_GROUP_SIZE);
+    }
+    int run = -1;
+    int part = -1;
+    for (int i = 0; i < group.count; i++) {
+        if (starts_run(ranks, i, level)) {
+            run++;
+        }
+        if (run * count / runs > part) {
+            part++;
+            parts[part] = (avxplus_group_t){.by_place = true, .first = group.first + i};
         }
         parts[part].count++;
     }
     return count;
 }
 
+static int count_wide_parts(const avxplus_builder_t *builder, int ranks)
+{
+    if (ranks <= AVXPLUS_GROUP_SIZE) {
+        return ranks;
+    }
+    int leaves = avxplus_leaves(ranks);
+    int part_size = BUNCH;
+    /* A third level keeps most reads within a socket, but a scan has slots for only two. */
+    if (leaves > BUNCH * BUNCH && !avxplus_scans(builder->key.kind)) {
+        part_size = BUNCH * BUNCH;
+    }
+    return avxplus_min(leaves / part_size, AVXPLUS_GROUP_SIZE);
+}
+
 /* A run of ranks splits into subtrees, so `wide` moves work but changes no result. */
-int avxplus_split(const avxplus_builder_t *b, avxplus_group_t group, bool wide,
+int avxplus_split(const avxplus_builder_t *builder, avxplus_group_t group, bool wide,
                   avxplus_group_t parts[AVXPLUS_GROUP_SIZE])
 {
+    assert(group.count > 1);
     if (group.by_place) {
-        return split_by_place(b->topology, group, parts);
+        return split_by_place(builder->topology, group, parts);
     }
-    /* A third level keeps most reads within a socket, but a scan has slots for only two. */
-    int leaves = avxplus_leaves(group.count);
-    int part_size = leaves > BUNCH * BUNCH && !avxplus_scans(b->key.kind) ? BUNCH * BUNCH : BUNCH;
-    int count = !wide                               ? 2
-                : group.count <= AVXPLUS_GROUP_SIZE ? group.count
-                                                    : at_most_a_group(leaves / part_size);
+    int count = 2;
+    if (wide) {
+        count = count_wide_parts(builder, group.count);
+    }
     for (int i = 0; i < count; i++) {
         avxplus_team_t part =
             avxplus_team_part((avxplus_team_t){group.first, group.count}, count, i);
-        parts[i] = (avxplus_group_t){false, part.first, part.count};
+        parts[i] = (avxplus_group_t){.first = part.first, .count = part.count};
     }
     return count;
 }
 
-/* The remainder keeps the stripes from all landing on one socket when ranks are dealt round-robin.
- */
-int avxplus_spread(const avxplus_builder_t *b, int choices)
+/* The remainder keeps the stripes off a single socket when ranks are dealt round-robin. */
+int avxplus_spread(const avxplus_builder_t *builder, int choices)
 {
-    int stripes = b->key.stripes ? b->key.stripes : 1;
-    return (int) ((long) b->stripe * choices / stripes)
-           + (choices > stripes ? b->stripe % (choices / stripes) : 0);
-}
-
-static int rank_at(const avxplus_builder_t *b, avxplus_group_t group, int index)
-{
-    return group.by_place ? b->topology->by_place[group.first + index].rank : group.first + index;
-}
-
-static bool contains(const avxplus_builder_t *b, avxplus_group_t group, int rank)
-{
-    bool found = !group.by_place && rank >= group.first && rank < group.first + group.count;
-    for (int i = 0; group.by_place && !found && i < group.count; i++) {
-        found = rank_at(b, group, i) == rank;
+    int stripes = avxplus_max(builder->key.stripes, 1);
+    int choice = (int) ((long) builder->stripe * choices / stripes);
+    if (choices > stripes) {
+        choice += builder->stripe % (choices / stripes);
     }
-    return found;
+    return choice;
+}
+
+static int rank_at(const avxplus_builder_t *builder, avxplus_group_t group, int index)
+{
+    if (group.by_place) {
+        return builder->topology->by_place[group.first + index].rank;
+    }
+    return group.first + index;
+}
+
+static bool contains(const avxplus_builder_t *builder, avxplus_group_t group, int rank)
+{
+    if (!group.by_place) {
+        return rank >= group.first && rank < group.first + group.count;
+    }
+    for (int i = 0; i < group.count; i++) {
+        if (rank_at(builder, group, i) == rank) {
+            return true;
+        }
+    }
+    return false;
 }
 
 /* One level of the tree, as this rank sees it. */
 typedef struct {
     int count, mine;
     int owners[AVXPLUS_GROUP_SIZE];
-    uint32_t lone_parts; /* a bit for each that has one rank */
+    bool is_one_rank[AVXPLUS_GROUP_SIZE];
     avxplus_group_t own_part;
 } level_t;
 
 /* A group's owner also owns the part that it is in, which saves a transfer. Its frame is kept out
  * of the recursion, for the sake of threads with small stacks. */
-static __attribute__((noinline)) void find_level(const avxplus_builder_t *b, avxplus_group_t group,
-                                                 int owner, level_t *level)
+static __attribute__((noinline)) void find_level(const avxplus_builder_t *builder,
+                                                 avxplus_group_t group, int owner, level_t *level)
 {
     avxplus_group_t parts[AVXPLUS_GROUP_SIZE];
-    *level = (level_t){.count = avxplus_split(b, group, !b->key.pairwise, parts)};
+    *level = (level_t){.count = avxplus_split(builder, group, !builder->key.pairwise, parts)};
     for (int i = 0; i < level->count; i++) {
-        level->owners[i] = contains(b, parts[i], owner)
-                               ? owner
-                               : rank_at(b, parts[i], avxplus_spread(b, parts[i].count));
-        level->lone_parts |= (uint32_t) (parts[i].count == 1) << i;
-        if (contains(b, parts[i], b->topology->rank)) {
+        if (contains(builder, parts[i], owner)) {
+            level->owners[i] = owner;
+        } else {
+            level->owners[i] = rank_at(builder, parts[i], avxplus_spread(builder, parts[i].count));
+        }
+        level->is_one_rank[i] = parts[i].count == 1;
+        if (contains(builder, parts[i], builder->topology->rank)) {
             level->mine = i;
             level->own_part = parts[i];
         }
     }
 }
 
-static int gather(avxplus_builder_t *b, avxplus_group_t group, int owner, int depth)
+/* For the group's owner, whose own part has the result `own`. It is not inlined, as above. */
+static __attribute__((noinline)) int join_parts(avxplus_builder_t *builder, const level_t *level,
+                                                int own)
+{
+    int results[AVXPLUS_GROUP_SIZE];
+    int count = level->count;
+    for (int part = 0; part < count; part++) {
+        if (part == level->mine) {
+            results[part] = own;
+        } else {
+            avxplus_content_t content = level->is_one_rank[part] ? AVXPLUS_RAW : AVXPLUS_PARTIAL;
+            results[part] =
+                avxplus_add_receive(builder, level->owners[part], builder->slices, content);
+        }
+    }
+    builder->stage++;
+    for (int part = 0; part < count; part++) {
+        avxplus_add_source(builder, results[part], 1);
+    }
+    return avxplus_add_sum(builder, builder->slices, count);
+}
+
+static int gather(avxplus_builder_t *builder, avxplus_group_t group, int owner, int depth)
 {
     level_t level;
     if (group.count == 1) {
-        return b->input;
+        return builder->input;
     }
-    find_level(b, group, owner, &level);
-    int own = gather(b, level.own_part, level.owners[level.mine], depth + 1);
-    b->stage = -depth - 1;
-    if (b->topology->rank != owner) {
+    find_level(builder, group, owner, &level);
+    int own = gather(builder, level.own_part, level.owners[level.mine], depth + 1);
+    builder->stage = -depth - 1;
+    if (builder->topology->rank != owner) {
         if (own != AVXPLUS_NONE) {
-            avxplus_give(b, own, owner, b->slices);
+            avxplus_add_send(builder, own, owner, builder->slices);
         }
         return AVXPLUS_NONE;
     }
-    for (int i = 0; i < level.count; i++) {
-        avxplus_content_t content = level.lone_parts >> i & 1 ? AVXPLUS_RAW : AVXPLUS_PARTIAL;
-        level.owners[i] =
-            i == level.mine ? own : avxplus_take(b, level.owners[i], b->slices, content);
-    }
-    b->stage++;
-    for (int i = 0; i < level.count; i++) {
-        avxplus_add_source(b, level.owners[i], 1);
-    }
-    return avxplus_add_sum(b, b->slices, level.count);
+    return join_parts(builder, &level, own);
 }
 
-int avxplus_reduce_group(avxplus_builder_t *b, avxplus_group_t group, int owner)
+int avxplus_reduce_group(avxplus_builder_t *builder, avxplus_group_t group, int owner)
 {
-    b->slot = AVXPLUS_FIRST_SLOT;
-    int value = gather(b, group, owner, 0);
-    b->stage = 0;
+    builder->slot = AVXPLUS_FIRST_SLOT;
+    int value = gather(builder, group, owner, 0);
+    builder->stage = 0;
     return value;
 }
 
-int avxplus_broadcast(avxplus_builder_t *b, avxplus_group_t group, int owner, int value,
+static void send_to_parts(avxplus_builder_t *builder, const level_t *level, int value)
+{
+    for (int part = 0; part < level->count; part++) {
+        if (part != level->mine) {
+            avxplus_add_send(builder, value, level->owners[part], builder->slices);
+        }
+    }
+}
+
+int avxplus_broadcast(avxplus_builder_t *builder, avxplus_group_t group, int owner, int value,
                       avxplus_content_t content)
 {
-    int rank = b->topology->rank;
-    b->slot = AVXPLUS_SECOND_SLOT;
-    for (level_t level; group.count > 1; group = level.own_part, owner = level.owners[level.mine]) {
-        find_level(b, group, owner, &level);
-        for (int i = 0; rank == owner && i < level.count; i++) {
-            if (i != level.mine) {
-                avxplus_give(b, value, level.owners[i], b->slices);
-            }
+    int rank = builder->topology->rank;
+    builder->slot = AVXPLUS_SECOND_SLOT;
+    while (group.count > 1) {
+        level_t level;
+        find_level(builder, group, owner, &level);
+        int part_owner = level.owners[level.mine];
+        if (rank == owner) {
+            send_to_parts(builder, &level, value);
+        } else if (rank == part_owner) {
+            int received = avxplus_add_receive(builder, owner, builder->slices, content);
+            builder->stage++;
+            value = avxplus_add_copy(builder, received);
+        } else if (part_owner != owner) {
+            builder->stage++;
         }
-        bool passes_on = level.owners[level.mine] != owner;
-        bool takes = passes_on && level.owners[level.mine] == rank;
-        value = takes ? avxplus_take(b, owner, b->slices, content) : value;
-        b->stage += passes_on;
-        value = takes ? avxplus_add_copy(b, value) : value;
+        group = level.own_part;
+        owner = part_owner;
     }
     return value;
 }
 
-static int stages(int players) { return 0; }
+static int stages(int participants) { return 0; }
 
 /* On one node, the tree leaves nothing to do between nodes. */
-static int build(avxplus_builder_t *b) { return avxplus_join_held(b, b->slices); }
+static int build(avxplus_builder_t *builder) { return avxplus_join_held(builder, builder->slices); }
 
-const avxplus_algorithm_t avxplus_groups = {"groups", NULL, stages, .build = build};
+const avxplus_algorithm_t avxplus_groups = {.name = "groups", .stages = stages, .build = build};

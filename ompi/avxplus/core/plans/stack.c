@@ -1,145 +1,195 @@
 /* Stacks the node's algorithm on the network's. For each stripe, a node's ranks reduce to one of
- * them, its carrier. The carriers run the network's algorithm, and hand the result back down. */
+ * them, its leader. The leaders run the network's algorithm, and hand the result back down. */
 #include "ompi/avxplus/core/plans/builder.h"
 
-static avxplus_group_t whole_node(const avxplus_builder_t *b)
+static avxplus_group_t whole_node(const avxplus_builder_t *builder)
 {
-    return (avxplus_group_t){true, 0, b->topology->members};
+    return (avxplus_group_t){.by_place = true, .first = 0, .count = builder->topology->members};
 }
 
-static int owner_of(const avxplus_builder_t *b, avxplus_subtree_t subtree, int carrier)
+static int owner_of(const avxplus_builder_t *builder, avxplus_subtree_t subtree, int leader)
 {
-    return avxplus_plays_in((avxplus_team_t){subtree.first, subtree.count}, carrier)
-               ? carrier
-               : subtree.first + avxplus_spread(b, subtree.count);
+    if (avxplus_is_in_team((avxplus_team_t){subtree.first, subtree.count}, leader)) {
+        return leader;
+    }
+    return subtree.first + avxplus_spread(builder, subtree.count);
 }
 
-/* The carrier comes to hold each subtree of the fixed tree that lies on this node. */
-static void gather_subtrees(avxplus_builder_t *b, int carrier)
+/* The leader comes to hold each subtree of the fixed tree that lies on this node. */
+static void gather_subtrees(avxplus_builder_t *builder, int leader)
 {
-    const avxplus_topology_t *t = b->topology;
-    const avxplus_subtree_t *first = t->subtrees + t->subtree_start[b->player], *own = first;
-    while (t->rank >= own->first + own->count) {
+    const avxplus_topology_t *topology = builder->topology;
+    const avxplus_subtree_t *first =
+        topology->subtrees + topology->subtree_start[builder->participant];
+    const avxplus_subtree_t *end =
+        topology->subtrees + topology->subtree_start[builder->participant + 1];
+    const avxplus_subtree_t *own = first;
+    while (topology->rank >= own->first + own->count) {
         own++;
     }
-    int value = avxplus_reduce_group(b, (avxplus_group_t){false, own->first, own->count},
-                                     owner_of(b, *own, carrier));
-    if (t->rank != carrier) {
-        if (value != AVXPLUS_NONE) {
-            avxplus_give(b, value, carrier, b->slices);
+    avxplus_group_t group = {.first = own->first, .count = own->count};
+    int own_value = avxplus_reduce_group(builder, group, owner_of(builder, *own, leader));
+    if (topology->rank != leader) {
+        if (own_value != AVXPLUS_NONE) {
+            avxplus_add_send(builder, own_value, leader, builder->slices);
         }
         return;
     }
-    for (const avxplus_subtree_t *at = first; at < t->subtrees + t->subtree_start[b->player + 1];
-         at++) {
-        avxplus_content_t content = at->count == 1 ? AVXPLUS_RAW : AVXPLUS_PARTIAL;
-        avxplus_hold(b, *at,
-                     at == own ? value
-                               : avxplus_take(b, owner_of(b, *at, carrier), b->slices, content));
+    for (const avxplus_subtree_t *subtree = first; subtree < end; subtree++) {
+        int value = own_value;
+        if (subtree != own) {
+            value = avxplus_add_receive(builder, owner_of(builder, *subtree, leader),
+                                        builder->slices, avxplus_content_of_ranks(subtree->count));
+        }
+        avxplus_hold(builder, *subtree, value);
     }
+}
+
+/* Outside the fixed tree, a node's total is one leaf of the tree over the nodes. */
+static void hold_node_total(avxplus_builder_t *builder, int total)
+{
+    builder->held_count = 0;
+    avxplus_hold(builder, avxplus_find_subtree(builder->topology->nodes, builder->participant, 1),
+                 total);
 }
 
 /* A vector that travels whole takes the fixed tree's way even where its order is free. So ranks
  * that give different counts still meet, and find out. */
-static void gather_node(avxplus_builder_t *b, int carrier)
+static void gather_node(avxplus_builder_t *builder, int leader)
 {
-    const avxplus_topology_t *t = b->topology;
-    bool by_subtrees = b->key.fixed || !b->key.stripes;
-    int value = AVXPLUS_NONE;
-    if (by_subtrees) {
-        gather_subtrees(b, carrier);
-    } else {
-        value = avxplus_reduce_group(b, whole_node(b), carrier);
-    }
-    b->stage = 1;
-    if (t->rank != carrier) {
-        return;
-    }
-    if (b->key.fixed) {
-        for (int i = 0; i < b->held_count; i++) {
-            bool is_taken = b->plan->values[b->held[i].value].origin == AVXPLUS_INBOUND;
-            b->held[i].value = is_taken ? avxplus_add_copy(b, b->held[i].value) : b->held[i].value;
+    bool is_leader = builder->topology->rank == leader;
+    if (!builder->key.fixed && builder->key.stripes) {
+        int total = avxplus_reduce_group(builder, whole_node(builder), leader);
+        builder->stage = 1;
+        if (is_leader) {
+            hold_node_total(builder, total);
         }
         return;
     }
-    for (int i = 0; i < b->held_count; i++) {
-        avxplus_add_source(b, b->held[i].value, 1);
+    gather_subtrees(builder, leader);
+    builder->stage = 1;
+    if (!is_leader) {
+        return;
     }
-    value = by_subtrees ? avxplus_add_sum(b, b->slices, b->held_count) : value;
-    b->held_count = 0;
-    avxplus_hold(b, avxplus_find_subtree(t->nodes, b->player, 1), value);
+    if (builder->key.fixed) {
+        for (int i = 0; i < builder->held_count; i++) {
+            builder->held[i].value = avxplus_copy_if_received(builder, builder->held[i].value);
+        }
+        return;
+    }
+    for (int i = 0; i < builder->held_count; i++) {
+        avxplus_add_source(builder, builder->held[i].value, 1);
+    }
+    int total = avxplus_add_sum(builder, builder->slices, builder->held_count);
+    hold_node_total(builder, total);
 }
 
-static int pass_to_root(avxplus_builder_t *b, int carrier, int total)
+static int pass_to_root(avxplus_builder_t *builder, int leader, int total)
 {
-    int rank = b->topology->rank, root = b->key.root;
-    if (b->player != b->root_player || carrier == root) {
+    int rank = builder->topology->rank;
+    int root = builder->key.root;
+    if (builder->participant != builder->root_participant || leader == root) {
         return total;
     }
-    if (rank == carrier) {
-        avxplus_give(b, total, root, b->slices);
+    int result = AVXPLUS_NONE;
+    if (rank == leader) {
+        avxplus_add_send(builder, total, root, builder->slices);
+    } else if (rank == root) {
+        result = avxplus_add_receive(builder, leader, builder->slices, AVXPLUS_FINAL);
     }
-    total = rank == root ? avxplus_take(b, carrier, b->slices, AVXPLUS_FINAL) : AVXPLUS_NONE;
-    b->stage++;
-    return total;
+    builder->stage++;
+    return result;
 }
 
-/* The carrier has the total of the earlier nodes, if there are any. */
-static int scan_node(avxplus_builder_t *b, int carrier, int earlier)
+/* The leader has the total of the earlier nodes, if there are any. */
+static int scan_node(avxplus_builder_t *builder, int leader, int earlier)
 {
-    const avxplus_topology_t *t = b->topology;
-    int stage = b->stage;
-    if (b->player > 0) {
-        earlier = avxplus_broadcast(b, whole_node(b), carrier, earlier,
-                                    avxplus_content_of(b, (avxplus_team_t){0, b->player}));
+    const avxplus_topology_t *topology = builder->topology;
+    int stage = builder->stage;
+    if (builder->participant > 0) {
+        earlier = avxplus_broadcast(
+            builder, whole_node(builder), leader, earlier,
+            avxplus_content_of(builder, (avxplus_team_t){0, builder->participant}));
     }
-    int arrival = b->stage;
-    b->stage = stage;
-    int own = avxplus_scan_ranks(b, t->member_ranks[0], t->members);
-    b->stage = arrival > b->stage ? arrival : b->stage;
-    if (earlier == AVXPLUS_NONE || own == AVXPLUS_NONE) {
-        return own == AVXPLUS_NONE ? earlier : own;
+    int arrival = builder->stage;
+    builder->stage = stage;
+    int own = avxplus_scan_ranks(builder, topology->member_ranks[0], topology->members);
+    builder->stage = avxplus_max(builder->stage, arrival);
+    if (earlier == AVXPLUS_NONE) {
+        return own;
     }
-    avxplus_add_source(b, earlier, 1);
-    avxplus_add_source(b, own, 1);
-    return avxplus_add_sum(b, b->slices, 2);
+    if (own == AVXPLUS_NONE) {
+        return earlier;
+    }
+    avxplus_add_source(builder, earlier, 1);
+    avxplus_add_source(builder, own, 1);
+    return avxplus_add_sum(builder, builder->slices, 2);
 }
 
-static int play_by_node(avxplus_builder_t *b)
+static int build_by_node(avxplus_builder_t *builder)
 {
-    const avxplus_algorithm_t *algorithm = b->key.algorithm;
-    int carrier = avxplus_rank_of(b, b->player);
-    gather_node(b, carrier);
-    b->slot = AVXPLUS_NO_SLOT;
-    int result = b->topology->rank == carrier ? algorithm->build(b) : AVXPLUS_NONE;
-    /* On one node, the total goes back down at the stage that made it. */
-    b->stage = b->players > 1 ? 1 + algorithm->stages(b->players) : 0;
+    const avxplus_algorithm_t *algorithm = builder->key.algorithm;
+    int leader = avxplus_rank_of(builder, builder->participant);
+    gather_node(builder, leader);
+    builder->slot = AVXPLUS_NO_SLOT;
+    int result = AVXPLUS_NONE;
+    if (builder->topology->rank == leader) {
+        result = algorithm->build(builder);
+    }
+    if (builder->participants > 1) {
+        int next_stage = 1 + algorithm->stages(builder->participants);
+        assert(builder->stage <= next_stage);
+        builder->stage = next_stage;
+    } else {
+        /* On one node, the total goes back down at the stage that made it. */
+        builder->stage = 0;
+    }
     if (algorithm->by_block) {
         return result;
     }
-    if (avxplus_scans(b->key.kind)) {
-        return scan_node(b, carrier, result);
+    if (avxplus_scans(builder->key.kind)) {
+        return scan_node(builder, leader, result);
     }
-    return b->key.kind == AVXPLUS_REDUCE
-               ? pass_to_root(b, carrier, result)
-               : avxplus_broadcast(b, whole_node(b), carrier, result, AVXPLUS_FINAL);
+    if (builder->key.kind == AVXPLUS_REDUCE) {
+        return pass_to_root(builder, leader, result);
+    }
+    return avxplus_broadcast(builder, whole_node(builder), leader, result, AVXPLUS_FINAL);
 }
 
-static int play_by_rank(avxplus_builder_t *b)
+static int build_by_rank(avxplus_builder_t *builder)
 {
-    /* There the plan is the one that flat.h follows. */
-    b->slot = avxplus_is_flat(b->topology) ? AVXPLUS_FIRST_SLOT : AVXPLUS_NO_SLOT;
-    avxplus_hold(b, avxplus_find_subtree(b->players, b->player, 1), b->input);
-    return b->key.algorithm->build(b);
+    /* In a flat group, the plan is the one that flat.h follows. */
+    if (avxplus_is_flat(builder->topology)) {
+        builder->slot = AVXPLUS_FIRST_SLOT;
+    } else {
+        builder->slot = AVXPLUS_NO_SLOT;
+    }
+    avxplus_hold(builder, avxplus_find_subtree(builder->participants, builder->participant, 1),
+                 builder->input);
+    return builder->key.algorithm->build(builder);
 }
 
-void avxplus_build_stripe(avxplus_builder_t *b)
+static int participant_for(const avxplus_builder_t *builder, int rank)
 {
-    const avxplus_topology_t *t = b->topology;
-    bool by_rank = b->key.by_rank, rooted = b->key.kind == AVXPLUS_REDUCE && !t->remote_ranks;
-    b->player = by_rank ? t->rank : t->node_of[t->rank];
-    b->root_player = !rooted ? AVXPLUS_NONE : by_rank ? b->key.root : t->node_of[b->key.root];
-    b->stage = b->held_count = 0;
-    avxplus_add_input(b);
-    avxplus_deliver(b, by_rank ? play_by_rank(b) : play_by_node(b));
+    if (builder->key.by_rank) {
+        return rank;
+    }
+    return builder->topology->node_of[rank];
+}
+
+void avxplus_build_stripe(avxplus_builder_t *builder)
+{
+    builder->participant = participant_for(builder, builder->topology->rank);
+    builder->root_participant = AVXPLUS_NONE;
+    if (builder->key.kind == AVXPLUS_REDUCE && !builder->topology->remote_ranks) {
+        builder->root_participant = participant_for(builder, builder->key.root);
+    }
+    builder->stage = 0;
+    builder->held_count = 0;
+    avxplus_add_input(builder);
+    if (builder->key.by_rank) {
+        avxplus_deliver(builder, build_by_rank(builder));
+    } else {
+        avxplus_deliver(builder, build_by_node(builder));
+    }
 }

@@ -1,30 +1,40 @@
-/* The players of an algorithm, and the partial results that pass between them. */
+/* The participants of an algorithm, and the partial results that pass between them. */
 #include "ompi/avxplus/core/plans/builder.h"
 
 #include <stdlib.h>
 
-/* Every node works out the same carrier for each other node. */
-int avxplus_rank_of(const avxplus_builder_t *b, int player)
+/* Every node works out the same leader for each other node. */
+int avxplus_rank_of(const avxplus_builder_t *builder, int participant)
 {
-    const avxplus_topology_t *t = b->topology;
-    if (b->key.by_rank) {
-        return player;
+    const avxplus_topology_t *topology = builder->topology;
+    if (builder->key.by_rank) {
+        return participant;
     }
-    if (player == b->root_player && (t->nodes > 1 || b->key.stripes <= 1)) {
-        return b->key.root;
+    if (participant == builder->root_participant
+        && (topology->nodes > 1 || builder->key.stripes <= 1)) {
+        return builder->key.root;
     }
-    int members = avxplus_ranks_on(t, player, 1);
-    int member = b->key.algorithm->by_block ? b->stripe % members : avxplus_spread(b, members);
-    return t->nodes == 1 && !b->key.fixed && !b->key.algorithm->by_block
-               ? t->by_place[member].rank
-               : t->by_node[t->node_start[player] + member];
+    int members = avxplus_ranks_on(topology, participant, 1);
+    const int *ranks = topology->by_node + topology->node_start[participant];
+    if (builder->key.algorithm->by_block) {
+        return ranks[builder->stripe % members];
+    }
+    int member = avxplus_spread(builder, members);
+    /* Only a node's own ranks know its places. */
+    if (topology->nodes == 1 && !builder->key.fixed) {
+        return topology->by_place[member].rank;
+    }
+    return ranks[member];
 }
 
-/* Three players need no more messages in one stage than in two. */
-int avxplus_team_parts(const avxplus_builder_t *b, avxplus_team_t team)
+/* Three participants need no more messages in one stage than in two. */
+int avxplus_team_parts(const avxplus_builder_t *builder, avxplus_team_t team)
 {
-    bool flat = b->key.shared && avxplus_is_flat(b->topology);
-    return !b->key.pairwise && (flat || team.count == 3) ? team.count : 2;
+    bool flat = builder->key.shared && avxplus_is_flat(builder->topology);
+    if (!builder->key.pairwise && (flat || team.count == 3)) {
+        return team.count;
+    }
+    return 2;
 }
 
 avxplus_team_t avxplus_team_part(avxplus_team_t team, int parts, int part)
@@ -37,80 +47,105 @@ avxplus_team_t avxplus_team_part(avxplus_team_t team, int parts, int part)
                             avxplus_part_start(team.count, parts, part + 1) - start};
 }
 
-int avxplus_part_with(avxplus_team_t team, int parts, int player)
+int avxplus_part_with(avxplus_team_t team, int parts, int participant)
 {
+    assert(avxplus_is_in_team(team, participant));
     int part = 0;
-    while (!avxplus_plays_in(avxplus_team_part(team, parts, part), player)) {
+    while (!avxplus_is_in_team(avxplus_team_part(team, parts, part), participant)) {
         part++;
     }
     return part;
 }
 
-/* Counted from the ends, so that in a scan a team's last player is always heard. */
-int avxplus_giver_in(avxplus_team_t givers, avxplus_team_t takers, int taker)
+/* Counted from the ends, so that in a scan a team's last participant is always heard. */
+int avxplus_sender_in(avxplus_team_t senders, avxplus_team_t receivers, int receiver)
 {
-    return givers.first + givers.count - 1
-           - (takers.first + takers.count - 1 - taker) % givers.count;
+    int last_sender = senders.first + senders.count - 1;
+    int last_receiver = receivers.first + receivers.count - 1;
+    return last_sender - (last_receiver - receiver) % senders.count;
 }
 
-avxplus_content_t avxplus_content_of(const avxplus_builder_t *b, avxplus_team_t team)
+avxplus_content_t avxplus_content_of(const avxplus_builder_t *builder, avxplus_team_t team)
 {
-    int ranks = b->key.by_rank ? team.count : avxplus_ranks_on(b->topology, team.first, team.count);
-    return ranks == 1 ? AVXPLUS_RAW : AVXPLUS_PARTIAL;
+    if (builder->key.by_rank) {
+        return avxplus_content_of_ranks(team.count);
+    }
+    return avxplus_content_of_ranks(avxplus_ranks_on(builder->topology, team.first, team.count));
 }
 
-void avxplus_hold(avxplus_builder_t *b, avxplus_subtree_t subtree, int value)
+void avxplus_hold(avxplus_builder_t *builder, avxplus_subtree_t subtree, int value)
 {
-    b->held = avxplus_grow(b->held, b->held_count, sizeof *b->held);
-    b->held[b->held_count++] = (avxplus_held_t){subtree, value};
+    builder->held = avxplus_grow(builder->held, builder->held_count, sizeof *builder->held);
+    builder->held[builder->held_count++] = (avxplus_held_t){subtree, value};
 }
 
-void avxplus_give_held(avxplus_builder_t *b, int player, avxplus_slices_t slices)
+void avxplus_send_held(avxplus_builder_t *builder, int participant, avxplus_slices_t slices)
 {
-    for (int i = 0; i < b->held_count; i++) {
-        avxplus_give(b, b->held[i].value, avxplus_rank_of(b, player), slices);
+    for (int i = 0; i < builder->held_count; i++) {
+        avxplus_add_send(builder, builder->held[i].value, avxplus_rank_of(builder, participant),
+                         slices);
     }
 }
 
-void avxplus_take_held(avxplus_builder_t *b, int player, avxplus_team_t team,
-                       avxplus_slices_t slices)
+void avxplus_receive_held(avxplus_builder_t *builder, int participant, avxplus_team_t team,
+                          avxplus_slices_t slices)
 {
-    int rank = avxplus_rank_of(b, player);
-    if (b->key.by_rank || !b->key.fixed) {
-        avxplus_hold(b, avxplus_find_subtree(b->players, team.first, team.count),
-                     avxplus_take(b, rank, slices, avxplus_content_of(b, team)));
+    int rank = avxplus_rank_of(builder, participant);
+    if (builder->key.by_rank || !builder->key.fixed) {
+        int value = avxplus_add_receive(builder, rank, slices, avxplus_content_of(builder, team));
+        avxplus_hold(builder, avxplus_find_subtree(builder->participants, team.first, team.count),
+                     value);
         return;
     }
-    int count = avxplus_cover(b->topology, team.first, team.count, b->subtrees);
+    int count = avxplus_cover(builder->topology, team.first, team.count, builder->subtrees);
     for (int i = 0; i < count; i++) {
-        avxplus_content_t content = b->subtrees[i].count == 1 ? AVXPLUS_RAW : AVXPLUS_PARTIAL;
-        avxplus_hold(b, b->subtrees[i], avxplus_take(b, rank, slices, content));
+        avxplus_subtree_t subtree = builder->subtrees[i];
+        int value =
+            avxplus_add_receive(builder, rank, slices, avxplus_content_of_ranks(subtree.count));
+        avxplus_hold(builder, subtree, value);
     }
 }
 
-int avxplus_join_held(avxplus_builder_t *b, avxplus_slices_t slices)
+/* Makes the value of `joined` from the held ones at `*next`, and moves `*next` past those. */
+static int join_subtree(avxplus_builder_t *builder, avxplus_subtree_t joined, int *next,
+                        avxplus_slices_t slices)
 {
-    avxplus_held_t *held = b->held;
-    int count = 0;
-    qsort(held, (size_t) b->held_count, sizeof *held, avxplus_compare_subtrees);
-    for (int i = 0; i < b->held_count; i++) {
-        count = avxplus_push_subtree(b->subtrees, count, held[i].subtree);
+    const avxplus_held_t *held = &builder->held[*next];
+    if (held->subtree.count == joined.count) {
+        *next += 1;
+        return avxplus_copy_if_received(builder, held->value);
     }
-    for (int i = 0, next = 0; i < count; i++) {
-        avxplus_subtree_t joined = b->subtrees[i];
-        int value = held[next].value;
-        if (held[next].subtree.count == joined.count) {
-            next++;
-            bool is_taken = b->plan->values[value].origin == AVXPLUS_INBOUND;
-            value = is_taken ? avxplus_add_copy(b, value) : value;
-        } else {
-            for (int covered = 0; covered < joined.count; covered += held[next++].subtree.count) {
-                avxplus_add_source(b, held[next].value, held[next].subtree.count);
-            }
-            value = avxplus_add_sum(b, slices, joined.count);
-        }
-        held[i] = (avxplus_held_t){joined, value};
+    int covered = 0;
+    while (covered < joined.count) {
+        held = &builder->held[*next];
+        avxplus_add_source(builder, held->value, held->subtree.count);
+        covered += held->subtree.count;
+        *next += 1;
     }
-    b->held_count = count;
-    return held->subtree.path == 1 ? avxplus_finish(b, held->value) : AVXPLUS_NONE;
+    return avxplus_add_sum(builder, slices, joined.count);
+}
+
+int avxplus_join_held(avxplus_builder_t *builder, avxplus_slices_t slices)
+{
+    avxplus_held_t *held = builder->held;
+    assert(builder->held_count > 0);
+    qsort(held, (size_t) builder->held_count, sizeof *held, avxplus_compare_subtrees);
+    int joined_count = 0;
+    for (int i = 0; i < builder->held_count; i++) {
+        /* A value that is held twice would count twice. */
+        assert(i == 0
+               || held[i - 1].subtree.first + held[i - 1].subtree.count <= held[i].subtree.first);
+        joined_count = avxplus_push_subtree(builder->subtrees, joined_count, held[i].subtree);
+    }
+    int next = 0;
+    for (int i = 0; i < joined_count; i++) {
+        int value = join_subtree(builder, builder->subtrees[i], &next, slices);
+        held[i] = (avxplus_held_t){builder->subtrees[i], value};
+    }
+    builder->held_count = joined_count;
+    bool is_whole_tree = held[0].subtree.path == 1;
+    if (!is_whole_tree) {
+        return AVXPLUS_NONE;
+    }
+    return avxplus_finish(builder, held[0].value);
 }

@@ -1,21 +1,20 @@
-/* A scan of a long vector: each player owns a slice, gets it from all the others, scans it alone,
- * and gives each player its part of the results. A port carries twice the vector, however many the
- * players. The results follow the fixed tree over the players.
+/* A scan of a long vector: each participant owns a slice, gets it from all the others, scans it
+ * alone, and sends each participant its share of the results. A port carries twice the vector,
+ * however many the participants. The results follow the fixed tree over the participants.
  *
  * Among nodes the scan is exclusive, and stack.c adds the node's own ranks. */
 #include "ompi/avxplus/core/plans/builder.h"
 
 #include <stdlib.h>
 
-static int after(const avxplus_builder_t *b, int places)
+/* The last participant whose value counts for this participant's result; -1 if none does. */
+static int last_counted_for(const avxplus_builder_t *builder, int participant)
 {
-    return (b->player + places) % b->players;
-}
-
-/* 1 if a player's result leaves out its own value. */
-static int lag(const avxplus_builder_t *b)
-{
-    return !b->key.by_rank || b->key.kind == AVXPLUS_EXSCAN;
+    bool is_exclusive = !builder->key.by_rank || builder->key.kind == AVXPLUS_EXSCAN;
+    if (is_exclusive) {
+        return participant - 1;
+    }
+    return participant;
 }
 
 /* The totals of the subtrees before the one at hand, from the nearest back. */
@@ -24,80 +23,91 @@ typedef struct before {
     int total, count;
 } before_t;
 
-static void add_earlier(avxplus_builder_t *b, const before_t *before)
+static void add_earlier(avxplus_builder_t *builder, const before_t *before)
 {
     if (before) {
-        add_earlier(b, before->earlier);
-        avxplus_add_source(b, before->total, before->count);
+        add_earlier(builder, before->earlier);
+        avxplus_add_source(builder, before->total, before->count);
     }
 }
 
-/* Replaces the held value of each player with the total up to it. Returns the team's total, unless
- * the team is the last. */
-static int scan(avxplus_builder_t *b, avxplus_team_t team, const before_t *before)
+/* Replaces the held value of each participant with the total up to it. Returns the team's total,
+ * unless the team is the last. */
+static int scan(avxplus_builder_t *builder, avxplus_team_t team, const before_t *before)
 {
-    avxplus_slices_t slice = avxplus_slice(b, b->player);
+    avxplus_slices_t slice = avxplus_slice(builder, builder->participant);
     if (team.count == 1) {
-        if (team.first >= b->held_count) {
+        if (team.first >= builder->held_count) {
             return AVXPLUS_NONE;
         }
-        int own = b->held[team.first].value;
-        add_earlier(b, &(before_t){before, own, 1});
-        b->held[team.first].value = avxplus_add_sum(b, slice, b->players);
+        int own = builder->held[team.first].value;
+        add_earlier(builder, &(before_t){before, own, 1});
+        builder->held[team.first].value = avxplus_add_sum(builder, slice, builder->participants);
         return own;
     }
-    avxplus_team_t left = avxplus_team_part(team, 2, 0), right = avxplus_team_part(team, 2, 1);
-    before_t first = {before, scan(b, left, before), left.count};
-    int second = scan(b, right, &first);
-    if (team.first + team.count == b->players) {
+    avxplus_team_t left = avxplus_team_part(team, 2, 0);
+    avxplus_team_t right = avxplus_team_part(team, 2, 1);
+    before_t first = {before, scan(builder, left, before), left.count};
+    int second = scan(builder, right, &first);
+    if (team.first + team.count == builder->participants) {
         return AVXPLUS_NONE;
     }
-    avxplus_add_source(b, first.total, left.count);
-    avxplus_add_source(b, second, right.count);
-    return avxplus_add_sum(b, slice, team.count);
+    avxplus_add_source(builder, first.total, left.count);
+    avxplus_add_source(builder, second, right.count);
+    return avxplus_add_sum(builder, slice, team.count);
 }
 
-static void scan_own_slice(avxplus_builder_t *b)
+static void scan_own_slice(avxplus_builder_t *builder)
 {
-    int givers = b->players - lag(b);
-    for (int i = 1; b->player < givers && i < b->players; i++) {
-        avxplus_give_held(b, after(b, i), avxplus_slice(b, after(b, i)));
+    int last_sender = last_counted_for(builder, builder->participants - 1);
+    if (builder->participant <= last_sender) {
+        for (int places = 1; places < builder->participants; places++) {
+            int peer = avxplus_peer_after(builder, places);
+            avxplus_send_held(builder, peer, avxplus_slice(builder, peer));
+        }
+    } else {
+        builder->held_count = 0;
     }
-    b->held_count = b->player < givers ? b->held_count : 0;
-    for (int i = b->players - 1; i > 0; i--) {
-        if (after(b, i) < givers) {
-            avxplus_take_held(b, after(b, i), (avxplus_team_t){after(b, i), 1},
-                              avxplus_slice(b, b->player));
+    avxplus_slices_t own_slice = avxplus_slice(builder, builder->participant);
+    for (int places = builder->participants - 1; places > 0; places--) {
+        int peer = avxplus_peer_after(builder, places);
+        if (peer <= last_sender) {
+            avxplus_receive_held(builder, peer, avxplus_team_of_one(peer), own_slice);
         }
     }
-    b->stage++;
-    qsort(b->held, (size_t) b->held_count, sizeof *b->held, avxplus_compare_subtrees);
-    scan(b, (avxplus_team_t){0, b->players}, NULL);
+    builder->stage++;
+    size_t held_count = (size_t) builder->held_count;
+    qsort(builder->held, held_count, sizeof *builder->held, avxplus_compare_subtrees);
+    scan(builder, avxplus_everyone(builder), NULL);
 }
 
-static int build(avxplus_builder_t *b)
+static int build(avxplus_builder_t *builder)
 {
-    scan_own_slice(b);
-    for (int i = 1; i < b->players; i++) {
-        if (after(b, i) > 0) {
-            avxplus_give(b, b->held[after(b, i) - lag(b)].value, avxplus_rank_of(b, after(b, i)),
-                         avxplus_slice(b, b->player));
+    scan_own_slice(builder);
+    avxplus_slices_t own_slice = avxplus_slice(builder, builder->participant);
+    for (int places = 1; places < builder->participants; places++) {
+        int peer = avxplus_peer_after(builder, places);
+        if (peer > 0) {
+            int prefix = builder->held[last_counted_for(builder, peer)].value;
+            avxplus_add_send(builder, prefix, avxplus_rank_of(builder, peer), own_slice);
         }
     }
-    if (b->player == 0) {
-        return lag(b) ? AVXPLUS_NONE : b->input;
+    int last_counted = last_counted_for(builder, builder->participant);
+    if (last_counted < 0) {
+        return AVXPLUS_NONE;
     }
-    int first = b->plan->value_count;
-    avxplus_content_t content = avxplus_content_of(b, (avxplus_team_t){0, b->player + 1 - lag(b)});
-    for (int i = b->players - 1; i > 0; i--) {
-        avxplus_take(b, avxplus_rank_of(b, after(b, i)), avxplus_slice(b, after(b, i)), content);
+    if (builder->participant == 0) {
+        return builder->input;
     }
-    b->stage++;
-    avxplus_add_source(b, b->held[b->player - lag(b)].value, 1);
-    for (int i = 0; i < b->players - 1; i++) {
-        avxplus_add_source(b, first + i, 1);
+    int first_received = builder->plan->value_count;
+    avxplus_content_t content = avxplus_content_of(builder, (avxplus_team_t){0, last_counted + 1});
+    for (int places = builder->participants - 1; places > 0; places--) {
+        int peer = avxplus_peer_after(builder, places);
+        avxplus_add_receive(builder, avxplus_rank_of(builder, peer), avxplus_slice(builder, peer),
+                            content);
     }
-    return avxplus_add_assembly(b, b->slices);
+    return avxplus_assemble_received(builder, builder->held[last_counted].value, first_received,
+                                     builder->slices);
 }
 
 static double cost(const avxplus_shape_t *shape)
@@ -105,15 +115,17 @@ static double cost(const avxplus_shape_t *shape)
     if (!avxplus_scans(shape->kind) || (shape->fixed && !shape->by_rank)) {
         return INFINITY;
     }
-    return 2
-               * (AVXPLUS_LATENCY
-                  + (shape->players - 1)
-                        * avxplus_sending(shape, 1.0 / shape->players, shape->node_partials))
-           + avxplus_combining(shape, avxplus_height(shape->players));
+    double slice = avxplus_sending(shape, 1.0 / shape->participants, shape->node_partials);
+    double exchange = AVXPLUS_LATENCY + (shape->participants - 1) * slice;
+    return 2 * exchange + avxplus_combining(shape, avxplus_height(shape->participants));
 }
 
-static int stages(int players) { return 2; }
-static int slices(avxplus_kind_t kind, int players) { return players; }
+static int stages(int participants) { return 2; }
+static int slices(avxplus_kind_t kind, int participants) { return participants; }
 
-const avxplus_algorithm_t avxplus_transpose = {"transpose", cost,  stages,
-                                               slices,      build, .overtakes_input = true};
+const avxplus_algorithm_t avxplus_transpose = {.name = "transpose",
+                                               .cost = cost,
+                                               .stages = stages,
+                                               .slices = slices,
+                                               .build = build,
+                                               .overtakes_input = true};

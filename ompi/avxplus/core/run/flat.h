@@ -8,14 +8,12 @@
 
 #include "ompi/avxplus/core/comm.h"
 
-#define AVXPLUS_FLAT_NAME "flat"
-
-enum { AVXPLUS_LEAST_TAKEN_BYTES = 1 << 10 };
+enum { AVXPLUS_LEAST_DIRTIED_BYTES = 1 << 10 };
 
 typedef struct {
     avxplus_channel_t *channel;
     const avxplus_reducer_t *reducer;
-    const avxplus_job_t *job;
+    const avxplus_args_t *args;
     avxplus_header_t *header;
     uint64_t position;
     size_t count;
@@ -27,155 +25,200 @@ AVXPLUS_INLINE uint32_t avxplus_signature(const avxplus_reducer_t *reducer)
 }
 
 /* How many ranks' values, from the first on, make this rank's result. */
-AVXPLUS_INLINE int avxplus_flat_taken(const avxplus_flat_t *f)
+AVXPLUS_INLINE int avxplus_flat_operand_count(const avxplus_flat_t *flat)
 {
-    int rank = f->channel->member;
-    avxplus_kind_t kind = f->job->kind;
-    return avxplus_scans(kind)                              ? rank + (kind == AVXPLUS_SCAN)
-           : kind != AVXPLUS_REDUCE || f->job->root == rank ? f->channel->members
-                                                            : 0;
+    int rank = flat->channel->member;
+    switch (flat->args->kind) {
+    case AVXPLUS_SCAN:
+        return rank + 1;
+    case AVXPLUS_EXSCAN:
+        return rank;
+    case AVXPLUS_REDUCE:
+        if (flat->args->root != rank) {
+            return 0;
+        }
+        return flat->channel->members;
+    default:
+        return flat->channel->members;
+    }
 }
 
-/* The part of the vector that this rank combines. */
-AVXPLUS_INLINE avxplus_range_t avxplus_flat_window(const avxplus_flat_t *f)
+/* Whether any other rank needs this rank's input. */
+AVXPLUS_INLINE bool avxplus_flat_has_readers(const avxplus_flat_t *flat)
 {
-    return avxplus_window(f->job, f->channel->members, f->channel->member);
+    if (flat->args->kind == AVXPLUS_REDUCE) {
+        return flat->args->root != flat->channel->member;
+    }
+    if (avxplus_scans(flat->args->kind)) {
+        return flat->channel->member != flat->channel->members - 1;
+    }
+    return true;
+}
+
+/* The range of the vector that this rank combines. */
+AVXPLUS_INLINE avxplus_range_t avxplus_flat_window(const avxplus_flat_t *flat)
+{
+    return avxplus_window(flat->args, flat->channel->members, flat->channel->member);
 }
 
 /* False, with nothing posted, if there is no shared memory for the vector. A rank that nobody reads
  * posts its header all the same, for peers that turn out to have a long vector. */
-AVXPLUS_INLINE bool avxplus_flat_post(const avxplus_flat_t *f, avxplus_slot_t *slot)
+AVXPLUS_INLINE bool avxplus_flat_post(const avxplus_flat_t *flat, avxplus_slot_t *slot)
 {
-    avxplus_channel_t *channel = f->channel;
-    const avxplus_job_t *job = f->job;
-    bool unread = job->kind == AVXPLUS_REDUCE
-                      ? job->root == channel->member
-                      : avxplus_scans(job->kind) && channel->member == channel->members - 1;
-    size_t count = unread ? 0 : f->count, bytes = count * f->reducer->size;
+    const avxplus_reducer_t *reducer = flat->reducer;
+    const avxplus_args_t *args = flat->args;
+    size_t count = 0;
+    if (avxplus_flat_has_readers(flat)) {
+        count = flat->count;
+    }
+    size_t bytes = count * reducer->size;
     uint32_t payload = AVXPLUS_IN_SLOT;
-    if (bytes > AVXPLUS_SLOT_BYTES && !(payload = avxplus_lend(channel, bytes, f->position))) {
-        return false;
+    char *to = slot->data;
+    avxplus_range_t unposted = {count, count};
+    if (bytes > AVXPLUS_SLOT_BYTES) {
+        payload = avxplus_lend(flat->channel, bytes, flat->position);
+        if (!payload) {
+            return false;
+        }
+        to = flat->channel->heap->base + payload;
+        /* No peer reads this rank's own block. */
+        if (avxplus_scatters(args->kind) && reducer->kernel) {
+            unposted = avxplus_flat_window(flat);
+        }
     }
-    char *to = payload ? channel->heap->base + payload : slot->data;
-    avxplus_range_t kept = {count, count};
-    if (payload && avxplus_scatters(job->kind) && f->reducer->kernel) {
-        kept = avxplus_flat_window(f);
+    if (unposted.first > 0) {
+        avxplus_load(reducer, args->in, 0, unposted.first, to);
     }
-    if (kept.first) {
-        avxplus_load(f->reducer, job->in, 0, kept.first, to);
+    if (unposted.end < count) {
+        avxplus_load(reducer, args->in, unposted.end, count - unposted.end,
+                     to + unposted.end * reducer->size);
     }
-    if (kept.end < count) {
-        avxplus_load(f->reducer, job->in, kept.end, count - kept.end,
-                     to + kept.end * f->reducer->size);
-    }
-    avxplus_post(slot, f->header, payload, f->position);
+    avxplus_post(slot, flat->header, payload, flat->position);
     return true;
 }
 
 /* What this file leaves to whole.c. */
-AVXPLUS_INLINE bool avxplus_needs_plan(const avxplus_reducer_t *reducer, const avxplus_job_t *job)
+AVXPLUS_INLINE bool avxplus_needs_plan(const avxplus_reducer_t *reducer, const avxplus_args_t *args)
 {
-    return reducer->load
-           || (avxplus_scatters(job->kind)
-               && (!reducer->kernel || (job->starts && job->in == job->out)));
+    if (reducer->load) {
+        return true;
+    }
+    if (!avxplus_scatters(args->kind)) {
+        return false;
+    }
+    bool has_uneven_blocks_in_place = args->starts && args->in == args->out;
+    return !reducer->kernel || has_uneven_blocks_in_place;
+}
+
+/* NULL only if the post is not there, and the caller does not block. */
+AVXPLUS_INLINE const avxplus_slot_t *avxplus_flat_await_post(const avxplus_flat_t *flat, int member,
+                                                             bool blocks)
+{
+    for (unsigned looks = 0;; looks++) {
+        const avxplus_slot_t *slot = avxplus_find_post(flat->channel, member, flat->position);
+        if (slot || !blocks) {
+            return slot;
+        }
+        avxplus_ports.idle(AVXPLUS_AWAITS_RANK, looks);
+    }
 }
 
 /* Finds the posts of the first `heard` ranks. Answers that it awaits a message if whole.c must take
  * over. */
-AVXPLUS_INLINE avxplus_status_t avxplus_flat_hear(const avxplus_flat_t *f, int heard, bool blocks,
-                                                  avxplus_operand_t *operands)
+AVXPLUS_INLINE avxplus_status_t avxplus_flat_hear(const avxplus_flat_t *flat, int heard,
+                                                  bool blocks, avxplus_operand_t *operands)
 {
-    const avxplus_channel_t *channel = f->channel;
-    size_t skipped = avxplus_flat_window(f).first * f->reducer->size;
+    const avxplus_channel_t *channel = flat->channel;
+    size_t skipped = avxplus_flat_window(flat).first * flat->reducer->size;
     bool by_message = false;
     for (int member = 0; member < heard; member++) {
-        const char *data = f->job->in;
-        const avxplus_slot_t *slot = NULL;
-        for (unsigned looks = 0;
-             member != channel->member && !(slot = avxplus_find_post(channel, member, f->position));
-             looks++) {
-            if (!blocks) {
+        const char *data = flat->args->in;
+        if (member != channel->member) {
+            const avxplus_slot_t *slot = avxplus_flat_await_post(flat, member, blocks);
+            if (!slot) {
                 return AVXPLUS_AWAITS_RANK;
             }
-            avxplus_ports.idle(AVXPLUS_AWAITS_RANK, looks);
+            data = avxplus_data_of_post(channel, member, slot);
+            if (slot->header.payload == AVXPLUS_BY_MESSAGE) {
+                by_message = true;
+            }
+            avxplus_hear(flat->header, &slot->header);
         }
-        if (slot) {
-            uint32_t payload = slot->header.payload;
-            data = payload ? channel->peers[member].segment + payload : slot->data;
-            by_message = by_message || payload == AVXPLUS_BY_MESSAGE;
-            avxplus_hear(f->header, &slot->header);
-        }
-        operands[member] = (avxplus_operand_t){f->count ? data + skipped : NULL, AVXPLUS_RAW, 1};
+        const char *window = flat->count ? data + skipped : NULL;
+        operands[member] = (avxplus_operand_t){window, AVXPLUS_RAW, 1};
     }
     if (heard == channel->members) {
-        avxplus_note_done(f->channel, f->header, f->position);
+        avxplus_note_done(flat->channel, flat->header, flat->position);
     }
-    return by_message && f->header->error < AVXPLUS_MISMATCH ? AVXPLUS_AWAITS_MESSAGE
-                                                             : AVXPLUS_DONE;
+    if (by_message && flat->header->error < AVXPLUS_MISMATCH) {
+        return AVXPLUS_AWAITS_MESSAGE;
+    }
+    return AVXPLUS_DONE;
 }
 
-/* Unless a rank has an error. */
-AVXPLUS_INLINE void avxplus_flat_combine(const avxplus_flat_t *f, int heard,
+/* Makes this rank's result, unless a rank has an error. */
+AVXPLUS_INLINE void avxplus_flat_combine(const avxplus_flat_t *flat, int heard,
                                          const avxplus_operand_t *operands)
 {
-    const avxplus_reducer_t *reducer = f->reducer;
-    const avxplus_channel_t *channel = f->channel;
+    const avxplus_reducer_t *reducer = flat->reducer;
+    const avxplus_channel_t *channel = flat->channel;
     avxplus_sum_t sum = {operands, heard, channel->members, AVXPLUS_FINAL};
-    size_t count = avxplus_length(avxplus_flat_window(f)), bytes = count * reducer->size;
-    if (!heard || !f->count || !count || f->header->error) {
+    size_t count = avxplus_length(avxplus_flat_window(flat));
+    size_t bytes = count * reducer->size;
+    if (!heard || !flat->count || !count || flat->header->error) {
         return;
     }
     if (heard == 1 && !reducer->average) {
-        avxplus_store(reducer, operands[0].data, f->job->out, 0, count);
-    } else if (!avxplus_combine_pair(reducer, &sum, f->job->out, count)) {
-        /* A copy lets the compiler keep a kernel's reducer in registers. A function's has more to
-         * it. */
+        avxplus_store(reducer, operands[0].data, flat->args->out, 0, count);
+    } else if (!avxplus_combine_pair(reducer, &sum, flat->args->out, count)) {
+        /* A copy lets the compiler keep a kernel's reducer in registers. The reducer of a user's
+         * function is the head of a larger structure, and cannot be copied. */
         avxplus_reducer_t copy = *reducer;
-        avxplus_combine_unprepared(reducer->kernel ? &copy : reducer, &sum, f->job->out, count);
+        avxplus_combine_unprepared(reducer->kernel ? &copy : reducer, &sum, flat->args->out, count);
     }
-    if (bytes >= AVXPLUS_LEAST_TAKEN_BYTES
-        && (channel->members == 2 || f->job->kind == AVXPLUS_REDUCE
-            || avxplus_scatters(f->job->kind))) {
+    bool is_only_reader = channel->members == 2 || flat->args->kind == AVXPLUS_REDUCE
+                          || avxplus_scatters(flat->args->kind);
+    if (bytes >= AVXPLUS_LEAST_DIRTIED_BYTES && is_only_reader) {
         for (int member = 0; member < heard; member++) {
-            avxplus_take_lines(operands[member].data, member == channel->member ? 0 : bytes);
+            if (member != channel->member) {
+                avxplus_dirty_lines(operands[member].data, bytes);
+            }
         }
     }
 }
 
-/* Whether calls like one that has just run can be left to avxplus_run_flat. */
-static inline bool avxplus_may_run_flat(avxplus_comm_t *comm, const avxplus_reducer_t *reducer,
-                                        const avxplus_job_t *job)
+AVXPLUS_INLINE avxplus_slot_t *avxplus_await_slot(avxplus_channel_t *channel)
 {
-    avxplus_channel_t *channel = comm->channels[AVXPLUS_BLOCKING];
-    bool is_past_early_calls = channel->claimed == channel->next;
-    return avxplus_link_state(channel) == AVXPLUS_SHARED && is_past_early_calls && !job->starts
-           && !avxplus_needs_plan(reducer, job);
+    for (unsigned looks = 0;; looks++) {
+        avxplus_slot_t *slot = avxplus_claim(channel);
+        if (slot) {
+            return slot;
+        }
+        avxplus_ports.idle(AVXPLUS_AWAITS_RANK, looks);
+    }
 }
 
 /* A blocking call from start to end, within a choice's flat_bytes. If it answers that it waits, the
  * call must be run as a task, which `posted` is for. */
 AVXPLUS_INLINE avxplus_status_t avxplus_run_flat(avxplus_comm_t *comm,
                                                  const avxplus_reducer_t *reducer,
-                                                 const avxplus_job_t *job, bool *posted)
+                                                 const avxplus_args_t *args, bool *posted)
 {
     avxplus_channel_t *channel = comm->channels[AVXPLUS_BLOCKING];
-    avxplus_header_t header = {.count = job->count,
+    avxplus_header_t header = {.count = args->count,
                                .signature = avxplus_signature(reducer) + comm->topology.digest};
-    avxplus_flat_t flat = {channel, reducer, job, &header, channel->next, job->count};
+    avxplus_flat_t flat = {channel, reducer, args, &header, channel->next, args->count};
     avxplus_operand_t operands[AVXPLUS_GROUP_SIZE];
-    avxplus_slot_t *slot;
-    for (unsigned looks = 0; !(slot = avxplus_claim(channel)); looks++) {
-        avxplus_ports.idle(AVXPLUS_AWAITS_RANK, looks);
-    }
-    int heard = avxplus_flat_taken(&flat);
-    if (!(*posted = avxplus_flat_post(&flat, slot))
-        || avxplus_flat_hear(&flat, heard, true, operands)) {
+    avxplus_slot_t *slot = avxplus_await_slot(channel);
+    int heard = avxplus_flat_operand_count(&flat);
+    *posted = avxplus_flat_post(&flat, slot);
+    if (!*posted || avxplus_flat_hear(&flat, heard, true, operands) != AVXPLUS_DONE) {
         channel->claimed--;
         return AVXPLUS_AWAITS_MESSAGE;
     }
     channel->next++; /* before a user's function, which may never return */
     if (heard == channel->members) {
-        avxplus_prepare_to_write(&channel->own->ring[channel->next & (channel->ring_slots - 1)]);
+        avxplus_prepare_to_write(avxplus_ring_slot(channel, channel->own, channel->next));
     }
     avxplus_flat_combine(&flat, heard, operands);
     avxplus_announce(&channel->own->clock, channel->next);

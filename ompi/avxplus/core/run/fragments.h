@@ -1,4 +1,4 @@
-/* Sends and receives the messages of an opening.
+/* Sends and receives the messages of the whole plan.
  *
  * A post does not wait for its reader, so neither may the early message that stands in for it. That
  * goes in fragments which every transport sends without asking the receiver. */
@@ -31,7 +31,8 @@ static inline size_t avxplus_fragment_bytes(const avxplus_task_t *task, int rank
     if (!task->is_early || left <= FRAGMENT_BYTES) {
         return left;
     }
-    return avxplus_member_of(&task->channel->comm->topology, rank) < 0 ? left : FRAGMENT_BYTES;
+    bool is_member = avxplus_member_of(avxplus_topology_of(task), rank) >= 0;
+    return is_member ? FRAGMENT_BYTES : left;
 }
 
 /* Starts to receive into a message that has room for so much data. */

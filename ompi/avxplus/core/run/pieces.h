@@ -1,24 +1,25 @@
-/* The state of a sliced call, which pieces.c lays out and sliced.c runs. */
+/* The state of a sliced call. pieces.c lays it out, handover.c tells near ranks where the pieces
+ * are, compute.c makes them, and sliced.c decides when. */
 #ifndef AVXPLUS_CORE_PIECES_H
 #define AVXPLUS_CORE_PIECES_H
 
 #include "ompi/avxplus/core/run/task.h"
 
-/* The most messages of one gift that are under way. */
+/* The most messages of one send that are under way. */
 enum { IN_FLIGHT = 4 };
 
-/* For a handover's place, besides an offset in the giver's segment. */
-enum { IN_INPUT, IN_OUTPUT, IN_TAKERS_OUTPUT, IN_TAKERS_RING };
+/* For a handover's place, besides an offset in the sender's segment. */
+enum { IN_INPUT, IN_OUTPUT, IN_RECEIVERS_OUTPUT, IN_RECEIVERS_RING };
 
-/* A gift in shared memory. It lies in the giver's staging. */
+/* A send in shared memory. It lies in the sender's staging. */
 typedef struct {
     /* Pieces so far, times two; odd after an error. The rest is valid once it is not 0. */
     _Alignas(AVXPLUS_UNIT) avxplus_flag_t ready;
     uint32_t place, piece_bytes;
     int depth, first_slice;
     bool has_one_reader;
-    _Alignas(AVXPLUS_LINE)
-        avxplus_flag_t read; /* by the taker, as far as the giver needs to know */
+    /* Pieces that the receiver has read, as far as the sender needs to know. */
+    _Alignas(AVXPLUS_LINE) avxplus_flag_t read;
 } handover_t;
 
 /* At the start of a rank's staging. The handovers follow it, and then the rings. */
@@ -36,7 +37,7 @@ typedef struct {
     size_t piece_bytes;
 } store_t;
 
-/* The way of one gift's pieces, at either end. */
+/* The way of one send's pieces, at either end. */
 typedef struct {
     handover_t *handover; /* NULL if they go by message */
     long started, ended;  /* messages */
@@ -46,11 +47,11 @@ typedef struct {
 typedef struct {
     store_t store;
     long made; /* pieces */
-    way_t way; /* of an inbound */
-    bool opened, takes_lines;
-    const directory_t *directory; /* of an inbound's giver */
+    way_t way; /* of a receive */
+    bool opened, dirties_lines;
+    const directory_t *directory; /* of a receive's sender */
     /* In the Allreduce of a pair, a result can go back in the memory that its input came in. For a
-     * step, that inbound; for an input, the step that collects the result; else AVXPLUS_NONE. */
+     * step, that receive; for an input, the step that collects the result; else AVXPLUS_NONE. */
     int partner;
 } state_t;
 
@@ -73,25 +74,49 @@ typedef struct {
     bool in_is_shared, out_is_shared;
     uint32_t staging;
     state_t *values;
-    way_t *gifts;
-    cursor_t receives, sends;
+    way_t *sends;
+    cursor_t receive_cursor, send_cursor;
     avxplus_operand_t *operands;
     char *memory, *scratch;
     char *sink; /* for the messages that a rank without memory must still receive */
 } run_t;
 
+static inline run_t *run_of(const avxplus_task_t *task) { return task->run; }
+
+/* Where the handovers start in a rank's staging. */
+static inline size_t directory_bytes(const avxplus_task_t *task)
+{
+    size_t members = (size_t) task->channel->members;
+    return avxplus_round_up(sizeof(directory_t) + members * sizeof(uint32_t), AVXPLUS_UNIT);
+}
+
+/* pieces.c */
+
 /* Makes task->run, and tells the node where this rank's pieces will be. */
 void avxplus_lay_out(avxplus_task_t *task);
 
-/* Learns whether a peer hands its pieces over or sends them. False until it has said. */
-bool avxplus_open_inbound(avxplus_task_t *task, int index);
-/* Once the first piece is ready. */
-void avxplus_find_inbound(avxplus_task_t *task, int index);
-/* Before a step's first piece. */
-void avxplus_open_step(avxplus_task_t *task, int index);
-
 /* The elements of one piece of a slice. */
 avxplus_range_t avxplus_piece_of(const avxplus_task_t *task, int slice, long piece);
+/* The rank goes on without data. All messages for a ring that it lacks land in one place. */
+void avxplus_run_out_of_memory(avxplus_task_t *task);
+
+/* compute.c */
+
+/* Where a value's piece of a slice starts. It covers `range`. */
+char *avxplus_locate_piece(const avxplus_task_t *task, int index, int slice, long piece,
+                           avxplus_range_t range);
+/* Of an input or a step, for all its slices. */
+void avxplus_make_piece(const avxplus_task_t *task, int index, long piece);
+
+/* handover.c */
+
+void avxplus_write_directory(const avxplus_task_t *task);
+/* Learns whether a peer hands its pieces over or sends them. False until it has said. */
+bool avxplus_open_receive(avxplus_task_t *task, int index);
+/* Learns where a peer's pieces are, once the first is ready. */
+void avxplus_read_handover(avxplus_task_t *task, int index);
+/* Tells the receivers where the pieces of an input or a step will be, before the first is made. */
+void avxplus_write_handovers(avxplus_task_t *task, int index);
 
 /* Whether steps find a value in the user's buffer, even if it is also copied for others. */
 static inline bool is_read_in_place(const avxplus_task_t *task, const avxplus_plan_value_t *value)

@@ -3,24 +3,25 @@
 
 #include "ompi/avxplus/core/run/flat.h"
 
-static const avxplus_topology_t *topology_of(const avxplus_task_t *task)
-{
-    return &task->channel->comm->topology;
-}
-
 /* Whether all ranks post once, and read each other. */
 static bool is_flat(const avxplus_task_t *task)
 {
-    return avxplus_is_flat(topology_of(task)) && !task->choice.opening.pairwise;
+    return avxplus_is_flat(avxplus_topology_of(task)) && !task->choice.whole_key.pairwise;
 }
 
 /* The groups of an intercommunicator have different blocks. */
 static uint32_t signature_of(const avxplus_task_t *task)
 {
-    const avxplus_topology_t *topology = topology_of(task);
-    uint32_t hash = topology->remote_ranks ? 0 : topology->digest;
-    for (int i = 0; task->job.starts && !topology->remote_ranks && i < topology->ranks; i++) {
-        hash = hash * 0x9e3779b1 + (uint32_t) task->job.starts[i];
+    const avxplus_topology_t *topology = avxplus_topology_of(task);
+    /* The groups of an intercommunicator have different nodes and blocks. */
+    if (topology->remote_ranks) {
+        return avxplus_signature(task->reducer);
+    }
+    uint32_t hash = topology->digest;
+    if (task->args.starts) {
+        for (int rank = 0; rank < topology->ranks; rank++) {
+            hash = hash * 0x9e3779b1 + (uint32_t) task->args.starts[rank];
+        }
     }
     return avxplus_signature(task->reducer) + hash;
 }
@@ -31,28 +32,69 @@ static void enter_channel(avxplus_task_t *task, int positions)
     task->positions = positions;
     task->position = channel->next;
     channel->next += (uint64_t) positions;
-    task->header.runs_ahead = channel->oldest;
+    task->header.runs_ahead = channel->oldest != NULL;
     task->phase = AVXPLUS_STARTING;
     task->claimed = 0;
-    task->shared = task->direct = false;
-    task->plan = task->run = task->uncut = NULL;
+    task->shared = false;
+    task->direct = false;
+    task->plan = NULL;
+    task->run = NULL;
+    task->uncut = NULL;
     task->newer = NULL;
     task->older = channel->newest;
-    *(task->older ? &task->older->newer : &channel->oldest) = channel->newest = task;
+    if (task->older) {
+        task->older->newer = task;
+    } else {
+        channel->oldest = task;
+    }
+    channel->newest = task;
+}
+
+static void leave_channel(const avxplus_task_t *task)
+{
+    avxplus_channel_t *channel = task->channel;
+    if (task->older) {
+        task->older->newer = task->newer;
+    } else {
+        channel->oldest = task->newer;
+    }
+    if (task->newer) {
+        task->newer->older = task->older;
+    } else {
+        channel->newest = task->older;
+    }
+    if (channel->own && !task->older) {
+        uint64_t oldest_unfinished = channel->next;
+        if (task->newer) {
+            oldest_unfinished = task->newer->position;
+        }
+        avxplus_announce(&channel->own->clock, oldest_unfinished);
+    }
+}
+
+/* A rank without a heap puts no limit on the others' pieces. */
+static uint8_t room_in(const avxplus_heap_t *heap)
+{
+    if (!heap) {
+        return UINT8_MAX;
+    }
+    return (uint8_t) avxplus_smaller(UINT8_MAX, heap->bytes / AVXPLUS_ROOM_UNIT);
 }
 
 void avxplus_start(avxplus_task_t *task)
 {
-    const avxplus_heap_t *heap = task->channel->heap;
-    task->header =
-        (avxplus_header_t){.count = task->job.count,
-                           .signature = signature_of(task),
-                           .marks = avxplus_is_long(task) ? AVXPLUS_LONG : 0,
-                           .error = (uint8_t) task->refusal,
-                           .room = (uint8_t) avxplus_smaller(
-                               UINT8_MAX, heap ? heap->bytes / AVXPLUS_ROOM_UNIT : SIZE_MAX)};
+    assert(task->choice.reason == AVXPLUS_OURS);
+    assert(!avxplus_waits(task->refusal));
+    task->header = (avxplus_header_t){.count = task->args.count,
+                                      .signature = signature_of(task),
+                                      .error = (uint8_t) task->refusal,
+                                      .room = room_in(task->channel->heap)};
+    if (avxplus_is_long(task)) {
+        task->header.marks = AVXPLUS_LONG;
+    }
     task->introduced = NULL;
-    enter_channel(task, is_flat(task) ? 1 : AVXPLUS_NO_SLOT);
+    int positions = is_flat(task) ? 1 : AVXPLUS_MOST_POSITIONS;
+    enter_channel(task, positions);
     if (avxplus_is_long(task) && !task->reducer->kernel) {
         avxplus_prepare_uncut(task);
     }
@@ -60,7 +102,6 @@ void avxplus_start(avxplus_task_t *task)
 
 static void finish(avxplus_task_t *task)
 {
-    avxplus_channel_t *channel = task->channel;
     if (task->plan) {
         avxplus_put_plan(task->plan);
     }
@@ -68,31 +109,31 @@ static void finish(avxplus_task_t *task)
         avxplus_drop_uncut(task);
     }
     task->posted = false;
-    *(task->older ? &task->older->newer : &channel->oldest) = task->newer;
-    *(task->newer ? &task->newer->older : &channel->newest) = task->older;
-    if (channel->own && !task->older) {
-        avxplus_announce(&channel->own->clock, task->newer ? task->newer->position : channel->next);
-    }
+    leave_channel(task);
 }
 
-static void follow_plan(avxplus_task_t *task, int phase, avxplus_plan_key_t key)
+static void follow_plan(avxplus_task_t *task, avxplus_phase_t phase, avxplus_plan_key_t key)
 {
+    assert(!task->run);
+#ifdef AVXPLUS_SIM
+    avxplus_ports.check_plan(avxplus_port_of(task), &key);
+#endif
     task->phase = phase;
     avxplus_put_plan(task->plan);
-    task->plan = avxplus_get_plan(&avxplus_kept_for(task)->plans, topology_of(task), &key);
+    task->plan = avxplus_get_plan(&avxplus_kept_for(task)->plans, avxplus_topology_of(task), &key);
 }
 
 /* An early call leaves its positions unused, unless it has pieces to hand over. */
-static bool takes_slots(const avxplus_task_t *task)
+static bool uses_slots(const avxplus_task_t *task)
 {
-    return !task->is_early || task->choice.slicing.stripes;
+    return !task->is_early || task->choice.sliced_key.stripes;
 }
 
 /* Slots are claimed in the order of their positions. */
 static bool is_next_to_claim(const avxplus_task_t *task)
 {
     const avxplus_task_t *older = task->older;
-    while (older && !takes_slots(older)) {
+    while (older && !uses_slots(older)) {
         older = older->older;
     }
     return !older || older->claimed == older->positions;
@@ -108,10 +149,11 @@ static avxplus_status_t claim_slots(avxplus_task_t *task)
         channel->claimed = task->position;
     }
     for (; task->claimed < task->positions; task->claimed++) {
-        avxplus_slot_t *slot = task->slots[task->claimed] = avxplus_claim(channel);
+        avxplus_slot_t *slot = avxplus_claim(channel);
         if (!slot) {
             return AVXPLUS_AWAITS_RANK;
         }
+        task->slots[task->claimed] = slot;
         if (task->header.marks & AVXPLUS_LONG) {
             avxplus_announce(&slot->staging, 0);
         }
@@ -121,15 +163,16 @@ static avxplus_status_t claim_slots(avxplus_task_t *task)
 
 static avxplus_flat_t as_flat(avxplus_task_t *task)
 {
-    return (avxplus_flat_t){task->channel, task->reducer,  &task->job,
+    return (avxplus_flat_t){task->channel, task->reducer,  &task->args,
                             &task->header, task->position, avxplus_carried_count(task)};
 }
 
-static bool post_flat(avxplus_task_t *task)
+static void post_flat(avxplus_task_t *task)
 {
-    avxplus_flat_t flat = as_flat(task);
-    task->posted = task->posted || avxplus_flat_post(&flat, task->slots[0]);
-    return task->posted;
+    if (!task->posted) {
+        avxplus_flat_t flat = as_flat(task);
+        task->posted = avxplus_flat_post(&flat, task->slots[0]);
+    }
 }
 
 static avxplus_status_t open_in_shared_memory(avxplus_task_t *task)
@@ -139,40 +182,46 @@ static avxplus_status_t open_in_shared_memory(avxplus_task_t *task)
         return AVXPLUS_AWAITS_RANK;
     }
     if (is_flat(task)) {
-        if (!post_flat(task) && task->is_patient) {
+        post_flat(task);
+        if (task->posted) {
+            task->moves++;
+            bool needs_plan =
+                avxplus_carried_count(task) && avxplus_needs_plan(task->reducer, &task->args);
+            if (!needs_plan) {
+                task->phase = AVXPLUS_FLAT;
+                return AVXPLUS_DONE;
+            }
+        } else if (task->is_patient) {
             return AVXPLUS_AWAITS_RANK;
         }
-        task->moves += task->posted;
-        if (task->posted
-            && !(avxplus_carried_count(task) && avxplus_needs_plan(task->reducer, &task->job))) {
-            task->phase = AVXPLUS_FLAT;
-            return AVXPLUS_DONE;
-        }
     }
-    follow_plan(task, AVXPLUS_WHOLE, task->choice.opening);
+    follow_plan(task, AVXPLUS_WHOLE, task->choice.whole_key);
     return AVXPLUS_DONE;
 }
 
 static avxplus_status_t open_task(avxplus_task_t *task)
 {
     avxplus_link_state_t link = avxplus_link_state(task->channel);
-    /* It takes the same way as later calls, so that it waits for the same ranks. */
+    /* An early call takes the same way as later calls, so that it waits for the same ranks. */
     if (task->is_early) {
-        follow_plan(task, AVXPLUS_WHOLE, task->choice.opening);
+        follow_plan(task, AVXPLUS_WHOLE, task->choice.whole_key);
         return AVXPLUS_DONE;
     }
     if (link == AVXPLUS_UNSHARED) {
         task->posted = false;
         follow_plan(task, AVXPLUS_WHOLE,
-                    avxplus_opening_by_messages(topology_of(task), &task->choice));
+                    avxplus_whole_key_by_messages(avxplus_topology_of(task), &task->choice));
         return AVXPLUS_DONE;
     }
     if (link == AVXPLUS_SHARED) {
         return open_in_shared_memory(task);
     }
     /* The peers may finish linking while this rank is away, and must not wait for its post. */
-    if (!task->posted && task->channel->own && is_flat(task) && !claim_slots(task)) {
-        post_flat(task);
+    if (!task->posted && task->channel->own && is_flat(task)) {
+        avxplus_status_t status = claim_slots(task);
+        if (!status) {
+            post_flat(task);
+        }
     }
     return AVXPLUS_AWAITS_MESSAGE;
 }
@@ -180,13 +229,20 @@ static avxplus_status_t open_task(avxplus_task_t *task)
 /* All ranks of a flat group always post, so a long call can hear from all at once. */
 static avxplus_status_t go_flat(avxplus_task_t *task)
 {
+    if (task->defers) {
+        return AVXPLUS_AWAITS_RANK;
+    }
     avxplus_flat_t flat = as_flat(task);
     avxplus_operand_t operands[AVXPLUS_GROUP_SIZE];
-    int heard = avxplus_is_long(task) ? task->channel->members : avxplus_flat_taken(&flat);
-    avxplus_status_t status =
-        task->defers ? AVXPLUS_AWAITS_RANK : avxplus_flat_hear(&flat, heard, false, operands);
+    int heard;
+    if (avxplus_is_long(task)) {
+        heard = task->channel->members;
+    } else {
+        heard = avxplus_flat_operand_count(&flat);
+    }
+    avxplus_status_t status = avxplus_flat_hear(&flat, heard, false, operands);
     if (status == AVXPLUS_AWAITS_MESSAGE) {
-        follow_plan(task, AVXPLUS_WHOLE, task->choice.opening);
+        follow_plan(task, AVXPLUS_WHOLE, task->choice.whole_key);
         return AVXPLUS_DONE;
     }
     if (!status) {
@@ -199,7 +255,7 @@ static avxplus_status_t go_whole(avxplus_task_t *task)
 {
     avxplus_status_t status = avxplus_whole(task);
     if (!status && task->shared && !task->header.error
-        && (avxplus_hears_all(task->job.kind) || avxplus_is_long(task))) {
+        && (avxplus_hears_all(task->args.kind) || avxplus_is_long(task))) {
         avxplus_note_done(task->channel, &task->header, task->position);
     }
     return status;
@@ -214,7 +270,7 @@ static avxplus_status_t start_slicing(avxplus_task_t *task)
         return AVXPLUS_AWAITS_MESSAGE;
     }
     if (link == AVXPLUS_UNSHARED) {
-        avxplus_slice_by_messages(topology_of(task), &task->choice);
+        avxplus_slice_by_messages(avxplus_topology_of(task), &task->choice);
     } else if (task->is_early) {
         if (claim_slots(task)) {
             return AVXPLUS_AWAITS_RANK;
@@ -222,7 +278,7 @@ static avxplus_status_t start_slicing(avxplus_task_t *task)
         task->shared = true;
         avxplus_post(task->slots[0], &task->header, AVXPLUS_IN_SLOT, task->position);
     }
-    follow_plan(task, AVXPLUS_SLICING, task->choice.slicing);
+    follow_plan(task, AVXPLUS_SLICING, task->choice.sliced_key);
     return AVXPLUS_DONE;
 }
 
@@ -242,12 +298,28 @@ static avxplus_status_t advance(avxplus_task_t *task)
         task->phase = AVXPLUS_AGREED;
     }
     if (!status && task->phase == AVXPLUS_AGREED) {
-        status = task->uncut ? avxplus_uncut(task) : start_slicing(task);
+        if (task->uncut) {
+            status = avxplus_uncut(task);
+        } else {
+            status = start_slicing(task);
+        }
     }
     if (!status && task->phase == AVXPLUS_SLICING) {
         status = avxplus_sliced(task);
     }
-    return status ? status : task->header.error;
+    if (status) {
+        return status;
+    }
+    return task->header.error;
+}
+
+bool avxplus_may_run_flat(avxplus_comm_t *comm, const avxplus_reducer_t *reducer,
+                          const avxplus_args_t *args)
+{
+    avxplus_channel_t *channel = comm->channels[AVXPLUS_BLOCKING];
+    bool is_past_early_calls = channel->claimed == channel->next;
+    return avxplus_link_state(channel) == AVXPLUS_SHARED && is_past_early_calls && !args->starts
+           && !avxplus_needs_plan(reducer, args);
 }
 
 avxplus_channel_t *avxplus_open_own_channel(avxplus_comm_t *comm)
@@ -268,24 +340,34 @@ void avxplus_start_introduction(avxplus_task_t *task, avxplus_channel_t *channel
 /* Each member posts where its mailbox is. All of them get shared memory, or none does. */
 static avxplus_status_t introduce(avxplus_task_t *task)
 {
-    avxplus_channel_t *common = task->channel, *own = task->introduced;
+    avxplus_channel_t *common = task->channel;
+    avxplus_channel_t *own = task->introduced;
     avxplus_link_state_t state = avxplus_link_state(common);
-    if (state == AVXPLUS_LINKING || (state == AVXPLUS_SHARED && claim_slots(task))) {
+    if (state == AVXPLUS_LINKING) {
         return AVXPLUS_AWAITS_RANK;
     }
-    if (state == AVXPLUS_SHARED && !task->shared) {
+    if (state == AVXPLUS_UNSHARED) {
+        atomic_store_explicit(&own->state, state, memory_order_release);
+        return AVXPLUS_DONE;
+    }
+    if (claim_slots(task)) {
+        return AVXPLUS_AWAITS_RANK;
+    }
+    if (!task->shared) {
         task->shared = true;
         avxplus_post(task->slots[0], &task->header, avxplus_mailbox_offset(own), task->position);
     }
-    for (int member = 0; task->shared && member < common->members; member++) {
+    for (int member = 0; member < common->members; member++) {
         const avxplus_slot_t *slot = avxplus_find_post(common, member, task->position);
         if (!slot) {
             return AVXPLUS_AWAITS_RANK;
         }
         char *segment = common->peers[member].segment;
-        own->peers[member] =
-            (avxplus_address_t){segment, (void *) (segment + slot->header.payload)};
-        state = slot->header.payload ? state : AVXPLUS_UNSHARED;
+        uint32_t mailbox_offset = slot->header.payload;
+        own->peers[member] = (avxplus_address_t){segment, (void *) (segment + mailbox_offset)};
+        if (!mailbox_offset) {
+            state = AVXPLUS_UNSHARED;
+        }
     }
     atomic_store_explicit(&own->state, state, memory_order_release);
     return AVXPLUS_DONE;
@@ -293,7 +375,12 @@ static avxplus_status_t introduce(avxplus_task_t *task)
 
 avxplus_status_t avxplus_advance(avxplus_task_t *task)
 {
-    avxplus_status_t status = task->introduced ? introduce(task) : advance(task);
+    avxplus_status_t status;
+    if (task->introduced) {
+        status = introduce(task);
+    } else {
+        status = advance(task);
+    }
     if (!avxplus_waits(status)) {
         finish(task);
     }
@@ -302,13 +389,17 @@ avxplus_status_t avxplus_advance(avxplus_task_t *task)
 
 avxplus_status_t avxplus_run(avxplus_task_t *task)
 {
-    avxplus_status_t status;
-    for (unsigned looks = 0; avxplus_waits(status = avxplus_advance(task)); looks++) {
+    for (unsigned looks = 0;; looks++) {
+        avxplus_status_t status = avxplus_advance(task);
+        if (!avxplus_waits(status)) {
+            return status;
+        }
         /* Messages may need this rank's progress even while it waits for memory. */
-        avxplus_ports.idle(
-            task->shared && topology_of(task)->nodes == 1 ? status : AVXPLUS_AWAITS_MESSAGE, looks);
+        if (!task->shared || avxplus_topology_of(task)->nodes > 1) {
+            status = AVXPLUS_AWAITS_MESSAGE;
+        }
+        avxplus_ports.idle(status, looks);
     }
-    return status;
 }
 
 void avxplus_abandon(avxplus_task_t *task)
@@ -327,11 +418,18 @@ void avxplus_discard(avxplus_task_t *task)
 
 const char *avxplus_algorithm_of(const avxplus_task_t *task)
 {
+    if (avxplus_is_long(task) && !task->reducer->kernel) {
+        return "uncut";
+    }
     if (avxplus_is_long(task)) {
-        return task->reducer->kernel ? task->choice.slicing.algorithm->name : "uncut";
+        return task->choice.sliced_key.algorithm->name;
     }
     if (!task->shared && !task->is_early) {
-        return avxplus_opening_by_messages(topology_of(task), &task->choice).algorithm->name;
+        return avxplus_whole_key_by_messages(avxplus_topology_of(task), &task->choice)
+            .algorithm->name;
     }
-    return is_flat(task) ? AVXPLUS_FLAT_NAME : task->choice.opening.algorithm->name;
+    if (is_flat(task)) {
+        return AVXPLUS_FLAT_NAME;
+    }
+    return task->choice.whole_key.algorithm->name;
 }

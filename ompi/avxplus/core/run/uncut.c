@@ -31,30 +31,34 @@ typedef struct {
 enum { MOST_STEPS_IN_A_LEVEL = 4, MOST_STEPS_BESIDE_LEVELS = 5 };
 
 typedef struct {
-    const avxplus_job_t *job;
+    const avxplus_args_t *args;
     const avxplus_topology_t *topology;
     char *memory, *total, *arrival;
     char *replaced; /* the buffer that the output stands in for, if it does */
     char *copy;     /* of an arrival that a scan needs twice, if the function could spoil it */
     avxplus_transfer_t send, receive;
     bool is_transferring, has_prefix;
-    int next, step_count;
+    int next, step_count, most_steps;
     step_t steps[];
 } run_t;
 
 static avxplus_range_t everything(const run_t *run)
 {
-    return (avxplus_range_t){0, run->job->count};
+    return (avxplus_range_t){0, run->args->count};
 }
 
-static void add_step(run_t *run, action_t action)
+static void append(run_t *run, step_t step)
 {
-    run->steps[run->step_count++] = (step_t){.action = action};
+    assert(run->step_count < run->most_steps);
+    run->steps[run->step_count] = step;
+    run->step_count++;
 }
+
+static void add_step(run_t *run, action_t action) { append(run, (step_t){.action = action}); }
 
 static void add_transfer(run_t *run, int receiver, int sender, avxplus_range_t range)
 {
-    run->steps[run->step_count++] = (step_t){TRANSFER, receiver, sender, range};
+    append(run, (step_t){TRANSFER, receiver, sender, range});
 }
 
 static bool contains(team_t team, int rank)
@@ -62,32 +66,48 @@ static bool contains(team_t team, int rank)
     return rank >= team.first && rank < team.first + team.count;
 }
 
-static int leader_of(team_t team, int root) { return contains(team, root) ? root : team.first; }
+static int leader_of(team_t team, int root)
+{
+    if (contains(team, root)) {
+        return root;
+    }
+    return team.first;
+}
+
+/* A team's halves, as this rank sees them. */
+typedef struct {
+    team_t own, other;
+    bool own_is_earlier;
+} halves_t;
 
 /* True if this rank's half is the earlier one. */
-static bool halve(const run_t *run, team_t team, team_t *own, team_t *other)
+static halves_t halve(const run_t *run, team_t team)
 {
     team_t earlier = {team.first, avxplus_left_half(team.count)};
     team_t later = {team.first + earlier.count, team.count - earlier.count};
-    bool is_earlier = contains(earlier, run->topology->rank);
-    *own = is_earlier ? earlier : later;
-    *other = is_earlier ? later : earlier;
-    return is_earlier;
+    if (contains(earlier, run->topology->rank)) {
+        return (halves_t){.own = earlier, .other = later, .own_is_earlier = true};
+    }
+    return (halves_t){.own = later, .other = earlier, .own_is_earlier = false};
+}
+
+static void add_join(run_t *run, halves_t halves)
+{
+    add_step(run, halves.own_is_earlier ? JOIN_LATER : JOIN_EARLIER);
 }
 
 static void climb(run_t *run, team_t team, int root)
 {
-    team_t own, other;
     if (team.count == 1) {
         add_step(run, LOAD_INPUT);
         return;
     }
-    bool is_earlier = halve(run, team, &own, &other);
-    climb(run, own, root);
+    halves_t halves = halve(run, team);
+    climb(run, halves.own, root);
     if (run->topology->rank == leader_of(team, root)) {
-        add_transfer(run, AVXPLUS_NONE, leader_of(other, root), everything(run));
-        add_step(run, is_earlier ? JOIN_LATER : JOIN_EARLIER);
-    } else if (run->topology->rank == leader_of(own, root)) {
+        add_transfer(run, AVXPLUS_NONE, leader_of(halves.other, root), everything(run));
+        add_join(run, halves);
+    } else if (run->topology->rank == leader_of(halves.own, root)) {
         add_transfer(run, leader_of(team, root), AVXPLUS_NONE, everything(run));
     }
 }
@@ -95,22 +115,23 @@ static void climb(run_t *run, team_t team, int root)
 static avxplus_range_t wanted_by(const run_t *run, team_t team)
 {
     int ranks = run->topology->ranks;
-    return (avxplus_range_t){avxplus_window(run->job, ranks, team.first).first,
-                             avxplus_window(run->job, ranks, team.first + team.count - 1).end};
+    return (avxplus_range_t){avxplus_window(run->args, ranks, team.first).first,
+                             avxplus_window(run->args, ranks, team.first + team.count - 1).end};
 }
 
 /* The team's first rank has the total. */
 static void descend(run_t *run, team_t team)
 {
-    for (team_t own, other; team.count > 1; team = own) {
-        bool is_earlier = halve(run, team, &own, &other);
-        if (run->topology->rank != own.first) {
+    while (team.count > 1) {
+        halves_t halves = halve(run, team);
+        team = halves.own;
+        if (run->topology->rank != halves.own.first) {
             continue;
         }
-        if (is_earlier) {
-            add_transfer(run, other.first, AVXPLUS_NONE, wanted_by(run, other));
+        if (halves.own_is_earlier) {
+            add_transfer(run, halves.other.first, AVXPLUS_NONE, wanted_by(run, halves.other));
         } else {
-            add_transfer(run, AVXPLUS_NONE, other.first, wanted_by(run, own));
+            add_transfer(run, AVXPLUS_NONE, halves.other.first, wanted_by(run, halves.own));
             add_step(run, ADOPT_ARRIVAL);
         }
     }
@@ -122,8 +143,14 @@ static void descend(run_t *run, team_t team)
 static void swap_totals(run_t *run, team_t own, team_t other, bool sends, bool receives)
 {
     int place = run->topology->rank - own.first;
-    int receiver = sends && place < other.count ? other.first + place : AVXPLUS_NONE;
-    int sender = receives ? other.first + place % other.count : AVXPLUS_NONE;
+    int receiver = AVXPLUS_NONE;
+    int sender = AVXPLUS_NONE;
+    if (sends && place < other.count) {
+        receiver = other.first + place;
+    }
+    if (receives) {
+        sender = other.first + place % other.count;
+    }
     add_transfer(run, receiver, sender, everything(run));
     if (sends && place + own.count < other.count) {
         add_transfer(run, other.first + place + own.count, AVXPLUS_NONE, everything(run));
@@ -132,23 +159,25 @@ static void swap_totals(run_t *run, team_t own, team_t other, bool sends, bool r
 
 static void scan(run_t *run, team_t team, bool needs_total)
 {
-    team_t own, other;
     if (team.count == 1) {
         add_step(run, LOAD_INPUT);
-        run->has_prefix = run->job->kind == AVXPLUS_SCAN;
+        run->has_prefix = run->args->kind == AVXPLUS_SCAN;
         if (run->has_prefix) {
             add_step(run, DELIVER_TOTAL);
         }
         return;
     }
-    bool is_earlier = halve(run, team, &own, &other);
-    scan(run, own, needs_total || is_earlier);
-    swap_totals(run, own, other, needs_total || is_earlier, needs_total || !is_earlier);
+    halves_t halves = halve(run, team);
+    bool sends = needs_total || halves.own_is_earlier;
+    bool receives = needs_total || !halves.own_is_earlier;
+    scan(run, halves.own, sends);
+    swap_totals(run, halves.own, halves.other, sends, receives);
     if (needs_total) {
-        add_step(run, is_earlier ? JOIN_LATER : JOIN_EARLIER);
+        add_join(run, halves);
     }
-    if (!is_earlier) {
-        add_step(run, run->has_prefix ? EXTEND_PREFIX : START_PREFIX);
+    if (!halves.own_is_earlier) {
+        action_t action = run->has_prefix ? EXTEND_PREFIX : START_PREFIX;
+        add_step(run, action);
         run->has_prefix = true;
     }
 }
@@ -156,9 +185,10 @@ static void scan(run_t *run, team_t team, bool needs_total)
 /* The remote ranks follow the local ones, so `ranks` is the other group's leader. */
 static void cross_groups(run_t *run, team_t group)
 {
-    int remote_leader = run->topology->ranks, root = run->job->root;
+    int remote_leader = run->topology->ranks;
+    int root = run->args->root;
     bool is_leader = run->topology->rank == 0;
-    if (run->job->kind != AVXPLUS_REDUCE) {
+    if (run->args->kind != AVXPLUS_REDUCE) {
         climb(run, group, 0);
         if (is_leader) {
             add_transfer(run, remote_leader, remote_leader, everything(run));
@@ -169,7 +199,7 @@ static void cross_groups(run_t *run, team_t group)
         add_transfer(run, AVXPLUS_NONE, remote_leader, everything(run));
         add_step(run, ADOPT_ARRIVAL);
         add_step(run, DELIVER_TOTAL);
-    } else if (root != AVXPLUS_BYSTANDER) {
+    } else if (root != AVXPLUS_NO_ROOT) {
         climb(run, group, 0);
         if (is_leader) {
             add_transfer(run, root, AVXPLUS_NONE, everything(run));
@@ -182,14 +212,14 @@ static void write_steps(run_t *run)
     team_t all = {0, run->topology->ranks};
     if (run->topology->remote_ranks) {
         cross_groups(run, all);
-    } else if (avxplus_scans(run->job->kind)) {
+    } else if (avxplus_scans(run->args->kind)) {
         scan(run, all, false);
-    } else if (run->job->kind != AVXPLUS_REDUCE) {
+    } else if (run->args->kind != AVXPLUS_REDUCE) {
         climb(run, all, 0);
         descend(run, all);
     } else {
-        climb(run, all, run->job->root);
-        if (run->topology->rank == run->job->root) {
+        climb(run, all, run->args->root);
+        if (run->topology->rank == run->args->root) {
             add_step(run, DELIVER_TOTAL);
         }
     }
@@ -199,7 +229,9 @@ static int count_steps(const run_t *run, action_t action)
 {
     int count = 0;
     for (int i = 0; i < run->step_count; i++) {
-        count += run->steps[i].action == action;
+        if (run->steps[i].action == action) {
+            count++;
+        }
     }
     return count;
 }
@@ -207,54 +239,68 @@ static int count_steps(const run_t *run, action_t action)
 /* New pages cost more than the function does, so the user's buffers serve where they can. */
 static void use_users_buffers(run_t *run)
 {
-    const avxplus_job_t *job = run->job;
+    const avxplus_args_t *args = run->args;
     int joins = count_steps(run, JOIN_EARLIER) + count_steps(run, JOIN_LATER);
     int swaps = count_steps(run, JOIN_LATER) + count_steps(run, ADOPT_ARRIVAL);
-    if (count_steps(run, DELIVER_TOTAL) && !avxplus_scatters(job->kind)) {
-        /* It takes the place that ends up as the total, unless it holds the input. */
-        bool is_total = swaps % 2 == 0 || (job->in == job->out && joins);
-        char **place = is_total ? &run->total : &run->arrival;
-        run->replaced = *place;
-        *place = job->out;
+    if (count_steps(run, DELIVER_TOTAL) && !avxplus_scatters(args->kind)) {
+        /* The output takes the place that ends up as the total, unless it holds the input. */
+        bool is_total = swaps % 2 == 0 || (args->in == args->out && joins);
+        if (is_total) {
+            run->replaced = run->total;
+            run->total = args->out;
+        } else {
+            run->replaced = run->arrival;
+            run->arrival = args->out;
+        }
     }
     if (!joins && count_steps(run, LOAD_INPUT)) {
-        run->total = (char *) job->in;
+        run->total = (char *) args->in;
     }
 }
 
 /* After a function has not returned, the output may be gone. */
 static void leave_output(run_t *run)
 {
-    if (run->total == run->job->out) {
+    if (run->total == run->args->out) {
         run->total = run->replaced;
     }
-    if (run->arrival == run->job->out) {
+    if (run->arrival == run->args->out) {
         run->arrival = run->replaced;
     }
 }
 
 void avxplus_prepare_uncut(avxplus_task_t *task)
 {
-    const avxplus_topology_t *topology = &task->channel->comm->topology;
-    size_t most_steps =
-        MOST_STEPS_BESIDE_LEVELS + MOST_STEPS_IN_A_LEVEL * (size_t) avxplus_height(topology->ranks);
-    run_t *run = task->uncut = avxplus_calloc(1, sizeof *run + most_steps * sizeof(step_t));
-    run->job = &task->job;
+    const avxplus_topology_t *topology = avxplus_topology_of(task);
+    int most_steps =
+        MOST_STEPS_BESIDE_LEVELS + MOST_STEPS_IN_A_LEVEL * avxplus_height(topology->ranks);
+    run_t *run = avxplus_calloc(1, sizeof *run + (size_t) most_steps * sizeof(step_t));
+    task->uncut = run;
+    run->args = &task->args;
     run->topology = topology;
+    run->most_steps = most_steps;
     write_steps(run);
 
-    bool needs_copy = avxplus_scans(task->job.kind) && !task->reducer->load;
-    size_t bytes = avxplus_round_up(task->job.count * task->reducer->size, AVXPLUS_LINE);
-    size_t buffers = run->step_count ? 2 + needs_copy : 0;
+    bool needs_copy = avxplus_scans(task->args.kind) && !task->reducer->load;
+    size_t bytes = avxplus_round_up(task->args.count * task->reducer->size, AVXPLUS_LINE);
+    size_t buffers = 0;
+    if (run->step_count > 0) {
+        buffers = needs_copy ? 3 : 2;
+    }
     run->memory = avxplus_try_scratch(&avxplus_kept_for(task)->spare, buffers * bytes);
     if (!run->memory) {
         avxplus_note_error(&task->header, AVXPLUS_NO_MEMORY);
-    } else if (buffers) {
-        run->total = run->memory;
-        run->arrival = run->total + bytes;
-        run->copy = needs_copy ? run->arrival + bytes : NULL;
+        return;
     }
-    if (run->total && !task->reducer->load && !avxplus_scans(task->job.kind)) {
+    if (!buffers) {
+        return;
+    }
+    run->total = run->memory;
+    run->arrival = run->total + bytes;
+    if (needs_copy) {
+        run->copy = run->arrival + bytes;
+    }
+    if (!task->reducer->load && !avxplus_scans(task->args.kind)) {
         use_users_buffers(run);
     }
 }
@@ -269,7 +315,7 @@ void avxplus_drop_uncut(avxplus_task_t *task)
     task->uncut = NULL;
 }
 
-/* False until it is over. After an error, messages are empty, which tells their receivers. */
+/* False until the transfer is over. */
 static bool transfer(avxplus_task_t *task, const step_t *step)
 {
     run_t *run = task->uncut;
@@ -279,7 +325,7 @@ static bool transfer(avxplus_task_t *task, const step_t *step)
         avxplus_receive(task, step->sender, run->arrival + offset, bytes, &run->receive);
     }
     if (!run->is_transferring && step->receiver != AVXPLUS_NONE) {
-        avxplus_send(task, step->receiver, run->total + offset, task->header.error ? 0 : bytes,
+        avxplus_send(task, step->receiver, run->total + offset, avxplus_bytes_to_send(task, bytes),
                      &run->send);
     }
     run->is_transferring =
@@ -298,19 +344,21 @@ static void compute(const avxplus_task_t *task, action_t action)
 {
     run_t *run = task->uncut;
     const avxplus_reducer_t *reducer = task->reducer;
-    size_t count = task->job.count;
+    size_t count = task->args.count;
     avxplus_range_t window = wanted_by(run, (team_t){run->topology->rank, 1});
     switch (action) {
     case LOAD_INPUT:
-        if (run->total != task->job.in) {
-            avxplus_load(reducer, task->job.in, 0, count, run->total);
+        if (run->total != task->args.in) {
+            avxplus_load(reducer, task->args.in, 0, count, run->total);
         }
         break;
     case JOIN_EARLIER:
         if (run->copy) {
             avxplus_copy(run->copy, run->arrival, count * reducer->size);
+            reducer->apply(reducer, run->copy, run->total, count);
+        } else {
+            reducer->apply(reducer, run->arrival, run->total, count);
         }
-        reducer->apply(reducer, run->copy ? run->copy : run->arrival, run->total, count);
         break;
     case JOIN_LATER:
         reducer->apply(reducer, run->total, run->arrival, count);
@@ -320,14 +368,14 @@ static void compute(const avxplus_task_t *task, action_t action)
         adopt_arrival(run);
         break;
     case START_PREFIX:
-        avxplus_store(reducer, run->arrival, task->job.out, 0, count);
+        avxplus_store(reducer, run->arrival, task->args.out, 0, count);
         break;
     case EXTEND_PREFIX:
-        reducer->apply_to_output(reducer, run->arrival, task->job.out, count);
+        reducer->apply_to_output(reducer, run->arrival, task->args.out, count);
         break;
     default:
         if (avxplus_length(window)) {
-            avxplus_store(reducer, run->total + window.first * reducer->size, task->job.out, 0,
+            avxplus_store(reducer, run->total + window.first * reducer->size, task->args.out, 0,
                           avxplus_length(window));
         }
     }
@@ -339,7 +387,7 @@ avxplus_status_t avxplus_uncut(avxplus_task_t *task)
     if (task->header.error && run->replaced) {
         leave_output(run);
     }
-    for (; run->next < run->step_count; run->next++, task->moves++) {
+    while (run->next < run->step_count) {
         const step_t *step = &run->steps[run->next];
         if (step->action == TRANSFER) {
             if (!transfer(task, step)) {
@@ -350,6 +398,8 @@ avxplus_status_t avxplus_uncut(avxplus_task_t *task)
         } else if (!task->header.error) {
             compute(task, step->action);
         }
+        run->next++;
+        task->moves++;
     }
     return AVXPLUS_DONE;
 }

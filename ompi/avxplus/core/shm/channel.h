@@ -12,32 +12,12 @@
 
 enum {
     AVXPLUS_RING_SLOTS = 4,
-    AVXPLUS_SPILLS = 5,
+    AVXPLUS_OVERFLOWS = 5,
     AVXPLUS_FIRST_POSITION = AVXPLUS_RING_SLOTS,
-    AVXPLUS_SLOT_BYTES = 96,
-    AVXPLUS_ROOM_UNIT = 16 << 10
+    AVXPLUS_SLOT_BYTES = 96
 };
 
-/* For a header's `payload`, besides an offset in its writer's segment. */
-enum { AVXPLUS_IN_SLOT, AVXPLUS_BY_MESSAGE };
-
-/* Starts every post and every call's first messages, whatever the call's length, so that ranks
- * which disagree find out. */
-typedef struct {
-    uint64_t count;
-    uint32_t signature; /* a hash of all else that ranks must agree on */
-    uint32_t payload;   /* in a post, where its data is; in a message, how many bytes it has */
-    int32_t asks;       /* the rank whose verdict the writer awaits, plus one; or 0 */
-    uint8_t marks;
-    /* These cover all the ranks that the writer has heard from. */
-    bool runs_ahead; /* some rank has earlier calls under way */
-    uint8_t error;
-    uint8_t room; /* the least shared memory of any, in AVXPLUS_ROOM_UNIT */
-} avxplus_header_t;
-
-enum { AVXPLUS_LONG = 1, AVXPLUS_WANTS_RECEIPT = 2 };
-
-typedef struct {
+typedef struct avxplus_slot {
     _Alignas(AVXPLUS_UNIT) avxplus_flag_t position;
     avxplus_header_t header;
     union {
@@ -50,7 +30,7 @@ typedef struct {
     _Alignas(AVXPLUS_UNIT) avxplus_flag_t clock; /* the oldest unfinished position */
     _Atomic uint32_t closes;                     /* members that will never look here again */
     /* Runs of slots in the heap, for a rank that is more than a ring ahead. */
-    _Alignas(AVXPLUS_UNIT) avxplus_flag_t spills[AVXPLUS_SPILLS];
+    _Alignas(AVXPLUS_UNIT) avxplus_flag_t overflows[AVXPLUS_OVERFLOWS];
     avxplus_slot_t ring[];
 } avxplus_mailbox_t;
 
@@ -66,15 +46,15 @@ typedef struct {
 
 typedef enum { AVXPLUS_LINKING, AVXPLUS_SHARED, AVXPLUS_UNSHARED } avxplus_link_state_t;
 
-typedef struct avxplus_channel {
+struct avxplus_channel {
     _Atomic avxplus_link_state_t state;
     avxplus_mailbox_t *own; /* NULL if there was no room */
     uint64_t next;          /* the position of the next call */
     uint64_t claimed;       /* the positions below this one have their slots */
     _Atomic uint64_t done;  /* all members are done with the positions below this one */
     uint64_t last_loan;     /* the position that last borrowed memory */
-    uint64_t spill_first, spill_end;
-    avxplus_slot_t *spill;
+    uint64_t overflow_first, overflow_end;
+    avxplus_slot_t *overflow;
     int member, members;
     unsigned ring_slots; /* a power of two */
     struct avxplus_task *oldest, *newest;
@@ -83,35 +63,38 @@ typedef struct avxplus_channel {
     avxplus_heap_t *heap;
     bool blocking;
 
-    /* whole.c's: what was sent since receipts were last asked for, and those that are due. */
-    size_t unreceipted_bytes;
-    avxplus_receipts_t *receipts;
+    /* whole.c's: what was sent since acks were last asked for, and those that are due. */
+    size_t unacked_bytes;
+    avxplus_acks_t *acks;
 
     /* Under the heap's lock. */
-    avxplus_loans_t payload_loans, spill_loans;
+    avxplus_loans_t payload_loans, overflow_loans;
     avxplus_channel_list_t *list;
     struct avxplus_channel *previous_listed, *next_listed;
 
     avxplus_address_t peers[]; /* by member */
-} avxplus_channel_t;
+};
 
 /* A channel starts out linking if the node has other members. The heap may be NULL. */
 avxplus_channel_t *avxplus_open_channel(struct avxplus_comm *comm,
                                         const avxplus_topology_t *topology, avxplus_heap_t *heap,
                                         avxplus_form_t form);
 
-/* No call may be under way. It does not wait for the peers. */
-void avxplus_close_channel(avxplus_channel_t *channel);
-
-/* At the end of the process. Peers may still be reading, so it leaves the segment as it is. */
-void avxplus_close_heap(avxplus_heap_t *heap);
-
 /* Returns an offset in the segment, or 0. The loan lasts until all members are done with the
  * position. */
 uint32_t avxplus_lend(avxplus_channel_t *channel, size_t bytes, uint64_t position);
 
+/* For overflow.c. The first two need the heap's lock. When an overflow's loan ends, `word` is
+ * cleared. */
+uint32_t avxplus_lend_overflow(avxplus_channel_t *channel, size_t bytes, uint64_t position,
+                               avxplus_flag_t *word);
+void avxplus_end_loans(avxplus_channel_t *channel, uint64_t done);
+/* The oldest position that some member is not done with. */
+uint64_t avxplus_read_clocks(avxplus_channel_t *channel);
+
+/* overflow.c: the slow halves of avxplus_claim and avxplus_find_post. */
 avxplus_slot_t *avxplus_claim_ahead(avxplus_channel_t *channel);
-avxplus_slot_t *avxplus_find_spilt(const avxplus_address_t *peer, uint64_t position);
+avxplus_slot_t *avxplus_find_overflow_post(const avxplus_address_t *peer, uint64_t position);
 
 static inline avxplus_link_state_t avxplus_link_state(avxplus_channel_t *channel)
 {
@@ -121,17 +104,29 @@ static inline avxplus_link_state_t avxplus_link_state(avxplus_channel_t *channel
 /* Where the others find this rank's mailbox; 0 if it has none. */
 static inline uint32_t avxplus_mailbox_offset(const avxplus_channel_t *channel)
 {
-    return channel->own ? (uint32_t) ((char *) channel->own - channel->heap->base) : 0;
+    if (!channel->own) {
+        return 0;
+    }
+    return (uint32_t) ((char *) channel->own - channel->heap->base);
+}
+
+AVXPLUS_INLINE avxplus_slot_t *avxplus_ring_slot(const avxplus_channel_t *channel,
+                                                 avxplus_mailbox_t *mailbox, uint64_t position)
+{
+    return &mailbox->ring[position & (channel->ring_slots - 1)];
 }
 
 /* This rank's slot for the next position; NULL if it must wait for one. */
 static inline avxplus_slot_t *avxplus_claim(avxplus_channel_t *channel)
 {
     uint64_t done = atomic_load_explicit(&channel->done, memory_order_relaxed);
-    if (channel->claimed >= done + channel->ring_slots || channel->claimed < channel->spill_end) {
+    if (channel->claimed >= done + channel->ring_slots
+        || channel->claimed < channel->overflow_end) {
         return avxplus_claim_ahead(channel);
     }
-    return &channel->own->ring[channel->claimed++ & (channel->ring_slots - 1)];
+    uint64_t position = channel->claimed;
+    channel->claimed++;
+    return avxplus_ring_slot(channel, channel->own, position);
 }
 
 AVXPLUS_INLINE void avxplus_post(avxplus_slot_t *slot, const avxplus_header_t *header,
@@ -150,30 +145,25 @@ AVXPLUS_INLINE const avxplus_slot_t *avxplus_find_post(const avxplus_channel_t *
                                                        uint64_t position)
 {
     const avxplus_address_t *peer = &channel->peers[member];
-    avxplus_slot_t *slot = &peer->mailbox->ring[position & (channel->ring_slots - 1)];
-    return avxplus_read(&slot->position) == position ? slot : avxplus_find_spilt(peer, position);
+    avxplus_slot_t *slot = avxplus_ring_slot(channel, peer->mailbox, position);
+    if (avxplus_read(&slot->position) == position) {
+        return slot;
+    }
+    return avxplus_find_overflow_post(peer, position);
 }
 
-AVXPLUS_INLINE bool avxplus_agrees(const avxplus_header_t *a, const avxplus_header_t *b)
+/* Where the data of a member's post is, unless it comes by message. */
+AVXPLUS_INLINE const char *avxplus_data_of_post(const avxplus_channel_t *channel, int member,
+                                                const avxplus_slot_t *slot)
 {
-    return a->count == b->count && a->signature == b->signature
-           && !((a->marks ^ b->marks) & AVXPLUS_LONG);
+    if (slot->header.payload == AVXPLUS_IN_SLOT) {
+        return slot->data;
+    }
+    return channel->peers[member].segment + slot->header.payload;
 }
 
-AVXPLUS_INLINE void avxplus_note_error(avxplus_header_t *own, avxplus_status_t error)
-{
-    own->error = error > own->error ? (uint8_t) error : own->error;
-}
-
-/* Adds a peer's header to what this rank has heard. */
-AVXPLUS_INLINE void avxplus_hear(avxplus_header_t *own, const avxplus_header_t *other)
-{
-    avxplus_note_error(own, avxplus_agrees(own, other) ? other->error : AVXPLUS_MISMATCH);
-    own->room = other->room < own->room ? other->room : own->room;
-    own->runs_ahead |= other->runs_ahead;
-}
-
-/* Who has heard from every rank at a position knows that they are done with those before it. */
+/* A rank that has heard from every rank at a position knows that they are done with those before
+ * it. */
 AVXPLUS_INLINE void avxplus_note_done(avxplus_channel_t *channel, const avxplus_header_t *heard,
                                       uint64_t position)
 {

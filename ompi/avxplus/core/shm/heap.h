@@ -2,11 +2,10 @@
 #ifndef AVXPLUS_CORE_HEAP_H
 #define AVXPLUS_CORE_HEAP_H
 
-#include "ompi/avxplus/core/ports.h"
+#include "ompi/avxplus/core/engine.h"
 
-/* A unit is two cache lines, because CPUs fetch them in pairs. Memory is reserved in steps of
- * AVXPLUS_PAGE; where real pages are larger, reserving any part of one gets all of it. */
-enum { AVXPLUS_UNIT = 128, AVXPLUS_PAGE = 4096 };
+/* A unit is two cache lines, because CPUs fetch them in pairs. */
+enum { AVXPLUS_UNIT = 128 };
 
 typedef struct {
     uint32_t first, end;
@@ -17,7 +16,7 @@ typedef struct {
     size_t count;
 } avxplus_channel_list_t;
 
-typedef struct avxplus_heap {
+struct avxplus_heap {
     char *base;
     uint32_t low, high; /* the pages between these are not yet reserved */
     uint32_t bytes;
@@ -26,11 +25,10 @@ typedef struct avxplus_heap {
     avxplus_extent_t *extents; /* what is free, in order */
     /* Those of channel.c that have memory to give back, once their peers are done with it. */
     avxplus_channel_list_t lenders, closed;
-} avxplus_heap_t;
+};
 
-/* The heap is the segment from `first`, which is above 0 and in its first page, to `end`. That page
- * must be reserved. */
-bool avxplus_open_heap(avxplus_heap_t *heap, char *base, uint32_t first, uint32_t end);
+/* As avxplus_open_heap, in the caller's memory. */
+bool avxplus_init_heap(avxplus_heap_t *heap, char *base, uint32_t first, uint32_t end);
 
 /* Returns an offset in the segment, or 0. Lasting pieces come from the low end and passing ones
  * from the high end, so that neither breaks up the other's space. */

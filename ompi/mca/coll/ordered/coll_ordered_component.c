@@ -1,5 +1,5 @@
 /* coll/ordered: deterministic communicators. */
-#include "ompi/avxplus/host/parts.h"
+#include "ompi/avxplus/host/components.h"
 
 #include "ompi/avxplus/plugin/component.h"
 
@@ -8,5 +8,6 @@ static void register_enable(const mca_coll_base_component_t *self)
     avxplus_register_determinism(&self->collm_version);
 }
 
-AVXPLUS_COLL_COMPONENT(ordered, AVXPLUS_ORDERED, "Priority of the deterministic reductions",
+AVXPLUS_COLL_COMPONENT(mca_coll_ordered_component, ordered, AVXPLUS_ORDERED,
+                       AVXPLUS_ORDERED_PRIORITY, "Priority of the deterministic reductions",
                        register_enable)

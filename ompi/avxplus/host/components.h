@@ -1,25 +1,25 @@
 /* What the engine's library exports. Each coll component is a name and some parameters that switch
- * one part of it on. */
-#ifndef AVXPLUS_PARTS_H
-#define AVXPLUS_PARTS_H
+ * some of its services on. */
+#ifndef AVXPLUS_COMPONENTS_H
+#define AVXPLUS_COMPONENTS_H
 
 #define AVXPLUS_COLL
 #include "ompi/avxplus/plugin/host.h"
 
 #include "ompi/mca/coll/coll.h"
 
-typedef enum { AVXPLUS_ORDERED, AVXPLUS_FUSED, AVXPLUS_MPIX, AVXPLUS_PART_COUNT } avxplus_part_t;
+typedef enum { AVXPLUS_ORDERED, AVXPLUS_FUSED, AVXPLUS_MPIX, AVXPLUS_COLL_COUNT } avxplus_coll_t;
 
 /* Above every algorithm of the host's own, and below coll/cuda (78), which brings GPU buffers to
- * the CPU for the layers under it. A communicator's module sits at the highest of its parts'. */
+ * the CPU for the layers under it. A communicator's module sits at the highest of the three. */
 enum { AVXPLUS_ORDERED_PRIORITY = 75, AVXPLUS_FUSED_PRIORITY, AVXPLUS_MPIX_PRIORITY };
 
 enum { AVXPLUS_USUAL_MEMORY = 4 << 20 };
 
 /* Read whenever a communicator is made. */
 typedef struct {
-    int priorities[AVXPLUS_PART_COUNT];
-    bool enabled[AVXPLUS_PART_COUNT]; /* its component is loaded, and avxplus is on */
+    int priorities[AVXPLUS_COLL_COUNT];
+    bool enabled[AVXPLUS_COLL_COUNT]; /* its component is loaded, and avxplus is on */
     int max_ranks, tuned_ranks;
     size_t memory, short_bytes;
     char *host_calls, *locality, *algorithm;
@@ -30,11 +30,11 @@ extern avxplus_parameters_t avxplus_parameters;
 
 /* A component's answers to the host: when it opens, to its init query, to its query about a
  * communicator, and when it closes. */
-int avxplus_load_parts(void);
-int avxplus_open_part(avxplus_part_t part);
-mca_coll_base_module_t *avxplus_offer(avxplus_part_t part, struct ompi_communicator_t *comm,
+int avxplus_load_engine(void);
+int avxplus_open_coll(avxplus_coll_t coll);
+mca_coll_base_module_t *avxplus_offer(avxplus_coll_t coll, struct ompi_communicator_t *comm,
                                       int *priority);
-void avxplus_close_part(avxplus_part_t part);
+void avxplus_close_coll(avxplus_coll_t coll);
 #pragma GCC visibility pop
 
 static inline void avxplus_register(const mca_coll_base_component_t *component, const char *name,
@@ -44,40 +44,40 @@ static inline void avxplus_register(const mca_coll_base_component_t *component, 
                                     OPAL_INFO_LVL_1, MCA_BASE_VAR_SCOPE_READONLY, storage);
 }
 
-/* Defines mca_coll_NAME_component, after common/component.h. `register_own` takes the component. */
-#define AVXPLUS_COLL_COMPONENT(name, PART, help, register_own)                                     \
-    OMPI_DECLSPEC extern mca_coll_base_component_t mca_coll_##name##_component;                    \
+/* Defines `object`, after plugin/component.h. `register_own` takes the component. */
+#define AVXPLUS_COLL_COMPONENT(object, name, COLL, PRIORITY, help, register_own)                   \
+    OMPI_DECLSPEC extern mca_coll_base_component_t object;                                         \
     static int register_parameters(void)                                                           \
     {                                                                                              \
         int status = avxplus_component_register();                                                 \
         if (status == OMPI_SUCCESS) {                                                              \
-            avxplus_parameters.enabled[PART] = avxplus_enabled;                                    \
-            avxplus_parameters.priorities[PART] = PART##_PRIORITY;                                 \
-            avxplus_register(&mca_coll_##name##_component, "priority", help,                       \
-                             MCA_BASE_VAR_TYPE_INT, &avxplus_parameters.priorities[PART]);         \
-            register_own(&mca_coll_##name##_component);                                            \
+            avxplus_parameters.enabled[COLL] = avxplus_enabled;                                    \
+            avxplus_parameters.priorities[COLL] = PRIORITY;                                        \
+            avxplus_register(&object, "priority", help, MCA_BASE_VAR_TYPE_INT,                     \
+                             &avxplus_parameters.priorities[COLL]);                                \
+            register_own(&object);                                                                 \
         }                                                                                          \
         return status;                                                                             \
     }                                                                                              \
     static int init_query(bool progress_threads, bool mpi_threads)                                 \
     {                                                                                              \
-        return avxplus_open_part(PART);                                                            \
+        return avxplus_open_coll(COLL);                                                            \
     }                                                                                              \
     static mca_coll_base_module_t *comm_query(ompi_communicator_t *comm, int *priority)            \
     {                                                                                              \
-        return avxplus_offer(PART, comm, priority);                                                \
+        return avxplus_offer(COLL, comm, priority);                                                \
     }                                                                                              \
     static int close_component(void)                                                               \
     {                                                                                              \
-        avxplus_close_part(PART);                                                                  \
+        avxplus_close_coll(COLL);                                                                  \
         return avxplus_component_close();                                                          \
     }                                                                                              \
-    mca_coll_base_component_t mca_coll_##name##_component = {                                      \
+    mca_coll_base_component_t object = {                                                           \
         .collm_version = {AVXPLUS_COLL_VERSION, .mca_component_name = #name,                       \
                           MCA_BASE_MAKE_VERSION(component, OMPI_MAJOR_VERSION, OMPI_MINOR_VERSION, \
                                                 OMPI_RELEASE_VERSION),                             \
                           .mca_register_component_params = register_parameters,                    \
-                          .mca_open_component = avxplus_load_parts,                                \
+                          .mca_open_component = avxplus_load_engine,                               \
                           .mca_close_component = close_component},                                 \
         .collm_data = {.param_field = MCA_BASE_METADATA_PARAM_CHECKPOINT},                         \
         .collm_init_query = init_query,                                                            \

@@ -1,7 +1,13 @@
-/* One rank's part in one reduction, as the engine sees it. */
-#ifndef AVXPLUS_CORE_JOB_H
-#define AVXPLUS_CORE_JOB_H
+/* One rank's arguments to one reduction, as the engine sees them. */
+#ifndef AVXPLUS_CORE_ARGS_H
+#define AVXPLUS_CORE_ARGS_H
 
+/* The simulator runs with asserts, whatever the build's flags. */
+#ifdef AVXPLUS_SIM
+#undef NDEBUG
+#endif
+
+#include <assert.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -23,7 +29,7 @@ typedef enum {
 } avxplus_form_t;
 
 /* The root of an intercommunicator's Reduce, for the other ranks of the root's group. */
-enum { AVXPLUS_BYSTANDER = -1 };
+enum { AVXPLUS_NO_ROOT = -1 };
 
 typedef struct {
     avxplus_kind_t kind;
@@ -33,7 +39,7 @@ typedef struct {
     size_t count; /* elements in each rank's input */
     /* For a Reduce_scatter: where each rank's block starts, and where the last one ends. */
     const size_t *starts;
-} avxplus_job_t;
+} avxplus_args_t;
 
 typedef struct {
     size_t first, end;
@@ -41,6 +47,8 @@ typedef struct {
 
 static inline size_t avxplus_smaller(size_t a, size_t b) { return a < b ? a : b; }
 static inline size_t avxplus_larger(size_t a, size_t b) { return a > b ? a : b; }
+static inline int avxplus_min(int a, int b) { return a < b ? a : b; }
+static inline int avxplus_max(int a, int b) { return a > b ? a : b; }
 static inline size_t avxplus_divide_up(size_t n, size_t parts) { return (n + parts - 1) / parts; }
 static inline size_t avxplus_round_up(size_t n, size_t unit)
 {
@@ -71,24 +79,27 @@ static inline bool avxplus_hears_all(avxplus_kind_t kind)
     return kind != AVXPLUS_REDUCE && !avxplus_scans(kind);
 }
 
-/* The part of the reduced vector that a rank wants. */
-static inline avxplus_range_t avxplus_window(const avxplus_job_t *job, int ranks, int rank)
+/* The range of the reduced vector that a rank wants. */
+static inline avxplus_range_t avxplus_window(const avxplus_args_t *args, int ranks, int rank)
 {
-    if (!avxplus_scatters(job->kind)) {
-        return (avxplus_range_t){0, job->count};
+    if (!avxplus_scatters(args->kind)) {
+        return (avxplus_range_t){0, args->count};
     }
-    if (job->starts) {
-        return (avxplus_range_t){job->starts[rank], job->starts[rank + 1]};
+    if (args->starts) {
+        return (avxplus_range_t){args->starts[rank], args->starts[rank + 1]};
     }
-    size_t block = job->count / (size_t) ranks;
+    size_t block = args->count / (size_t) ranks;
     return (avxplus_range_t){block * (size_t) rank, block * (size_t) (rank + 1)};
 }
 
-static inline size_t avxplus_longest_window(const avxplus_job_t *job, int ranks)
+static inline size_t avxplus_longest_window(const avxplus_args_t *args, int ranks)
 {
+    if (!args->starts) {
+        return avxplus_length(avxplus_window(args, ranks, 0));
+    }
     size_t longest = 0;
-    for (int rank = 0; rank < (job->starts ? ranks : 1); rank++) {
-        longest = avxplus_larger(longest, avxplus_length(avxplus_window(job, ranks, rank)));
+    for (int rank = 0; rank < ranks; rank++) {
+        longest = avxplus_larger(longest, avxplus_length(avxplus_window(args, ranks, rank)));
     }
     return longest;
 }

@@ -16,50 +16,55 @@ enum { LEAST_SYNC_PRIORITY = 37 };
 avxplus_parameters_t avxplus_parameters;
 
 static bool loaded, deterministic;
-static unsigned open_parts;
+static unsigned open_colls;
 
-bool avxplus_part_is_on(avxplus_part_t part)
+bool avxplus_coll_is_on(avxplus_coll_t coll)
 {
-    return avxplus_parameters.enabled[part] && avxplus_parameters.priorities[part] >= 0;
+    return avxplus_parameters.enabled[coll] && avxplus_parameters.priorities[coll] >= 0;
 }
 
 bool avxplus_is_deterministic_by_default(void) { return deterministic; }
 
-/* By now every coll component has its parameters, and the ranks have yet to swap addresses. */
-int avxplus_load_parts(void)
+static bool any_coll_is_on(void)
 {
-    if (!loaded
-        && (avxplus_part_is_on(AVXPLUS_ORDERED) || avxplus_part_is_on(AVXPLUS_FUSED)
-            || avxplus_part_is_on(AVXPLUS_MPIX))) {
-        loaded = true;
-        deterministic =
-            avxplus_determinism_is_asked()
-            || (avxplus_part_is_on(AVXPLUS_ORDERED) && avxplus_is_set("coll_han_reproducible"));
-        avxplus_check_numbers();
-        avxplus_publish_record();
-        avxplus_open_accounts();
+    return avxplus_coll_is_on(AVXPLUS_ORDERED) || avxplus_coll_is_on(AVXPLUS_FUSED)
+           || avxplus_coll_is_on(AVXPLUS_MPIX);
+}
+
+/* By now every coll component has its parameters, and the ranks have yet to swap addresses. */
+int avxplus_load_engine(void)
+{
+    if (loaded || !any_coll_is_on()) {
+        return OMPI_SUCCESS;
     }
+    loaded = true;
+    deterministic =
+        avxplus_determinism_is_asked()
+        || (avxplus_coll_is_on(AVXPLUS_ORDERED) && avxplus_is_set("coll_han_reproducible"));
+    avxplus_check_numbers();
+    avxplus_publish_record();
+    avxplus_open_accounts();
     return OMPI_SUCCESS;
 }
 
-int avxplus_open_part(avxplus_part_t part)
+int avxplus_open_coll(avxplus_coll_t coll)
 {
     static const avxplus_engine_t engine = {avxplus_rival_of, avxplus_share, avxplus_gather};
     avxplus_service_t *service = avxplus_find_service();
-    if (!avxplus_part_is_on(part)) {
+    if (!avxplus_coll_is_on(coll)) {
         return OMPI_ERR_NOT_AVAILABLE;
     }
     if (service) {
         service->engine = &engine;
     }
-    if (part == AVXPLUS_FUSED) {
+    if (coll == AVXPLUS_FUSED) {
         avxplus_prepare_segments();
     }
-    if (!open_parts) {
+    if (!open_colls) {
         avxplus_fill_ports();
         avxplus_open_requests();
     }
-    open_parts |= 1U << part;
+    open_colls |= 1U << coll;
     return OMPI_SUCCESS;
 }
 
@@ -67,33 +72,48 @@ static int priority_for(ompi_communicator_t *comm, int usual)
 {
     /* MPI_Reduce_local goes to the top layer of MPI_COMM_SELF, and coll/cuda does not hand it down.
      * Open MPI 6 keeps that name for coll/accelerator's parameters. */
-    if (comm == MPI_COMM_SELF && avxplus_part_is_on(AVXPLUS_MPIX)) {
+    if (comm == MPI_COMM_SELF && avxplus_coll_is_on(AVXPLUS_MPIX)) {
         int cuda = avxplus_integer("coll_cuda_priority");
-        return cuda >= usual ? cuda + 1 : usual;
+        return avxplus_max(usual, cuda + 1);
     }
     /* coll/sync must see the calls to count them, and hands them all down. */
     bool syncs =
         avxplus_integer("coll_sync_barrier_before") || avxplus_integer("coll_sync_barrier_after");
-    int sync = syncs && ompi_comm_size(comm) > 1 ? avxplus_integer("coll_sync_priority") : 0;
-    return sync >= LEAST_SYNC_PRIORITY && sync <= usual ? sync - 1 : usual;
+    if (syncs && ompi_comm_size(comm) > 1) {
+        int sync = avxplus_integer("coll_sync_priority");
+        if (sync >= LEAST_SYNC_PRIORITY && sync <= usual) {
+            return sync - 1;
+        }
+    }
+    return usual;
 }
 
-mca_coll_base_module_t *avxplus_offer(avxplus_part_t part, ompi_communicator_t *comm, int *priority)
+/* Of two components with one priority, the later wins. */
+static bool outranks(avxplus_coll_t coll, avxplus_coll_t other)
 {
     const int *priorities = avxplus_parameters.priorities;
-    for (avxplus_part_t other = 0; other < AVXPLUS_PART_COUNT; other++) {
-        if (open_parts >> other & 1 && priorities[other] + (other > part) > priorities[part]) {
+    if (priorities[coll] == priorities[other]) {
+        return coll > other;
+    }
+    return priorities[coll] > priorities[other];
+}
+
+mca_coll_base_module_t *avxplus_offer(avxplus_coll_t coll, ompi_communicator_t *comm, int *priority)
+{
+    for (avxplus_coll_t other = 0; other < AVXPLUS_COLL_COUNT; other++) {
+        bool is_open = open_colls & (1U << other);
+        if (is_open && outranks(other, coll)) {
             return NULL;
         }
     }
-    avxplus_call_roll(comm);
-    *priority = priority_for(comm, priorities[part]);
+    avxplus_read_roster_early(comm);
+    *priority = priority_for(comm, avxplus_parameters.priorities[coll]);
     return avxplus_make_module();
 }
 
-void avxplus_close_part(avxplus_part_t part)
+void avxplus_close_coll(avxplus_coll_t coll)
 {
-    if (open_parts == 1U << part) {
+    if (open_colls == 1U << coll) {
         avxplus_close_accounts();
         avxplus_stop_progress();
         avxplus_close_requests();
@@ -104,6 +124,6 @@ void avxplus_close_part(avxplus_part_t part)
         avxplus_forget_roster();
         loaded = false;
     }
-    open_parts &= ~(1U << part);
-    avxplus_parameters.enabled[part] = false;
+    open_colls &= ~(1U << coll);
+    avxplus_parameters.enabled[coll] = false;
 }
