@@ -147,15 +147,20 @@ static inline void avxplus_prepare_to_write(const void *line)
 #endif
 }
 
+static inline bool avxplus_lies_just_past(const void *to, const void *from)
+{
+    enum { PAGE = 4096, NEAR = 64 };
+    return ((uintptr_t) to - (uintptr_t) from - 1) % PAGE < NEAR;
+}
+
 /* Zen 3's string copy is several times slower if, within a page, the target lies just past the
  * source. The C library does not use it for short pieces. */
 static inline void avxplus_copy(void *to, const void *from, size_t bytes)
 {
-    enum { PAGE = 4096, NEAR = 64, SHORT = 2048 };
+    enum { SHORT = 2048 };
     avxplus_touch(from, bytes, false);
     avxplus_touch(to, bytes, true);
-    bool is_just_past = ((uintptr_t) to - (uintptr_t) from - 1) % PAGE < NEAR;
-    while (bytes > SHORT && is_just_past) {
+    while (bytes > SHORT && avxplus_lies_just_past(to, from)) {
         size_t piece = SHORT;
         __asm__("" : "+r"(piece)); /* or the compiler would put a string copy here */
         memcpy(to, from, piece);

@@ -235,33 +235,36 @@ AVXPLUS_INLINE bool is_handed_down(avxplus_module_t *module, const avxplus_call_
            && !wants_identity;
 }
 
-static __attribute__((noinline)) void
-account_for_handed_down(const avxplus_module_t *module, const avxplus_call_t *call, bool internal)
+static __attribute__((noinline)) int
+hand_down_observed(const avxplus_module_t *module, const avxplus_call_t *call, const void *caller)
 {
     const avxplus_comm_t *engine = &module->engine;
+    avxplus_visit_t visit = avxplus_begin_observed_call(module, call->type, caller);
+    int error = avxplus_make_call(&module->below, call);
     avxplus_reason_t reason =
         avxplus_reason_to_decline(call->kind, call->form, &engine->topology, &engine->settings);
-    avxplus_account_for_host(module, call, reason, internal);
+    avxplus_account_for_host(module, call, reason, visit.internal);
+    if (visit.is_timed) {
+        avxplus_stop_clock();
+    }
+    return error;
 }
 
 /* An observer changes nothing of a call's way through the engine. */
 AVXPLUS_INLINE int enter(avxplus_module_t *module, const avxplus_call_t *call)
 {
-    bool is_observed = avxplus_is_observed(module);
+    if (OPAL_UNLIKELY(is_handed_down(module, call))) {
+        if (avxplus_is_observed(module)) {
+            avxplus_call_t copy = *call;
+            return hand_down_observed(module, &copy, __builtin_return_address(0));
+        }
+        return avxplus_make_call(&module->below, call);
+    }
     avxplus_visit_t visit = {0};
-    if (is_observed) {
+    if (avxplus_is_observed(module)) {
         visit = avxplus_begin_observed_call(module, call->type, __builtin_return_address(0));
     }
-    int error;
-    if (is_handed_down(module, call)) {
-        error = avxplus_make_call(&module->below, call);
-        if (is_observed) {
-            avxplus_call_t copy = *call;
-            account_for_handed_down(module, &copy, visit.internal);
-        }
-    } else {
-        error = dispatch(module, call, visit.internal);
-    }
+    int error = dispatch(module, call, visit.internal);
     if (OPAL_UNLIKELY(visit.is_timed)) {
         avxplus_stop_clock();
     }

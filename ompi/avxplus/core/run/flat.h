@@ -114,13 +114,12 @@ AVXPLUS_INLINE bool avxplus_needs_plan(const avxplus_reducer_t *reducer, const a
 AVXPLUS_INLINE const avxplus_slot_t *avxplus_flat_await_post(const avxplus_flat_t *flat, int member,
                                                              bool blocks)
 {
-    for (unsigned looks = 0;; looks++) {
-        const avxplus_slot_t *slot = avxplus_find_post(flat->channel, member, flat->position);
-        if (slot || !blocks) {
-            return slot;
-        }
+    const avxplus_slot_t *slot = avxplus_find_post(flat->channel, member, flat->position);
+    for (unsigned looks = 0; !slot && blocks; looks++) {
         avxplus_ports.idle(AVXPLUS_AWAITS_RANK, looks);
+        slot = avxplus_find_post(flat->channel, member, flat->position);
     }
+    return slot;
 }
 
 /* Finds the posts of the first `heard` ranks. Answers that it awaits a message if whole.c must take
@@ -174,7 +173,7 @@ AVXPLUS_INLINE void avxplus_flat_combine(const avxplus_flat_t *flat, int heard,
         /* A copy lets the compiler keep a kernel's reducer in registers. The reducer of a user's
          * function is the head of a larger structure, and cannot be copied. */
         avxplus_reducer_t copy = *reducer;
-        avxplus_combine_unprepared(reducer->kernel ? &copy : reducer, &sum, flat->args->out, count);
+        avxplus_combine_unprepared(reducer->apply ? reducer : &copy, &sum, flat->args->out, count);
     }
     bool is_only_reader = channel->members == 2 || flat->args->kind == AVXPLUS_REDUCE
                           || avxplus_scatters(flat->args->kind);
@@ -189,13 +188,12 @@ AVXPLUS_INLINE void avxplus_flat_combine(const avxplus_flat_t *flat, int heard,
 
 AVXPLUS_INLINE avxplus_slot_t *avxplus_await_slot(avxplus_channel_t *channel)
 {
-    for (unsigned looks = 0;; looks++) {
-        avxplus_slot_t *slot = avxplus_claim(channel);
-        if (slot) {
-            return slot;
-        }
+    avxplus_slot_t *slot = avxplus_claim(channel);
+    for (unsigned looks = 0; !slot; looks++) {
         avxplus_ports.idle(AVXPLUS_AWAITS_RANK, looks);
+        slot = avxplus_claim(channel);
     }
+    return slot;
 }
 
 /* A blocking call from start to end, within a choice's flat_bytes. If it answers that it waits, the
