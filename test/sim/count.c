@@ -229,7 +229,7 @@ static double modelled(const machine_t *machine, int variant, design_t design, s
     return measure(wanted).mean_nanoseconds / 1000;
 }
 
-static const char *verdict(int wins)
+static const char *how_often(int wins)
 {
     return wins == VARIANTS ? "always" : wins ? "sometimes" : "never";
 }
@@ -255,8 +255,8 @@ static void model(const machine_t *machine)
         }
         bool holds = wins[FLAT] == VARIANTS && wins[ENGINE] == VARIANTS;
         printf("%8zu %8.2f %8.2f %9.2f   %-11s %-15s %s%s\n", sizes[i], times[0][ENGINE],
-               times[0][FLAT], times[0][DOUBLING], verdict(wins[FLAT]), verdict(wins[DOUBLING]),
-               verdict(wins[ENGINE]), holds ? "" : " FAILED");
+               times[0][FLAT], times[0][DOUBLING], how_often(wins[FLAT]), how_often(wins[DOUBLING]),
+               how_often(wins[ENGINE]), holds ? "" : " FAILED");
         misses += !holds;
     }
 }

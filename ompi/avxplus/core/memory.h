@@ -17,7 +17,7 @@ typedef struct {
     size_t *block; /* starts with its size */
 } avxplus_spare_t;
 
-/* Scratch is aligned as a line. The first is for a long vector, and gives NULL if out of memory. */
+/* Scratch is aligned as a line. avxplus_try_scratch is for a long vector, and may give NULL. */
 void *avxplus_try_scratch(avxplus_spare_t *spare, size_t bytes);
 void *avxplus_get_scratch(avxplus_spare_t *spare, size_t bytes) __attribute__((returns_nonnull));
 void avxplus_put_scratch(avxplus_spare_t *spare, void *scratch);

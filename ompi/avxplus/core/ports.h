@@ -49,7 +49,8 @@ typedef struct {
     uint32_t serial;
 } avxplus_label_t;
 
-/* Counts a channel, and each of its acks that is still due. The last of them frees it. */
+/* Its holders are a channel, and each of that channel's acks that is still due. The last frees
+ * it. */
 typedef struct {
     atomic_int holders;
 } avxplus_acks_t;
@@ -80,7 +81,7 @@ typedef struct {
     void (*start_link)(avxplus_port_t *port);
     void (*name_segment)(avxplus_port_t *port, avxplus_segment_name_t *name);
     bool (*attach)(avxplus_port_t *port, int rank, const avxplus_segment_name_t *name);
-    /* After both sides are known to have attached. From then on, segment_of finds it. */
+    /* Called once both sides are known to have attached. From then on, segment_of finds it. */
     void (*confirm_attached)(avxplus_port_t *port, int rank);
     char *(*segment_of)(avxplus_port_t *port, int rank);
 
@@ -171,8 +172,9 @@ static inline void avxplus_copy(void *to, const void *from, size_t bytes)
     memcpy(to, from, bytes); /* NOLINT(clang-analyzer-core.NonNullParamChecker) */
 }
 
-/* For the only reader of a peer's bytes. An AMD core is several times quicker to take back a line
- * that another core has written than one that it has only read. This changes no value. */
+/* The only reader of a peer's bytes may store to their lines. An AMD core is several times quicker
+ * to take back a line that another core has written than one that it has only read. This changes no
+ * value. */
 static inline void avxplus_dirty_lines(const char *read, size_t bytes)
 {
     enum { LINE = 64 };

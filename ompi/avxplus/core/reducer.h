@@ -20,7 +20,7 @@ struct avxplus_reducer {
     struct ompi_datatype_t *type;
     struct ompi_op_base_module_1_0_0_t *module;
     /* The function gets only the whole vector. It may spoil `left`, unless there is a `load`. For
-     * the second, `right` is a buffer of the user's. */
+     * apply_to_output, `right` is a buffer of the user's. */
     void (*apply)(const avxplus_reducer_t *reducer, void *left, void *right, size_t count);
     void (*apply_to_output)(const avxplus_reducer_t *reducer, void *left, void *right,
                             size_t count);

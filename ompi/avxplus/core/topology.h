@@ -38,7 +38,8 @@ typedef struct {
     /* The largest subtrees of the ranks' tree that lie within one node, node after node. */
     struct avxplus_subtree *subtrees;
     int *subtree_start;
-    /* The most that one node has, and that any subtree of nodes has once its own are joined. */
+    /* The most subtrees that one node has, and that a team of nodes has once it has joined its
+     * own. */
     int most_in_a_node, most_in_nodes;
 } avxplus_topology_t;
 

@@ -26,7 +26,7 @@ void avxplus_account_for_work(const avxplus_work_t *work);
 void avxplus_account_for_host(const avxplus_module_t *module, const avxplus_call_t *call,
                               avxplus_reason_t reason, bool internal);
 
-/* The first must come before the ranks swap their addresses. */
+/* Opening must come before the ranks swap their addresses. */
 void avxplus_open_accounts(void);
 void avxplus_close_accounts(void);
 

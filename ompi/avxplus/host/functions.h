@@ -41,7 +41,7 @@ void avxplus_use_function(avxplus_mpi_reducer_t *reducer);
 /* Gives a type with gaps its layout, which must be freed. False if out of memory. */
 bool avxplus_equip_reducer(avxplus_mpi_reducer_t *reducer, size_t count);
 
-/* For such a type in a buffer that only the host's datatype engine can reach. */
+/* For a type with gaps, in a buffer that only the host's datatype engine can reach. */
 void avxplus_pack_by_host(avxplus_mpi_reducer_t *reducer);
 
 #endif

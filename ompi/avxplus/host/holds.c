@@ -1,5 +1,5 @@
 /* A program may free a call's handles while its request lives. The host's persistent requests hold
- * none of them, and its others not the communicator. */
+ * none of those, and its non-blocking ones do not hold the communicator. */
 #include "ompi/avxplus/host/holds.h"
 
 #include <pthread.h>

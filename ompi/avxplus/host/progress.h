@@ -18,11 +18,11 @@ typedef struct avxplus_progress_item {
 void avxplus_start_progress(void);
 void avxplus_stop_progress(void);
 
-/* Both go on in the background, and hold the communicator only until they end. */
+/* A link and an ack go on in the background, and hold the communicator only until they end. */
 void avxplus_start_link(avxplus_module_t *module);
 void avxplus_await_ack(avxplus_transfer_t transfer, avxplus_acks_t *acks);
 
-/* Neither waits for another thread, and both may be called from inside the progress engine. */
+/* These two never wait for another thread, and may be called from inside the progress engine. */
 void avxplus_submit(avxplus_progress_item_t *item);
 void avxplus_work_on_arrivals(void);
 

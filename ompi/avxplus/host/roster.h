@@ -17,7 +17,7 @@ avxplus_reason_t avxplus_consult_roster(const ompi_communicator_t *comm);
 /* For a communicator that was found to be ours: an array for avxplus_free. */
 uint64_t *avxplus_nodes_of(ompi_communicator_t *comm);
 
-/* These also look at the ranks of other jobs. The second is for a call that only we can serve. */
+/* These also look at the ranks of other jobs. A call that only we can serve must stop the job. */
 bool avxplus_has_incompatible_ranks(ompi_communicator_t *comm);
 void avxplus_stop_if_incompatible_ranks(ompi_communicator_t *comm);
 

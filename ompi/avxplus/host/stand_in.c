@@ -120,7 +120,7 @@ static void describe(ompi_datatype_t *stand_in, const original_t *original)
     /* The host sizes scratch by these bounds, less the extents if those are negative. */
     stand_in->super.true_lb = 0;
     stand_in->super.true_ub += padding_of(&type->super) + original->depth;
-    /* With these flags it would look for the data at the lower bound. */
+    /* With these flags the host would look for the data at the lower bound. */
     if (original->depth) {
         stand_in->super.flags &= ~(OPAL_DATATYPE_FLAG_CONTIGUOUS | OPAL_DATATYPE_FLAG_NO_GAPS);
     }
@@ -177,7 +177,7 @@ static ptrdiff_t depth_of(const avxplus_call_t *call)
 static bool needs_stand_in(const original_t *original)
 {
     const opal_datatype_t *type = &original->type->super;
-    /* Such a type outlives this library, and so must not get our attribute. */
+    /* A predefined type outlives this library, and so must not get our attribute. */
     if (ompi_datatype_is_predefined(original->type)) {
         return false;
     }

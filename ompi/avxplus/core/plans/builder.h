@@ -19,7 +19,7 @@ typedef struct avxplus_builder {
     avxplus_plan_key_t key;
     avxplus_plan_t *plan;
 
-    /* For all that is added next. */
+    /* The values and sends that are added next get these. */
     int stage;
     avxplus_which_slot_t slot;
 
@@ -43,9 +43,11 @@ int avxplus_add_input(avxplus_builder_t *builder);
 int avxplus_add_receive(avxplus_builder_t *builder, int rank, avxplus_slices_t slices,
                         avxplus_content_t content);
 void avxplus_add_send(avxplus_builder_t *builder, int value, int rank, avxplus_slices_t slices);
-/* The sources of the next step, in order; AVXPLUS_NONE adds nothing. */
+/* Adds the next step's next source, which stands for `count` of its tree's values. AVXPLUS_NONE
+ * adds nothing. */
 void avxplus_add_source(avxplus_builder_t *builder, int value, int count);
-/* Steps from those sources: their partial result, and the sources side by side. */
+/* These make a step of those sources. A sum joins them as a tree of `count` values, and an assembly
+ * lays them side by side. */
 int avxplus_add_sum(avxplus_builder_t *builder, avxplus_slices_t slices, int count);
 int avxplus_add_assembly(avxplus_builder_t *builder, avxplus_slices_t slices);
 /* Only a step or the input can be sent, or kept past the next stage. */
@@ -107,7 +109,7 @@ avxplus_content_t avxplus_content_of(const avxplus_builder_t *builder, avxplus_t
 
 void avxplus_hold(avxplus_builder_t *builder, avxplus_subtree_t subtree, int value);
 void avxplus_send_held(avxplus_builder_t *builder, int participant, avxplus_slices_t slices);
-/* From a participant that holds all of a team's, joined as far as they go. */
+/* Receives and holds a team's partial results, which the sender has joined as far as they go. */
 void avxplus_receive_held(avxplus_builder_t *builder, int participant, avxplus_team_t team,
                           avxplus_slices_t slices);
 /* Joins what can be joined. Returns the finished total if that is all, or else AVXPLUS_NONE. */

@@ -34,6 +34,7 @@ static int split_by_place(const avxplus_topology_t *topology, avxplus_group_t gr
         level++;
     }
     int runs = count_runs(ranks, group.count, level);
+    assert(runs > 1);
     int count = runs;
     if (runs > AVXPLUS_GROUP_SIZE) {
         count = avxplus_min((runs + BUNCH - 1) / BUNCH, AVXPLUS_GROUP_SIZE);

@@ -2,7 +2,7 @@
  * sends. A plan knows nothing of lengths, data or transport.
  *
  * The vector is cut into slices, and each value covers a range of them. Every value and send has a
- * stage. Both ends of a send name the same one, and it is used at the next. */
+ * stage. Both ends of a send name the same one, and the value is used at the next. */
 #ifndef AVXPLUS_CORE_PLAN_H
 #define AVXPLUS_CORE_PLAN_H
 
@@ -25,7 +25,7 @@ typedef struct {
     int rank;   /* the other end */
     int member; /* AVXPLUS_NONE unless it goes through shared memory */
     avxplus_which_slot_t slot;
-    bool joins;   /* whole, it shares the message of the one before it */
+    bool joins;   /* in a whole plan: it shares the previous edge's message */
     int handover; /* sliced and near: its number among the sender's, or those from that sender */
 } avxplus_edge_t;
 
@@ -38,7 +38,7 @@ typedef struct {
     /* A step joins its sources as a tree of `count` values. With 0, it lays them side by side. */
     int first_source, sources, count;
     int input;                 /* the input of its stripe */
-    int first_use, first_send; /* lists */
+    int first_use, first_send; /* heads of the lists of its uses as a source, and of its sends */
     bool delivers;             /* to this rank's output */
 } avxplus_plan_value_t;
 
@@ -61,8 +61,8 @@ typedef struct avxplus_plan {
     int users;
     int slice_count;
     int most_sources, most_count; /* of any step */
-    /* In a Reduce or a scan, one rank alone hears from all. This reader is on the way to it, and
-     * passes its reply back. */
+    /* In a Reduce or a scan, one rank alone hears from all. The parent is the receiver on the
+     * way to that rank, and passes its reply back. */
     int parent;
     int value_count, source_count, send_count, receive_count;
     int messages_in; /* whole: the receives that start a message */

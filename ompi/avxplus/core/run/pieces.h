@@ -105,7 +105,7 @@ void avxplus_run_out_of_memory(avxplus_task_t *task);
 /* Where a value's piece of a slice starts. It covers `range`. */
 char *avxplus_locate_piece(const avxplus_task_t *task, int index, int slice, long piece,
                            avxplus_range_t range);
-/* Of an input or a step, for all its slices. */
+/* Makes a piece of an input or a step, in each of its slices. */
 void avxplus_make_piece(const avxplus_task_t *task, int index, long piece);
 
 /* handover.c */
