@@ -219,6 +219,7 @@ void check_plan(avxplus_port_t *comm, const avxplus_plan_key_t *key)
         return;
     }
     int size = comm->engine.topology.ranks;
+    assert(size > 0);
     member_t *members = make_plans(comm, key, size);
     for (int rank = 0; rank < size; rank++) {
         match_sends(members, size, rank);
