@@ -1,5 +1,5 @@
 /* A program may free a call's handles while its request lives. The host's persistent requests hold
- * none of them, and its others not the communicator. */
+ * none of those, and its non-blocking ones do not hold the communicator. */
 #include "ompi/avxplus/host/holds.h"
 
 #include <pthread.h>
@@ -35,6 +35,7 @@ static int free_request(ompi_request_t **request)
         return MPI_ERR_REQUEST;
     }
     hold_t *hold = take_hold(*request);
+    assert(hold);
     /* The host will use the request again. */
     (*request)->req_free = hold->hosts_free;
     int error = hold->hosts_free(request);

@@ -120,7 +120,7 @@ static void describe(ompi_datatype_t *stand_in, const original_t *original)
     /* The host sizes scratch by these bounds, less the extents if those are negative. */
     stand_in->super.true_lb = 0;
     stand_in->super.true_ub += padding_of(&type->super) + original->depth;
-    /* With these flags it would look for the data at the lower bound. */
+    /* With these flags the host would look for the data at the lower bound. */
     if (original->depth) {
         stand_in->super.flags &= ~(OPAL_DATATYPE_FLAG_CONTIGUOUS | OPAL_DATATYPE_FLAG_NO_GAPS);
     }
@@ -177,7 +177,7 @@ static ptrdiff_t depth_of(const avxplus_call_t *call)
 static bool needs_stand_in(const original_t *original)
 {
     const opal_datatype_t *type = &original->type->super;
-    /* Such a type outlives this library, and so must not get our attribute. */
+    /* A predefined type outlives this library, and so must not get our attribute. */
     if (ompi_datatype_is_predefined(original->type)) {
         return false;
     }
@@ -193,13 +193,20 @@ int avxplus_call_with_stand_in(const mca_coll_base_comm_coll_t *below, const avx
     ptrdiff_t shift = shift_of(&original);
     avxplus_call_t shifted = *call;
     shifted.type = stand_in_for(original);
-    shifted.op = ompi_op_is_commute(call->op) ? &commuting_op : &ordered_op;
+    if (ompi_op_is_commute(call->op)) {
+        shifted.op = &commuting_op;
+    } else {
+        shifted.op = &ordered_op;
+    }
     if (call->sbuf != MPI_IN_PLACE) {
         shifted.sbuf = (const char *) call->sbuf + shift;
     }
     /* The host would take an unused buffer that equals the input for a call in place. */
-    bool is_unused = call->kind == AVXPLUS_REDUCE && !avxplus_has_output(call);
-    shifted.rbuf = is_unused ? NULL : (char *) call->rbuf + shift;
+    if (call->kind == AVXPLUS_REDUCE && !avxplus_has_output(call)) {
+        shifted.rbuf = NULL;
+    } else {
+        shifted.rbuf = (char *) call->rbuf + shift;
+    }
     return avxplus_make_call(below, &shifted);
 }
 
