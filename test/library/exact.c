@@ -23,14 +23,14 @@
 #include "test/common/watched.h"
 
 /* Stands between the library and its kernels, to count the terms that reach them. */
-static const op_avx_exact_table_t *served_by;
+static const exact_table_t *served_by;
 static size_t terms_served;
 
-#define DEFINE_SPY(kind)                                                                    \
-    static void spy_##kind(op_avx_exact_t *acc, const char *x, const char *y, size_t count) \
-    {                                                                                       \
-        terms_served += count;                                                              \
-        served_by->add[kind](acc, x, y, count);                                             \
+#define DEFINE_SPY(kind)                                                                         \
+    static void spy_##kind(exact_accumulator_t *acc, const char *x, const char *y, size_t count) \
+    {                                                                                            \
+        terms_served += count;                                                                   \
+        served_by->add[kind](acc, x, y, count);                                                  \
     }
 DEFINE_SPY(0)
 DEFINE_SPY(1)
@@ -39,7 +39,7 @@ DEFINE_SPY(3)
 
 static void spy_on_kernels(void)
 {
-    static op_avx_exact_table_t spy = {.add = {spy_0, spy_1, spy_2, spy_3}};
+    static exact_table_t spy = {.add = {spy_0, spy_1, spy_2, spy_3}};
     served_by = mpix_exact_kernels();
     spy.flavor = served_by->flavor;
     mpix_force_exact_kernels(&spy);
@@ -74,23 +74,23 @@ static void same_bits(void)
     size_t my_terms = 0;
     spy_on_kernels();
     for (int trial = 0; trial < 120; trial++) {
-        op_avx_exact_terms_t kind = trial % EXACT_TERMS_COUNT;
-        size_t bytes = op_avx_exact_bytes(kind), first = 0;
+        exact_terms_t kind = trial % EXACT_TERMS_COUNT;
+        size_t bytes = exact_bytes(kind), first = 0;
         MPI_Datatype type = bytes == sizeof(float) ? MPI_FLOAT : MPI_DOUBLE;
         uint64_t expected = 0, at_once = 0, piecewise = 0;
-        op_avx_exact_t whole = {0};
+        exact_accumulator_t whole = {0};
         make_case(&c, kind, trial % 3 ? 200 : 20000, &data);
         store_numbers(x, c.x, c.count, kind);
         store_numbers(y, c.y, c.count, kind);
-        op_avx_exact_add(op_avx_exact_table_scalar.add[kind], &whole, x, y, c.count);
-        op_avx_exact_round(&whole, &expected, bytes);
+        exact_add(exact_table_scalar.add[kind], &whole, x, y, c.count);
+        exact_round(&whole, &expected, bytes);
 
         shuffle_case(&c, &layout);
         MPI_Count n = (MPI_Count) my_share(c.count, &layout, &first);
         store_numbers(x, c.x + first, (size_t) n, kind);
         store_numbers(y, c.y + first, (size_t) n, kind);
         MPIX_Exact acc = {0};
-        if (op_avx_exact_is_dot(kind)) {
+        if (exact_is_dot(kind)) {
             MPIX_Dot_exact(x, y, n, 1, 0, 0, type, &at_once, WORLD);
             MPIX_Exact_add_dot(&acc, x, y, n, type);
         } else {

@@ -18,12 +18,9 @@ typedef struct {
     int mantissas; /* random, all ones, a power of two, or any of those */
 } style_t;
 
-static bool is_float(op_avx_exact_terms_t kind)
-{
-    return op_avx_exact_bytes(kind) == sizeof(float);
-}
+static bool is_float(exact_terms_t kind) { return exact_bytes(kind) == sizeof(float); }
 
-static limits_t limits_of(op_avx_exact_terms_t kind)
+static limits_t limits_of(exact_terms_t kind)
 {
     return is_float(kind) ? (limits_t){24, -149, 127} : (limits_t){53, -1074, 1023};
 }
@@ -47,12 +44,12 @@ static style_t random_style(limits_t l, rng_t *rng)
         .mantissas = PICK(rng, 0, 0, 1, 2, 3)};
 }
 
-static double in_type(double value, op_avx_exact_terms_t kind)
+static double in_type(double value, exact_terms_t kind)
 {
     return is_float(kind) ? (float) value : value;
 }
 
-static double draw(style_t style, op_avx_exact_terms_t kind, rng_t *rng)
+static double draw(style_t style, exact_terms_t kind, rng_t *rng)
 {
     limits_t l = limits_of(kind);
     uint64_t leading = UINT64_C(1) << (l.precision - 1);
@@ -81,7 +78,7 @@ static void append_stretch(exact_case_t *c, size_t count, rng_t *rng)
     of_y.binades = PICK(rng, 0, of_y.binades);
     for (size_t i = 0; i < count; i++) {
         double x = draw(of_x, c->kind, rng);
-        append(c, x, op_avx_exact_is_dot(c->kind) ? draw(of_y, c->kind, rng) : 1);
+        append(c, x, exact_is_dot(c->kind) ? draw(of_y, c->kind, rng) : 1);
     }
 }
 
@@ -94,7 +91,7 @@ static void append_tie(exact_case_t *c, rng_t *rng)
         .mantissas = 3};
     double base = draw(style, c->kind, rng);
     int unit = style.top + 1 - l.precision < l.least ? l.least : style.top + 1 - l.precision;
-    bool dot = op_avx_exact_is_dot(c->kind);
+    bool dot = exact_is_dot(c->kind);
     append(c, PICK(rng, 1, 1, 1, 0) ? base : 0, 1);
     append(c, in_type(ldexp(PICK(rng, 1, -1), dot ? unit : unit - 1), c->kind), dot ? 0.5 : 1);
     /* One draw a statement, since x86 and Arm evaluate a call's arguments in opposite orders. */
@@ -106,7 +103,7 @@ static void append_tie(exact_case_t *c, rng_t *rng)
 static void plant_special(exact_case_t *c, rng_t *rng)
 {
     const double specials[] = {INFINITY, -INFINITY, INFINITY, NAN, -NAN, __builtin_nans("5"), 0};
-    double *numbers = op_avx_exact_is_dot(c->kind) && PICK(rng, 0, 1) ? c->y : c->x;
+    double *numbers = exact_is_dot(c->kind) && PICK(rng, 0, 1) ? c->y : c->x;
     size_t at = random_below(rng, c->count);
     numbers[at] = specials[between(rng, 0, 6)];
 }
@@ -123,7 +120,7 @@ void shuffle_case(exact_case_t *c, rng_t *rng)
     }
 }
 
-void make_case(exact_case_t *c, op_avx_exact_terms_t kind, size_t most_terms, rng_t *rng)
+void make_case(exact_case_t *c, exact_terms_t kind, size_t most_terms, rng_t *rng)
 {
     bool cancels = PICK(rng, 0, 1);
     size_t count = random_below(rng, most_terms - 3) / (cancels ? 2 : 1);
@@ -150,12 +147,12 @@ void make_case(exact_case_t *c, op_avx_exact_terms_t kind, size_t most_terms, rn
     }
 }
 
-void store_numbers(void *to, const double *numbers, size_t count, op_avx_exact_terms_t kind)
+void store_numbers(void *to, const double *numbers, size_t count, exact_terms_t kind)
 {
     const float signalling = __builtin_nansf("5");
     for (size_t i = 0; i < count; i++) {
         float single = isnan(numbers[i]) && i % 2 ? signalling : (float) numbers[i];
-        memcpy((char *) to + i * op_avx_exact_bytes(kind),
-               is_float(kind) ? (const void *) &single : &numbers[i], op_avx_exact_bytes(kind));
+        memcpy((char *) to + i * exact_bytes(kind),
+               is_float(kind) ? (const void *) &single : &numbers[i], exact_bytes(kind));
     }
 }

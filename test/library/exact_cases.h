@@ -9,16 +9,16 @@ enum { MAX_TERMS = 80000 };
 
 /* The numbers of a float case are held as doubles, exactly. A sum's y is all ones. */
 typedef struct {
-    op_avx_exact_terms_t kind;
+    exact_terms_t kind;
     size_t count;
     double x[MAX_TERMS], y[MAX_TERMS];
 } exact_case_t;
 
-void make_case(exact_case_t *c, op_avx_exact_terms_t kind, size_t most_terms, rng_t *rng);
+void make_case(exact_case_t *c, exact_terms_t kind, size_t most_terms, rng_t *rng);
 void shuffle_case(exact_case_t *c, rng_t *rng);
 
 /* Writes the numbers in the kind's own type, at any alignment. */
-void store_numbers(void *to, const double *numbers, size_t count, op_avx_exact_terms_t kind);
+void store_numbers(void *to, const double *numbers, size_t count, exact_terms_t kind);
 
 static inline size_t random_below(rng_t *rng, size_t end) { return next_random(rng) % end; }
 

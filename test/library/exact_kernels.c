@@ -15,7 +15,7 @@
 
 enum { PRECISION = 4480, MODES = 16, BUFFER_BYTES = 1 << 20 };
 
-static const op_avx_exact_table_t *table;
+static const exact_table_t *table;
 static exact_case_t terms;
 static long case_number, fields_in_levels;
 static char *x_end, *y_end;
@@ -54,7 +54,7 @@ static void find_truth(size_t first, size_t count)
 }
 
 /* Rounding would hide a lost bit far below the result. */
-static void require_every_bit(const op_avx_exact_t *acc)
+static void require_every_bit(const exact_accumulator_t *acc)
 {
     mpfr_set_zero(held, 1);
     for (int i = 0; i < EXACT_DIGITS; i++) {
@@ -66,7 +66,7 @@ static void require_every_bit(const op_avx_exact_t *acc)
                     "a digit exceeds the load");
         }
     }
-    require(op_avx_exact_is_sound(acc), "the load is too high");
+    require(exact_is_sound(acc), "the load is too high");
     require(!mpfr_number_p(truth) || mpfr_equal_p(held, truth), "the digits are not the true sum");
 }
 
@@ -93,33 +93,33 @@ static void enter_mode(int mode)
 /* Sums the case whole, and in two parts that are merged both as they are and packed. */
 static void check_case(int mode, rng_t *rng)
 {
-    op_avx_exact_terms_t kind = terms.kind;
-    size_t bytes = op_avx_exact_bytes(kind), cut = random_below(rng, terms.count + 1);
+    exact_terms_t kind = terms.kind;
+    size_t bytes = exact_bytes(kind), cut = random_below(rng, terms.count + 1);
     size_t length = terms.count * bytes + (random_below(rng, 4) ? 0 : random_below(rng, 64));
-    char *x = x_end - length, *y = op_avx_exact_is_dot(kind) ? y_end - length : NULL;
+    char *x = x_end - length, *y = exact_is_dot(kind) ? y_end - length : NULL;
     store_numbers(x, terms.x, terms.count, kind);
     store_numbers(y, terms.y, y ? terms.count : 0, kind);
 
-    op_avx_exact_t whole = {0}, head = {0}, tail = {0};
+    exact_accumulator_t whole = {0}, head = {0}, tail = {0};
     int64_t words[2][2 * EXACT_DIGITS];
     uint64_t as_double = 0, as_float = 0, merged = 0, packed = 0;
     enter_mode(mode);
     uint64_t control = control_word();
-    op_avx_exact_add(table->add[kind], &whole, x, y, terms.count);
-    op_avx_exact_add(table->add[kind], &head, x, y, cut);
-    op_avx_exact_add(table->add[kind], &tail, x + cut * bytes, y ? y + cut * bytes : NULL,
-                     terms.count - cut);
-    op_avx_exact_span_t span = op_avx_exact_span(kind, NULL);
-    op_avx_exact_pack(&head, span, words[0]);
-    op_avx_exact_pack(&tail, span, words[1]);
-    for (size_t i = 0; i < op_avx_exact_packed_words(span); i++) {
+    exact_add(table->add[kind], &whole, x, y, terms.count);
+    exact_add(table->add[kind], &head, x, y, cut);
+    exact_add(table->add[kind], &tail, x + cut * bytes, y ? y + cut * bytes : NULL,
+              terms.count - cut);
+    exact_span_t span = exact_span(kind, NULL);
+    exact_pack(&head, span, words[0]);
+    exact_pack(&tail, span, words[1]);
+    for (size_t i = 0; i < exact_packed_words(span); i++) {
         words[0][i] += words[1][i];
     }
-    op_avx_exact_merge(&head, &tail);
-    op_avx_exact_round(&whole, &as_double, sizeof(double));
-    op_avx_exact_round(&whole, &as_float, sizeof(float));
-    op_avx_exact_round(&head, &merged, bytes);
-    op_avx_exact_round_packed(words[0], span, &packed, bytes);
+    exact_merge(&head, &tail);
+    exact_round(&whole, &as_double, sizeof(double));
+    exact_round(&whole, &as_float, sizeof(float));
+    exact_round(&head, &merged, bytes);
+    exact_round_packed(words[0], span, &packed, bytes);
     bool undisturbed = control == control_word() && !fetestexcept(FE_ALL_EXCEPT);
     fesetenv(FE_DFL_ENV);
 
@@ -135,31 +135,31 @@ static void check_case(int mode, rng_t *rng)
     /* As many terms as 2^70 such ranks would bring. */
     for (int i = 0; i < 70 && case_number % 8 == 0; i++) {
         tail = whole;
-        op_avx_exact_merge(&whole, &tail);
+        exact_merge(&whole, &tail);
         mpfr_mul_2ui(truth, truth, 1, MPFR_RNDN);
     }
-    op_avx_exact_round(&whole, &as_double, sizeof(double));
+    exact_round(&whole, &as_double, sizeof(double));
     require_every_bit(&whole);
     require_rounded(as_double, sizeof(double), "wrong when doubled");
 }
 
 /* A field that is too wide for its levels must keep to the digits of its outline. */
-static uint64_t sum_wide_field(const op_avx_grid_t *grid, size_t field, op_avx_outline_t outline,
+static uint64_t sum_wide_field(const exact_grid_t *grid, size_t field, exact_outline_t outline,
                                size_t bytes)
 {
-    op_avx_exact_t acc = {0};
-    op_avx_exact_span_t span = op_avx_exact_span(terms.kind, &outline);
+    exact_accumulator_t acc = {0};
+    exact_span_t span = exact_span(terms.kind, &outline);
     int64_t words[2 * EXACT_DIGITS];
     uint64_t bits = 0;
     ptrdiff_t at = (ptrdiff_t) field * grid->x.field_stride;
-    op_avx_exact_add(table->add[terms.kind], &acc, grid->x.first + at,
-                     grid->y.first ? grid->y.first + at : NULL, grid->terms);
+    exact_add(table->add[terms.kind], &acc, grid->x.first + at,
+              grid->y.first ? grid->y.first + at : NULL, grid->terms);
     for (int i = 0; i < EXACT_DIGITS; i++) {
         require(!acc.digit[i] || (i >= span.first && i < span.first + span.count),
                 "a digit is outside the span");
     }
-    op_avx_exact_pack(&acc, span, words);
-    op_avx_exact_round_packed(words, span, &bits, bytes);
+    exact_pack(&acc, span, words);
+    exact_round_packed(words, span, &bits, bytes);
     return bits;
 }
 
@@ -167,30 +167,30 @@ static uint64_t sum_wide_field(const op_avx_grid_t *grid, size_t field, op_avx_o
 static void check_fields(rng_t *rng)
 {
     enum { MOST = 20 };
-    size_t bytes = op_avx_exact_bytes(terms.kind), result_bytes = random_below(rng, 2) ? 4 : 8;
+    size_t bytes = exact_bytes(terms.kind), result_bytes = random_below(rng, 2) ? 4 : 8;
     size_t fields = random_below(rng, 3) ? 1 + random_below(rng, MOST) : 1,
            n = terms.count / fields;
-    op_avx_plane_t x = {x_end - fields * n * bytes, (ptrdiff_t) (n * bytes), (ptrdiff_t) bytes,
-                        bytes};
-    op_avx_grid_t grid = {.x = x, .y = x, .fields = fields, .terms = n};
-    grid.y.first = op_avx_exact_is_dot(terms.kind) ? y_end - fields * n * bytes : NULL;
+    exact_plane_t x = {x_end - fields * n * bytes, (ptrdiff_t) (n * bytes), (ptrdiff_t) bytes,
+                       bytes};
+    exact_grid_t grid = {.x = x, .y = x, .fields = fields, .terms = n};
+    grid.y.first = exact_is_dot(terms.kind) ? y_end - fields * n * bytes : NULL;
     store_numbers((char *) grid.x.first, terms.x, fields * n, terms.kind);
     store_numbers((char *) grid.y.first, terms.y, grid.y.first ? fields * n : 0, terms.kind);
 
-    op_avx_outline_t outlines[MOST + EXACT_SPARE_FIELDS] = {0};
+    exact_outline_t outlines[MOST + EXACT_SPARE_FIELDS] = {0};
     int64_t words[EXACT_MOST_LEVELS * MOST + EXACT_SPARE_FIELDS] = {0};
     uint64_t results[MOST] = {0};
     size_t wide[EXACT_MOST_LEVELS];
-    op_avx_levels_t levels = {1 + (int) random_below(rng, EXACT_MOST_LEVELS),
-                              n <= 2048 && random_below(rng, 2) ? EXACT_MOST_LEVEL_BITS
-                                                                : 32 + (int) random_below(rng, 14),
-                              words, fields};
+    exact_levels_t levels = {1 + (int) random_below(rng, EXACT_MOST_LEVELS),
+                             n <= 2048 && random_below(rng, 2) ? EXACT_MOST_LEVEL_BITS
+                                                               : 32 + (int) random_below(rng, 14),
+                             words, fields};
     table->fields.outline(&grid, outlines);
     table->fields.count_wide(outlines, fields, levels.bits, wide);
     table->fields.split(&grid, outlines, levels);
     table->fields.round(outlines, fields, levels, (char *) results, sizeof *results, result_bytes);
     for (size_t f = 0; f < fields; f++) {
-        bool is_wide = op_avx_is_wide(outlines[f], levels.count * levels.bits);
+        bool is_wide = exact_is_wide(outlines[f], levels.count * levels.bits);
         wide[levels.count - 1] -= is_wide;
         fields_in_levels += !is_wide;
         find_truth(f * n, n);
@@ -225,7 +225,7 @@ int main(int argc, char **argv)
     op_avx_cpuid_t cpu = op_avx_read_cpuid();
     for (int flavor = 0; argc >= 4 && flavor < OP_AVX_FLAVOR_COUNT; flavor++) {
         if (strcmp(argv[1], op_avx_flavor_name(flavor)) == 0) {
-            table = op_avx_exact_table_for(cpu, flavor);
+            table = exact_table_for(cpu, flavor);
         }
     }
     require(table != NULL, "usage: exact_kernels FLAVOR SEED CASES, with a flavor that runs here");

@@ -30,7 +30,7 @@ static void merge_exact(void *in, void *inout, int *count, MPI_Datatype *type)
         return;
     }
     for (int i = 0; i < *count; i++) {
-        op_avx_exact_merge((op_avx_exact_t *) inout + i, (const op_avx_exact_t *) in + i);
+        exact_merge((exact_accumulator_t *) inout + i, (const exact_accumulator_t *) in + i);
     }
 }
 
@@ -75,8 +75,9 @@ static void make_handles(void)
     float16 = make_half(AVXPLUS_FLOAT16_NAME);
     bfloat16 = make_half(AVXPLUS_BFLOAT16_NAME);
     exact_sum = make_named_op(AVXPLUS_SUM_EXACT_NAME, merge_exact, true);
-    exact = make_type(AVXPLUS_EXACT_NAME, (int[]){EXACT_DIGITS, 2}, offsetof(op_avx_exact_t, load),
-                      (MPI_Datatype[]){MPI_INT64_T, MPI_UINT32_T});
+    exact =
+        make_type(AVXPLUS_EXACT_NAME, (int[]){EXACT_DIGITS, 2}, offsetof(exact_accumulator_t, load),
+                  (MPI_Datatype[]){MPI_INT64_T, MPI_UINT32_T});
 }
 
 #define DEFINE_ACCESSOR(type, name, handle) \

@@ -14,7 +14,7 @@ static const char *const data_names[] = {"6-decades", "zero-mean", "half-zeros",
 /* A workload's call gets one of these, which starts with the workload. */
 typedef struct {
     workload_t workload;
-    op_avx_exact_terms_t terms;
+    exact_terms_t terms;
     row_loop_fn *loop;
     long calls;
     double seconds; /* per call, in the best batch */
@@ -29,9 +29,9 @@ static int call_loop(const workload_t *w)
 
 static int call_exact(const workload_t *w)
 {
-    op_avx_exact_terms_t terms = ((const runner_t *) w)->terms;
+    exact_terms_t terms = ((const runner_t *) w)->terms;
     double result;
-    return op_avx_exact_is_dot(terms)
+    return exact_is_dot(terms)
                ? MPIX_Dot_exact(w->in, w->out, w->count, 1, 0, 0, exact_type(terms), &result,
                                 MPI_COMM_SELF)
                : MPIX_Sum_exact(w->in, w->count, 1, 0, exact_type(terms), &result, MPI_COMM_SELF);
@@ -39,22 +39,22 @@ static int call_exact(const workload_t *w)
 
 DEFINE_ROW_LOOPS(in_order, )
 
-row_loop_fn *in_order_loop(op_avx_exact_terms_t terms) { return in_order[terms]; }
+row_loop_fn *in_order_loop(exact_terms_t terms) { return in_order[terms]; }
 
 static double uniform(rng_t *rng) { return (double) (next_random(rng) >> 11) * 0x1p-53; }
 
 /* Magnitudes are spread evenly over the decades. The two factors of a dot product each span six; or
  * 300, so that their products span 600. */
-void fill_terms(char *to, size_t count, op_avx_exact_terms_t terms, data_t data, uint64_t seed)
+void fill_terms(char *to, size_t count, exact_terms_t terms, data_t data, uint64_t seed)
 {
-    double decades = data != WIDE ? 6 : op_avx_exact_is_dot(terms) ? 300 : 600;
+    double decades = data != WIDE ? 6 : exact_is_dot(terms) ? 300 : 600;
     rng_t rng = {seed};
     for (size_t i = 0; i < count; i++) {
         uint64_t coins = next_random(&rng);
         double value = exp(M_LN10 * decades * (uniform(&rng) - 0.5));
         value = data != POSITIVE && coins & 1 ? -value : value;
         value = data == HALF_ZEROS && coins & 2 ? 0 : value;
-        if (op_avx_exact_bytes(terms) == sizeof(float)) {
+        if (exact_bytes(terms) == sizeof(float)) {
             ((float *) (void *) to)[i] = (float) value;
         } else {
             ((double *) (void *) to)[i] = value;
@@ -75,14 +75,13 @@ static void race_runners(runner_t *runners, int count, int rounds)
     }
 }
 
-static bool is_wanted(const bench_options_t *o, op_avx_exact_terms_t terms)
+static bool is_wanted(const bench_options_t *o, exact_terms_t terms)
 {
     return filter_accepts(o->ops, exact_op_name(terms))
            && filter_accepts(o->types, exact_type(terms) == MPI_FLOAT ? "MPI_FLOAT" : "MPI_DOUBLE");
 }
 
-static void measure_local(const bench_options_t *o, op_avx_exact_terms_t terms, data_t data,
-                          workload_t w)
+static void measure_local(const bench_options_t *o, exact_terms_t terms, data_t data, workload_t w)
 {
     op_avx_flavor_t flavor = mpix_exact_kernels()->flavor;
     runner_t runners[3];
@@ -103,8 +102,7 @@ static void measure_local(const bench_options_t *o, op_avx_exact_terms_t terms, 
            exact / loop);
 }
 
-static int measure_flavors(const bench_options_t *o, op_avx_exact_terms_t terms, data_t data,
-                           workload_t w)
+static int measure_flavors(const bench_options_t *o, exact_terms_t terms, data_t data, workload_t w)
 {
     avxplus_service_t *service = probe_service();
     int rows = 0;
@@ -122,11 +120,11 @@ static int measure_flavors(const bench_options_t *o, op_avx_exact_terms_t terms,
     return rows;
 }
 
-static int bench_local(const bench_options_t *o, op_avx_exact_terms_t terms)
+static int bench_local(const bench_options_t *o, exact_terms_t terms)
 {
     static const size_spec_t defaults[] = {{1000, true}, {100000, true}, {10000000, true}};
     const size_spec_t *sizes = o->size_count ? o->sizes : defaults;
-    size_t bytes = op_avx_exact_bytes(terms);
+    size_t bytes = exact_bytes(terms);
     int rows = 0;
     for (int size = 0; size < (o->size_count ? o->size_count : 3); size++) {
         size_t count =
@@ -134,10 +132,10 @@ static int bench_local(const bench_options_t *o, op_avx_exact_terms_t terms)
         workload_t w = {.count = (int) count,
                         .comm = MPI_COMM_NULL,
                         .in = timing_buffer(count * bytes),
-                        .out = timing_buffer(op_avx_exact_is_dot(terms) ? count * bytes : 0)};
+                        .out = timing_buffer(exact_is_dot(terms) ? count * bytes : 0)};
         for (data_t data = 0; data < (bytes == sizeof(float) ? WIDE : DATA_COUNT); data++) {
             fill_terms(w.in, count, terms, data, 1);
-            fill_terms(w.out, op_avx_exact_is_dot(terms) ? count : 0, terms, data, 2);
+            fill_terms(w.out, exact_is_dot(terms) ? count : 0, terms, data, 2);
             rows += measure_flavors(o, terms, data, w);
         }
         free(w.in);
@@ -160,8 +158,8 @@ static void print_heading(bool csv, int ranks)
 
 int bench_exact(const bench_options_t *o)
 {
-    static const op_avx_exact_terms_t order[] = {EXACT_SUM_F64, EXACT_DOT_F64, EXACT_SUM_F32,
-                                                 EXACT_DOT_F32};
+    static const exact_terms_t order[] = {EXACT_SUM_F64, EXACT_DOT_F64, EXACT_SUM_F32,
+                                          EXACT_DOT_F32};
     int rank, ranks, rows = 0;
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);

@@ -12,26 +12,26 @@ int bench_exact(const bench_options_t *options);
 
 typedef enum { POSITIVE, ZERO_MEAN, HALF_ZEROS, WIDE, DATA_COUNT } data_t;
 
-void fill_terms(char *to, size_t count, op_avx_exact_terms_t terms, data_t data, uint64_t seed);
+void fill_terms(char *to, size_t count, exact_terms_t terms, data_t data, uint64_t seed);
 
-static inline MPI_Datatype exact_type(op_avx_exact_terms_t terms)
+static inline MPI_Datatype exact_type(exact_terms_t terms)
 {
-    return op_avx_exact_bytes(terms) == sizeof(float) ? MPI_FLOAT : MPI_DOUBLE;
+    return exact_bytes(terms) == sizeof(float) ? MPI_FLOAT : MPI_DOUBLE;
 }
 
-static inline const char *exact_op_name(op_avx_exact_terms_t terms)
+static inline const char *exact_op_name(exact_terms_t terms)
 {
-    return op_avx_exact_is_dot(terms) ? "dot" : "sum";
+    return exact_is_dot(terms) ? "dot" : "sum";
 }
 
-static inline const char *exact_type_name(op_avx_exact_terms_t terms)
+static inline const char *exact_type_name(exact_terms_t terms)
 {
     return exact_type(terms) == MPI_FLOAT ? "float" : "double";
 }
 
 /* bench_exact_fields.c */
 void print_fields_heading(bool csv);
-int bench_fields(const bench_options_t *options, op_avx_exact_terms_t kind);
+int bench_fields(const bench_options_t *options, exact_terms_t kind);
 
 /* Sums each of some rows. A sum ignores y. */
 typedef void row_loop_fn(const void *x, const void *y, size_t rows, size_t count, void *sums);
@@ -62,10 +62,10 @@ typedef void row_loop_fn(const void *x, const void *y, size_t rows, size_t count
                                         [EXACT_DOT_F64] = name##_dot_f64};
 
 /* The loop as it is written, one term after another. */
-row_loop_fn *in_order_loop(op_avx_exact_terms_t terms);
+row_loop_fn *in_order_loop(exact_terms_t terms);
 
 /* The loop as -O3 -ffast-math compiles it for a flavor. With `fused` it may use FMA, which
  * -march=native does on some CPUs and avoids on others; only avx2 has both forms. */
-row_loop_fn *fast_math_loop(op_avx_flavor_t flavor, op_avx_exact_terms_t terms, bool fused);
+row_loop_fn *fast_math_loop(op_avx_flavor_t flavor, exact_terms_t terms, bool fused);
 
 #endif

@@ -18,7 +18,7 @@ static const shape_t shapes[] = {{1, 1, false},    {1, 100000, false}, {5400, 48
 /* A workload's state. Its `in` and `out` are x and y. */
 typedef struct {
     shape_t shape;
-    op_avx_exact_terms_t kind;
+    exact_terms_t kind;
     row_loop_fn *loop;
     char *local, *results;
 } sums_t;
@@ -36,7 +36,7 @@ static int call_exact(const workload_t *w)
     const sums_t *s = w->state;
     int n = s->shape.terms, fields = s->shape.fields;
     MPI_Datatype type = exact_type(s->kind);
-    return op_avx_exact_is_dot(s->kind)
+    return exact_is_dot(s->kind)
                ? MPIX_Dot_exact(w->in, w->out, n, fields, n, n, type, s->results, w->comm)
                : MPIX_Sum_exact(w->in, n, fields, n, type, s->results, w->comm);
 }
@@ -59,10 +59,10 @@ static void print_row(bool csv, const sums_t *s, double plain, double exact)
 }
 
 /* The plain way gets the better of a scalar loop and a vector one. */
-static void measure(const bench_options_t *o, op_avx_exact_terms_t kind, shape_t shape, int rank)
+static void measure(const bench_options_t *o, exact_terms_t kind, shape_t shape, int rank)
 {
     enum { CONTENDERS = 3 };
-    size_t bytes = op_avx_exact_bytes(kind), count = (size_t) shape.fields * (size_t) shape.terms;
+    size_t bytes = exact_bytes(kind), count = (size_t) shape.fields * (size_t) shape.terms;
     char *x = timing_buffer(count * bytes), *y = timing_buffer(count * bytes);
     sums_t sums = {shape, kind, NULL, timing_buffer((size_t) shape.fields * bytes),
                    timing_buffer((size_t) shape.fields * bytes)};
@@ -104,7 +104,7 @@ void print_fields_heading(bool csv)
                "ratio");
 }
 
-int bench_fields(const bench_options_t *o, op_avx_exact_terms_t kind)
+int bench_fields(const bench_options_t *o, exact_terms_t kind)
 {
     int rank, rows = 0;
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);

@@ -13,7 +13,7 @@ DEFINE_ROW_LOOPS(avx2_fused, __attribute__((target("avx2,fma"))))
 DEFINE_ROW_LOOPS(avx512, __attribute__((target("avx512f,avx512vl,avx512dq,fma"))))
 #endif
 
-row_loop_fn *fast_math_loop(op_avx_flavor_t flavor, op_avx_exact_terms_t terms, bool fused)
+row_loop_fn *fast_math_loop(op_avx_flavor_t flavor, exact_terms_t terms, bool fused)
 {
     switch (flavor) {
 #if OP_AVX_HAVE_AVX512

@@ -5,15 +5,15 @@
 #include <float.h>
 #include <string.h>
 
-void op_avx_exact_add(op_avx_exact_fn *kernel, op_avx_exact_t *acc, const void *x, const void *y,
-                      size_t count)
+void exact_add(exact_fn *kernel, exact_accumulator_t *acc, const void *x, const void *y,
+               size_t count)
 {
     fp_state_t callers = enter_default_mode();
     kernel(acc, x, y, count);
     leave_default_mode(callers);
 }
 
-void op_avx_exact_merge(op_avx_exact_t *into, const op_avx_exact_t *from)
+void exact_merge(exact_accumulator_t *into, const exact_accumulator_t *from)
 {
     for (int i = 0; i < EXACT_DIGITS; i++) {
         into->digit[i] += from->digit[i];
@@ -149,7 +149,7 @@ static void store_rounded(const int64_t *digit, int first, int count, uint32_t f
     memcpy(result, &bits, bytes);
 }
 
-void op_avx_exact_round(const op_avx_exact_t *acc, void *result, size_t bytes)
+void exact_round(const exact_accumulator_t *acc, void *result, size_t bytes)
 {
     store_rounded(acc->digit, 0, EXACT_DIGITS, acc->flags, result, bytes);
 }
@@ -158,11 +158,11 @@ static int digit_of(int exponent) { return (exponent - EXACT_LOWEST_EXPONENT) / 
 
 /* From the terms' least bit to the highest that a window over their greatest, and a deposit there,
  * can reach. That is also room for 2^64 of them. */
-op_avx_exact_span_t op_avx_exact_span(op_avx_exact_terms_t terms, const op_avx_outline_t *outline)
+exact_span_t exact_span(exact_terms_t terms, const exact_outline_t *outline)
 {
     enum { REACH = 96 };
-    int factors = op_avx_exact_is_dot(terms) ? 2 : 1;
-    bool single = op_avx_exact_bytes(terms) == sizeof(float);
+    int factors = exact_is_dot(terms) ? 2 : 1;
+    bool single = exact_bytes(terms) == sizeof(float);
     int bottom = factors * (single ? binary32.least_unit : binary64.least_unit);
     int top = factors * (single ? FLT_MAX_EXP : DBL_MAX_EXP);
     if (outline && outline->top - EXACT_OUTLINE_BIAS < top) {
@@ -172,18 +172,15 @@ op_avx_exact_span_t op_avx_exact_span(op_avx_exact_terms_t terms, const op_avx_o
         bottom = EXACT_OUTLINE_BIAS - outline->depth;
     }
     int end = digit_of(top + REACH) < EXACT_DIGITS ? digit_of(top + REACH) + 1 : EXACT_DIGITS;
-    return (op_avx_exact_span_t){digit_of(bottom), end - digit_of(bottom)};
+    return (exact_span_t){digit_of(bottom), end - digit_of(bottom)};
 }
 
 /* Each flag becomes a counter of half a word. */
 enum { FLAG_WORDS = (EXACT_FLAG_COUNT + 1) / 2 };
 
-size_t op_avx_exact_packed_words(op_avx_exact_span_t span)
-{
-    return FLAG_WORDS + (size_t) span.count;
-}
+size_t exact_packed_words(exact_span_t span) { return FLAG_WORDS + (size_t) span.count; }
 
-void op_avx_exact_pack(const op_avx_exact_t *acc, op_avx_exact_span_t span, int64_t *words)
+void exact_pack(const exact_accumulator_t *acc, exact_span_t span, int64_t *words)
 {
     for (int i = 0; i < FLAG_WORDS; i++) {
         *words++ = (acc->flags >> 2 * i & 1) | (int64_t) (acc->flags >> (2 * i + 1) & 1) << 32;
@@ -199,8 +196,7 @@ void op_avx_exact_pack(const op_avx_exact_t *acc, op_avx_exact_span_t span, int6
     words[last] = digit[last] + carried;
 }
 
-void op_avx_exact_round_packed(const int64_t *words, op_avx_exact_span_t span, void *result,
-                               size_t bytes)
+void exact_round_packed(const int64_t *words, exact_span_t span, void *result, size_t bytes)
 {
     uint32_t flags = 0;
     for (int i = 0; i < EXACT_FLAG_COUNT; i++) {

@@ -47,16 +47,16 @@ static claims_t claims_of(const mpix_terms_t *terms, mpix_fault_t fault)
     }
     if (terms->sums > 0 && terms->elements > 0) {
         claims |= claim_if(true, result.bytes == sizeof(float) ? WANTS_FLOATS : WANTS_DOUBLES);
-        claims |= claim_if(op_avx_exact_bytes(terms->kind) == sizeof(double), HAS_DOUBLE_TERMS);
-        claims |= claim_if(op_avx_exact_is_dot(terms->kind), HAS_PRODUCTS);
+        claims |= claim_if(exact_bytes(terms->kind) == sizeof(double), HAS_DOUBLE_TERMS);
+        claims |= claim_if(exact_is_dot(terms->kind), HAS_PRODUCTS);
     }
     return claims;
 }
 
 /* The window's last digit must be free for carries. */
-static bool fits(const op_avx_exact_t *acc, op_avx_exact_terms_t kind, op_avx_exact_span_t window)
+static bool fits(const exact_accumulator_t *acc, exact_terms_t kind, exact_span_t window)
 {
-    op_avx_exact_span_t span = op_avx_exact_span(kind, NULL);
+    exact_span_t span = exact_span(kind, NULL);
     int64_t outside = 0;
     for (int i = span.first; i < window.first; i++) {
         outside |= acc->digit[i];
@@ -68,25 +68,25 @@ static bool fits(const op_avx_exact_t *acc, op_avx_exact_terms_t kind, op_avx_ex
 }
 
 /* Returns whether all sums fit. Their accumulators stay, for a second message. */
-static bool pack_sums(mpix_terms_t *terms, op_avx_exact_span_t window, op_avx_exact_t *accs,
+static bool pack_sums(mpix_terms_t *terms, exact_span_t window, exact_accumulator_t *accs,
                       int64_t *words)
 {
     bool all_fit = true;
     for (size_t sum = 0; sum < terms->sums; sum++) {
-        accs[sum] = (op_avx_exact_t){0};
+        accs[sum] = (exact_accumulator_t){0};
         mpix_add_sum(terms, sum, &accs[sum]);
         all_fit &= fits(&accs[sum], terms->kind, window);
-        op_avx_exact_pack(&accs[sum], window, words + sum * op_avx_exact_packed_words(window));
+        exact_pack(&accs[sum], window, words + sum * exact_packed_words(window));
     }
     terms->added = accs;
     return all_fit;
 }
 
-static void round_sums(const mpix_terms_t *terms, op_avx_exact_span_t window, const int64_t *words)
+static void round_sums(const mpix_terms_t *terms, exact_span_t window, const int64_t *words)
 {
     for (size_t sum = 0; sum < terms->sums; sum++) {
-        op_avx_exact_round_packed(words + sum * op_avx_exact_packed_words(window), window,
-                                  mpix_result_of(terms, sum), terms->call->result_number.bytes);
+        exact_round_packed(words + sum * exact_packed_words(window), window,
+                           mpix_result_of(terms, sum), terms->call->result_number.bytes);
     }
 }
 
@@ -140,7 +140,7 @@ static void adopt(mpix_terms_t *terms, claims_t claims)
 {
     mpix_call_t *call = terms->call;
     terms->widest_kind =
-        op_avx_exact_kind(is_claimed(claims, HAS_PRODUCTS), !is_claimed(claims, HAS_DOUBLE_TERMS));
+        exact_kind(is_claimed(claims, HAS_PRODUCTS), !is_claimed(claims, HAS_DOUBLE_TERMS));
     if (call->takes_peers_type && has_terms(claims)) {
         call->result_number.bytes =
             is_claimed(claims, WANTS_FLOATS) ? sizeof(float) : sizeof(double);
@@ -149,7 +149,7 @@ static void adopt(mpix_terms_t *terms, claims_t claims)
     }
 }
 
-int mpix_agree(mpix_terms_t *terms, op_avx_exact_t accs[MPIX_FIRST_SUMS], mpix_fault_t *fault,
+int mpix_agree(mpix_terms_t *terms, exact_accumulator_t accs[MPIX_FIRST_SUMS], mpix_fault_t *fault,
                mpix_remainder_t *remainder, MPI_Comm comm)
 {
     message_t mine, all;

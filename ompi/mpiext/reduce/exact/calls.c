@@ -1,7 +1,7 @@
 /* Checks a call of the exact sums, and chooses its way. */
 #include "terms.h"
 
-_Static_assert(sizeof(MPIX_Exact) == sizeof(op_avx_exact_t), "MPIX_Exact is the accumulator");
+_Static_assert(sizeof(MPIX_Exact) == sizeof(exact_accumulator_t), "MPIX_Exact is the accumulator");
 
 /* For so few, a second collective costs more than whole accumulators do. */
 enum { FEW_SUMS = 16 };
@@ -47,16 +47,16 @@ static mpix_fault_t check_result(const void *result)
 
 static mpix_fault_t check_accumulator(const MPIX_Exact *acc)
 {
-    return acc && op_avx_exact_is_sound((const op_avx_exact_t *) acc)
+    return acc && exact_is_sound((const exact_accumulator_t *) acc)
                ? MPIX_NO_FAULT
                : (mpix_fault_t){MPI_ERR_ARG, "the accumulator is null, or did not start as zeros"};
 }
 
 /* A float among doubles is widened. */
-static op_avx_exact_terms_t kind_of(const mpix_call_t *call)
+static exact_terms_t kind_of(const mpix_call_t *call)
 {
     bool single = call->x_number.bytes == sizeof(float) && call->y_number.bytes != sizeof(double);
-    return op_avx_exact_kind(is_dot(call), single);
+    return exact_kind(is_dot(call), single);
 }
 
 static mpix_terms_t terms_of(mpix_call_t *call, bool has_fault)
@@ -82,14 +82,14 @@ int mpix_exact_add(mpix_call_t *call, mpix_fault_t fault, MPIX_Exact *acc)
                              mpix_first_fault(check_accumulator(acc), check_inputs(call)));
     if (!fault.code) {
         mpix_terms_t terms = terms_of(call, false);
-        mpix_add_sum(&terms, 0, (op_avx_exact_t *) acc);
+        mpix_add_sum(&terms, 0, (exact_accumulator_t *) acc);
     }
     return mpix_raise(call->function, fault, MPI_COMM_WORLD);
 }
 
 static int reduce(mpix_terms_t *terms, mpix_fault_t *fault, MPI_Comm comm)
 {
-    op_avx_exact_t accs[MPIX_FIRST_SUMS];
+    exact_accumulator_t accs[MPIX_FIRST_SUMS];
     mpix_remainder_t remainder = MPIX_REDUCTION_REMAINS;
     int status =
         mpix_is_alone(comm) ? MPI_SUCCESS : mpix_agree(terms, accs, fault, &remainder, comm);
@@ -127,7 +127,7 @@ int MPIX_Exact_merge(MPIX_Exact *acc, const MPIX_Exact *other)
 {
     mpix_fault_t fault = mpix_first_fault(check_accumulator(acc), check_accumulator(other));
     if (!fault.code) {
-        op_avx_exact_merge((op_avx_exact_t *) acc, (const op_avx_exact_t *) other);
+        exact_merge((exact_accumulator_t *) acc, (const exact_accumulator_t *) other);
     }
     return mpix_raise(__func__, fault, MPI_COMM_WORLD);
 }
@@ -140,7 +140,7 @@ int MPIX_Exact_round(const MPIX_Exact *acc, void *result, MPI_Datatype type)
         fault = (mpix_fault_t){MPI_ERR_TYPE, "the type must be a real float or double"};
     }
     if (!fault.code) {
-        op_avx_exact_round((const op_avx_exact_t *) acc, result, number.bytes);
+        exact_round((const exact_accumulator_t *) acc, result, number.bytes);
     }
     return mpix_raise(__func__, fault, MPI_COMM_WORLD);
 }

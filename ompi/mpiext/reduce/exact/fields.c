@@ -25,7 +25,7 @@ typedef struct {
 
 typedef struct {
     preface_t preface;
-    op_avx_outline_t outlines[];
+    exact_outline_t outlines[];
 } survey_t;
 
 typedef struct {
@@ -35,7 +35,7 @@ typedef struct {
     size_t first, sums;
     survey_t *survey;
     /* The count and bits hold for the batch, and the words for one message. */
-    op_avx_levels_t levels;
+    exact_levels_t levels;
     size_t room;
     bool has_wide;
 } batch_t;
@@ -47,28 +47,27 @@ static bool rows_lie_apart(const mpix_call_t *call)
     return labs(call->axes[0].stride.x) > labs(call->axes[call->summed_rank].stride.x);
 }
 
-static op_avx_grid_t grid_at(const mpix_call_t *call, const mpix_run_t *run, mpix_offsets_t at,
-                             mpix_product_t product, size_t rows)
+static exact_grid_t grid_at(const mpix_call_t *call, const mpix_run_t *run, mpix_offsets_t at,
+                            mpix_product_t product, size_t rows)
 {
     mpix_offsets_t across = run->stride, along = call->axes[0].stride;
-    op_avx_grid_t grid = {
-        .x = {call->x + at.x + product.x, across.x, along.x, call->x_number.bytes},
-        .fields = run->sums,
-        .terms = rows,
-        .negated = product.negated};
+    exact_grid_t grid = {.x = {call->x + at.x + product.x, across.x, along.x, call->x_number.bytes},
+                         .fields = run->sums,
+                         .terms = rows,
+                         .negated = product.negated};
     if (call->form != MPIX_SUM_OF_X) {
         grid.y =
-            (op_avx_plane_t){call->y + at.y + product.y, across.y, along.y, call->y_number.bytes};
+            (exact_plane_t){call->y + at.y + product.y, across.y, along.y, call->y_number.bytes};
     }
     if (call->mask) {
-        grid.mask = (op_avx_plane_t){call->mask + at.mask, across.mask, along.mask, 1};
+        grid.mask = (exact_plane_t){call->mask + at.mask, across.mask, along.mask, 1};
     }
     return grid;
 }
 
 /* Outlines a run's terms if there are no words yet, and else splits them. */
 static void pass_over_box(const mpix_terms_t *terms, const mpix_run_t *run, mpix_offsets_t at,
-                          int rank, op_avx_outline_t *outlines, op_avx_levels_t levels)
+                          int rank, exact_outline_t *outlines, exact_levels_t levels)
 {
     const mpix_call_t *call = terms->call;
     const mpix_axis_t *axis = &call->axes[rank - 1];
@@ -81,7 +80,7 @@ static void pass_over_box(const mpix_terms_t *terms, const mpix_run_t *run, mpix
             continue;
         }
         for (int k = 0; k < run->product_count; k++) {
-            op_avx_grid_t grid =
+            exact_grid_t grid =
                 grid_at(call, run, slice, run->products[k], mpix_least(step, extent - i));
             if (levels.words) {
                 terms->kernels->fields.split(&grid, outlines, levels);
@@ -92,14 +91,14 @@ static void pass_over_box(const mpix_terms_t *terms, const mpix_run_t *run, mpix
     }
 }
 
-static op_avx_levels_t levels_from(op_avx_levels_t levels, size_t sum)
+static exact_levels_t levels_from(exact_levels_t levels, size_t sum)
 {
     levels.words = levels.words ? levels.words + sum : NULL;
     return levels;
 }
 
 /* Here and below, `from` and `end` count within the batch, and the words start at `from`. */
-static void pass_over_terms(const batch_t *batch, size_t from, size_t end, op_avx_levels_t levels)
+static void pass_over_terms(const batch_t *batch, size_t from, size_t end, exact_levels_t levels)
 {
     const mpix_terms_t *terms = batch->terms;
     fp_state_t callers = enter_default_mode();
@@ -136,7 +135,7 @@ static int merge(const batch_t *batch, void *data, size_t count, MPI_Datatype ty
 
 static size_t survey_bytes(size_t sums)
 {
-    return sizeof(survey_t) + sums * sizeof(op_avx_outline_t);
+    return sizeof(survey_t) + sums * sizeof(exact_outline_t);
 }
 
 static int agree_on_outlines(const batch_t *batch)
@@ -148,7 +147,7 @@ static int agree_on_outlines(const batch_t *batch)
     batch->survey->preface =
         (preface_t){is_long, (int16_t) log_above(terms->elements * products), {0}};
     if (!is_long) {
-        pass_over_terms(batch, 0, batch->sums, (op_avx_levels_t){0});
+        pass_over_terms(batch, 0, batch->sums, (exact_levels_t){0});
     }
     return merge(batch, batch->survey, survey_bytes(batch->sums) / sizeof(int16_t), MPI_INT16_T,
                  MPI_MAX);
@@ -180,17 +179,17 @@ static void choose_levels(batch_t *batch)
 /* `end` if there is none. */
 static size_t next_wide(const batch_t *batch, size_t from, size_t end)
 {
-    const op_avx_outline_t *outlines = batch->survey->outlines;
+    const exact_outline_t *outlines = batch->survey->outlines;
     int bits = batch->levels.count * batch->levels.bits;
-    while (batch->has_wide && from < end && !op_avx_is_wide(outlines[from], bits)) {
+    while (batch->has_wide && from < end && !exact_is_wide(outlines[from], bits)) {
         from++;
     }
     return batch->has_wide ? from : end;
 }
 
-static op_avx_exact_span_t span_of(const batch_t *batch, size_t sum)
+static exact_span_t span_of(const batch_t *batch, size_t sum)
 {
-    return op_avx_exact_span(batch->terms->widest_kind, &batch->survey->outlines[sum]);
+    return exact_span(batch->terms->widest_kind, &batch->survey->outlines[sum]);
 }
 
 /* The sums that one message holds. No sum outside [first_wide, wide_end) is wide. */
@@ -207,7 +206,7 @@ static message_t fill_message(const batch_t *batch, size_t from)
         size_t wide = next_wide(batch, m.end, end);
         room -= (wide - m.end) * levels;
         m.end = wide;
-        size_t words = wide < end ? levels + op_avx_exact_packed_words(span_of(batch, wide)) : 0;
+        size_t words = wide < end ? levels + exact_packed_words(span_of(batch, wide)) : 0;
         if (wide == end || words > room) {
             return m;
         }
@@ -221,11 +220,11 @@ static message_t fill_message(const batch_t *batch, size_t from)
 static int64_t *pack_wide(const batch_t *batch, message_t m, int64_t *words)
 {
     for (size_t sum = m.first_wide; sum < m.wide_end; sum = next_wide(batch, sum + 1, m.wide_end)) {
-        op_avx_exact_t acc = {0};
-        op_avx_exact_span_t span = span_of(batch, sum);
+        exact_accumulator_t acc = {0};
+        exact_span_t span = span_of(batch, sum);
         mpix_add_sum(batch->terms, batch->first + sum, &acc);
-        op_avx_exact_pack(&acc, span, words);
-        words += op_avx_exact_packed_words(span);
+        exact_pack(&acc, span, words);
+        words += exact_packed_words(span);
     }
     return words;
 }
@@ -234,10 +233,10 @@ static void round_wide(const batch_t *batch, message_t m, const int64_t *words)
 {
     const mpix_terms_t *terms = batch->terms;
     for (size_t sum = m.first_wide; sum < m.wide_end; sum = next_wide(batch, sum + 1, m.wide_end)) {
-        op_avx_exact_span_t span = span_of(batch, sum);
-        op_avx_exact_round_packed(words, span, mpix_result_of(terms, batch->first + sum),
-                                  terms->call->result_number.bytes);
-        words += op_avx_exact_packed_words(span);
+        exact_span_t span = span_of(batch, sum);
+        exact_round_packed(words, span, mpix_result_of(terms, batch->first + sum),
+                           terms->call->result_number.bytes);
+        words += exact_packed_words(span);
     }
 }
 

@@ -9,8 +9,8 @@ enum { STAGE_BYTES = 4096, SHORTEST_DIRECT_RUN = 256 };
 
 typedef struct {
     const mpix_call_t *call;
-    op_avx_exact_t *acc;
-    op_avx_exact_fn *kernel;
+    exact_accumulator_t *acc;
+    exact_fn *kernel;
     mpix_product_t product;
     size_t bytes; /* of one number, as the kernel takes it */
     size_t held, capacity;
@@ -93,7 +93,7 @@ static bool has_plain_rows(const mpix_call_t *call, size_t bytes)
                || is_plain(call->y_number, call->axes->stride.y, bytes));
 }
 
-static void add_plain_row(op_avx_exact_fn *kernel, op_avx_exact_t *acc, const mpix_call_t *call,
+static void add_plain_row(exact_fn *kernel, exact_accumulator_t *acc, const mpix_call_t *call,
                           mpix_offsets_t at)
 {
     kernel(acc, call->x + at.x, call->form == MPIX_SUM_OF_X ? NULL : call->y + at.y,
@@ -120,15 +120,15 @@ static void add_box(stage_t *stage, mpix_offsets_t at, int rank)
 /* Apart, so that a plain row does not take the stage's room on the stack, and so that no conversion
  * can move out of the default mode. */
 static __attribute__((noinline)) void add_staged(const mpix_terms_t *terms, const mpix_run_t *run,
-                                                 op_avx_exact_t *acc)
+                                                 exact_accumulator_t *acc)
 {
     stage_t stage;
     stage.call = terms->call;
     stage.acc = acc;
     stage.kernel = terms->kernels->add[terms->kind];
-    stage.bytes = op_avx_exact_bytes(terms->kind);
+    stage.bytes = exact_bytes(terms->kind);
     stage.held = 0;
-    stage.capacity = STAGE_BYTES / (op_avx_exact_is_dot(terms->kind) ? 2 : 1) / stage.bytes;
+    stage.capacity = STAGE_BYTES / (exact_is_dot(terms->kind) ? 2 : 1) / stage.bytes;
     for (int i = 0; i < run->product_count; i++) {
         stage.product = run->products[i];
         add_box(&stage, run->start, terms->call->summed_rank);
@@ -136,7 +136,7 @@ static __attribute__((noinline)) void add_staged(const mpix_terms_t *terms, cons
     flush(&stage);
 }
 
-void mpix_add_sum(const mpix_terms_t *terms, size_t sum, op_avx_exact_t *acc)
+void mpix_add_sum(const mpix_terms_t *terms, size_t sum, exact_accumulator_t *acc)
 {
     const mpix_call_t *call = terms->call;
     if (terms->elements == 0) {
@@ -144,7 +144,7 @@ void mpix_add_sum(const mpix_terms_t *terms, size_t sum, op_avx_exact_t *acc)
     }
     mpix_run_t run = mpix_run_at(terms, sum, 1);
     fp_state_t callers = enter_default_mode();
-    if (call->summed_rank == 1 && has_plain_rows(call, op_avx_exact_bytes(terms->kind))) {
+    if (call->summed_rank == 1 && has_plain_rows(call, exact_bytes(terms->kind))) {
         add_plain_row(terms->kernels->add[terms->kind], acc, call, run.start);
     } else {
         add_staged(terms, &run, acc);

@@ -6,13 +6,13 @@
 
 typedef struct {
     mpix_call_t *call;
-    const op_avx_exact_table_t *kernels;
-    op_avx_exact_terms_t kind;
-    op_avx_exact_terms_t widest_kind; /* its digits cover those of every rank's kind */
-    uint64_t shape;                   /* a hash of the results' */
+    const exact_table_t *kernels;
+    exact_terms_t kind;
+    exact_terms_t widest_kind; /* its digits cover those of every rank's kind */
+    uint64_t shape;            /* a hash of the results' */
     size_t fields, sums;
-    size_t elements;             /* of each field on this rank; 0 after a fault */
-    const op_avx_exact_t *added; /* NULL, or this rank's part of every sum */
+    size_t elements;                  /* of each field on this rank; 0 after a fault */
+    const exact_accumulator_t *added; /* NULL, or this rank's part of every sum */
 } mpix_terms_t;
 
 /* Which parts of an element of x and of y make a term. */
@@ -71,7 +71,7 @@ static inline char *mpix_result_of(const mpix_terms_t *terms, size_t sum)
 
 /* stage.c */
 
-void mpix_add_sum(const mpix_terms_t *terms, size_t sum, op_avx_exact_t *acc);
+void mpix_add_sum(const mpix_terms_t *terms, size_t sum, exact_accumulator_t *acc);
 
 /* scratch.c */
 
@@ -90,7 +90,7 @@ enum { MPIX_FIRST_SUMS = 2 }; /* the most that a first message holds */
 typedef struct {
     size_t words;
     /* The digits of each of so many sums. */
-    op_avx_exact_span_t span_for[MPIX_FIRST_SUMS + 1];
+    exact_span_t span_for[MPIX_FIRST_SUMS + 1];
 } mpix_window_t;
 
 /* Once for each call. It is the same on every rank. */
@@ -108,7 +108,7 @@ typedef enum {
 
 /* If any rank has a fault, or the ranks disagree, each gets a fault. Else it fills in what the
  * terms take from other ranks. `accs` is room for terms->added. */
-int mpix_agree(mpix_terms_t *terms, op_avx_exact_t accs[MPIX_FIRST_SUMS], mpix_fault_t *fault,
+int mpix_agree(mpix_terms_t *terms, exact_accumulator_t accs[MPIX_FIRST_SUMS], mpix_fault_t *fault,
                mpix_remainder_t *remainder, MPI_Comm comm);
 
 /* whole.c: the sums from `first` on, each in an accumulator that travels whole. */

@@ -43,11 +43,11 @@ void mpix_widen_window(const mpix_terms_t *terms, MPI_Comm comm)
 static mpix_window_t short_window(void)
 {
     mpix_window_t window = {.words = SHORT_WORDS};
-    int flag_words = (int) op_avx_exact_packed_words((op_avx_exact_span_t){0, 0});
+    int flag_words = (int) exact_packed_words((exact_span_t){0, 0});
     int point = -EXACT_LOWEST_EXPONENT / EXACT_DIGIT_BITS;
     for (int sums = 1; sums <= MPIX_FIRST_SUMS; sums++) {
         int digits = SHORT_WORDS / sums - flag_words;
-        window.span_for[sums] = (op_avx_exact_span_t){point - digits * 3 / 5, digits};
+        window.span_for[sums] = (exact_span_t){point - digits * 3 / 5, digits};
     }
     return window;
 }
@@ -55,8 +55,8 @@ static mpix_window_t short_window(void)
 static mpix_window_t long_window(long_spell_t spell)
 {
     mpix_window_t window = short_window();
-    op_avx_exact_span_t span = op_avx_exact_span(spell.kind, NULL);
-    size_t words = spell.sums * op_avx_exact_packed_words(span);
+    exact_span_t span = exact_span(spell.kind, NULL);
+    size_t words = spell.sums * exact_packed_words(span);
     window.words = words > window.words ? words : window.words;
     for (int sums = 1; sums <= spell.sums; sums++) {
         window.span_for[sums] = span;

@@ -1,6 +1,6 @@
 /* Integer arithmetic on the accumulator, one term at a time. */
-#ifndef OP_AVX_EXACT_DIGITS_H
-#define OP_AVX_EXACT_DIGITS_H
+#ifndef MPIX_EXACT_KERNELS_DIGITS_H
+#define MPIX_EXACT_KERNELS_DIGITS_H
 
 #include "ompi/mpiext/reduce/exact/kernels/table.h"
 
@@ -13,7 +13,7 @@ enum { F64_FRACTION_BITS = 52, F64_SPECIAL_FIELD = 0x7ff, F64_UNIT_BIAS = 1075 }
 
 /* Leaves each digit in [-2^31, 2^31). With digits of both signs, a negative sum does not spill into
  * the digits above its magnitude. */
-static inline void carry(op_avx_exact_t *acc)
+static inline void carry(exact_accumulator_t *acc)
 {
     int64_t carried = 0;
     for (int i = 0; i < EXACT_DIGITS - 1; i++) {
@@ -25,7 +25,7 @@ static inline void carry(op_avx_exact_t *acc)
     acc->load = 1;
 }
 
-static inline void carry_if_loaded(op_avx_exact_t *acc)
+static inline void carry_if_loaded(exact_accumulator_t *acc)
 {
     if (acc->load > EXACT_MAX_LOAD) {
         carry(acc);
@@ -33,7 +33,7 @@ static inline void carry_if_loaded(op_avx_exact_t *acc)
 }
 
 /* Adds value * 2^exponent. */
-static inline void deposit(op_avx_exact_t *acc, int64_t value, int exponent)
+static inline void deposit(exact_accumulator_t *acc, int64_t value, int exponent)
 {
     unsigned position = (unsigned) (exponent - EXACT_LOWEST_EXPONENT);
     unsigned shift = position % EXACT_DIGIT_BITS;
@@ -71,7 +71,7 @@ static inline uint32_t flag_of_special(bool nan, bool negative)
     return nan ? EXACT_SAW_NAN : negative ? EXACT_SAW_MINUS_INFINITY : EXACT_SAW_PLUS_INFINITY;
 }
 
-static inline void add_value(op_avx_exact_t *acc, double value)
+static inline void add_value(exact_accumulator_t *acc, double value)
 {
     parts_t x = parts_of(value);
     if (x.special) {
@@ -82,7 +82,7 @@ static inline void add_value(op_avx_exact_t *acc, double value)
     deposit(acc, x.negative ? -x.mantissa : x.mantissa, x.exponent);
 }
 
-static inline void add_product(op_avx_exact_t *acc, double left, double right)
+static inline void add_product(exact_accumulator_t *acc, double left, double right)
 {
     enum { HALF = 27 };
     parts_t x = parts_of(left), y = parts_of(right);

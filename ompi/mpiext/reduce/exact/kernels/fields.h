@@ -1,7 +1,7 @@
 /* Splits many fields' terms into levels as levels.h does, but each field below its own top, and
  * rounds the levels' totals. */
-#ifndef OP_AVX_EXACT_FIELDS_H
-#define OP_AVX_EXACT_FIELDS_H
+#ifndef MPIX_EXACT_KERNELS_FIELDS_H
+#define MPIX_EXACT_KERNELS_FIELDS_H
 
 #include "outline.h"
 
@@ -51,7 +51,7 @@ INLINE void split_term(term_t t, const vf64 *rounders, vu64 *units, int levels, 
     }
 }
 
-INLINE void split_along(const op_avx_grid_t *grid, const band_t *band, size_t terms, frame_t frame,
+INLINE void split_along(const exact_grid_t *grid, const band_t *band, size_t terms, frame_t frame,
                         vu64 *units, int levels, form_t form)
 {
     vu64 rows[EXACT_MOST_LEVELS][LANES];
@@ -80,8 +80,8 @@ INLINE void split_along(const op_avx_grid_t *grid, const band_t *band, size_t te
     }
 }
 
-INLINE void split_band(const op_avx_grid_t *grid, size_t field, size_t left,
-                       const op_avx_outline_t *outlines, op_avx_levels_t levels, form_t form)
+INLINE void split_band(const exact_grid_t *grid, size_t field, size_t left,
+                       const exact_outline_t *outlines, exact_levels_t levels, form_t form)
 {
     band_t band = band_at(grid, field, left, form);
     frame_t frame = frame_of(load_words(outlines + field), levels.count, levels.bits);
@@ -110,11 +110,10 @@ INLINE void split_band(const op_avx_grid_t *grid, size_t field, size_t left,
 }
 
 /* With the number of levels a constant, they stay in registers. */
-INLINE size_t split_whole_bands(int count, const op_avx_grid_t *grid,
-                                const op_avx_outline_t *outlines, op_avx_levels_t levels,
-                                form_t form)
+INLINE size_t split_whole_bands(int count, const exact_grid_t *grid,
+                                const exact_outline_t *outlines, exact_levels_t levels, form_t form)
 {
-    const op_avx_grid_t g = *grid; /* which no store can change */
+    const exact_grid_t g = *grid; /* which no store can change */
     size_t field = 0;
     levels.count = count;
     for (; field + LANES <= g.fields; field += LANES) {
@@ -125,8 +124,8 @@ INLINE size_t split_whole_bands(int count, const op_avx_grid_t *grid,
 
 /* Does the whole vectors of a grid of that form, in the two least numbers of levels that its terms
  * can need. Returns the first field that is left. */
-INLINE size_t split_if(form_t form, const op_avx_grid_t *grid, const op_avx_outline_t *outlines,
-                       op_avx_levels_t levels)
+INLINE size_t split_if(form_t form, const exact_grid_t *grid, const exact_outline_t *outlines,
+                       exact_levels_t levels)
 {
     int least = precision_of(form) / EXACT_MOST_LEVEL_BITS + 1;
     if (has_form(grid, form) && levels.count == least) {
@@ -138,10 +137,10 @@ INLINE size_t split_if(form_t form, const op_avx_grid_t *grid, const op_avx_outl
     return 0;
 }
 
-INLINE void split_from(int count, size_t field, const op_avx_grid_t *grid,
-                       const op_avx_outline_t *outlines, op_avx_levels_t levels)
+INLINE void split_from(int count, size_t field, const exact_grid_t *grid,
+                       const exact_outline_t *outlines, exact_levels_t levels)
 {
-    const op_avx_grid_t g = *grid;
+    const exact_grid_t g = *grid;
     levels.count = count;
     for (; field < g.fields; field += LANES) {
         split_band(&g, field, g.fields - field, outlines, levels, form_of(&g));
@@ -162,7 +161,7 @@ INLINE vf64 in_units_of(vf64 rounder, vu64 count)
 
 /* Carrying leaves digits that do not overlap, of which only the first can be negative. They add
  * from the top down without error, until one sum has to round. */
-INLINE total_t add_up(frame_t frame, op_avx_levels_t levels, size_t field)
+INLINE total_t add_up(frame_t frame, exact_levels_t levels, size_t field)
 {
     vf64 digits[EXACT_MOST_LEVELS];
     vu64 carried = {0};
@@ -230,8 +229,8 @@ INLINE void store_results(vf64 sums, size_t count, char *results, ptrdiff_t stri
     }
 }
 
-INLINE void round_from(int count, const op_avx_outline_t *outlines, size_t fields,
-                       op_avx_levels_t levels, char *results, ptrdiff_t stride, size_t bytes)
+INLINE void round_from(int count, const exact_outline_t *outlines, size_t fields,
+                       exact_levels_t levels, char *results, ptrdiff_t stride, size_t bytes)
 {
     levels.count = count;
     for (size_t field = 0; field < fields; field += LANES) {
@@ -268,8 +267,8 @@ INLINE void round_from(int count, const op_avx_outline_t *outlines, size_t field
         function(EXACT_MOST_LEVELS, __VA_ARGS__); \
     }
 
-static void split_fields(const op_avx_grid_t *grid, const op_avx_outline_t *outlines,
-                         op_avx_levels_t levels)
+static void split_fields(const exact_grid_t *grid, const exact_outline_t *outlines,
+                         exact_levels_t levels)
 {
     size_t done = split_if(SUM_OF_DOUBLES, grid, outlines, levels)
                   + split_if(SUM_OF_FLOATS, grid, outlines, levels)
@@ -277,7 +276,7 @@ static void split_fields(const op_avx_grid_t *grid, const op_avx_outline_t *outl
     WITH_CONSTANT_COUNT(levels.count, split_from, done, grid, outlines, levels)
 }
 
-static void round_fields(const op_avx_outline_t *outlines, size_t fields, op_avx_levels_t levels,
+static void round_fields(const exact_outline_t *outlines, size_t fields, exact_levels_t levels,
                          char *results, ptrdiff_t stride, size_t bytes)
 {
     WITH_CONSTANT_COUNT(levels.count, round_from, outlines, fields, levels, results, stride, bytes)

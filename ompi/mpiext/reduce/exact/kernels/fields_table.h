@@ -3,8 +3,8 @@
  * Ranks first agree on each field's outline. That fixes a few levels of bits below the field's
  * greatest term, and its sum travels as one integer for each level. The layouts are the same for
  * every flavor, and every function needs the default floating-point environment. */
-#ifndef AVXPLUS_EXACT_FIELDS_H
-#define AVXPLUS_EXACT_FIELDS_H
+#ifndef MPIX_EXACT_KERNELS_FIELDS_TABLE_H
+#define MPIX_EXACT_KERNELS_FIELDS_TABLE_H
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -29,10 +29,10 @@ typedef struct {
     /* FINITE: saw a number other than -0, or saw -0. SPECIAL and above: saw an infinity of that
      * sign, or a NaN, which counts for both. */
     int16_t positive, negative;
-} op_avx_outline_t;
+} exact_outline_t;
 
 /* Whether a field's sum is a number that does not fit so many bits. */
-static inline bool op_avx_is_wide(op_avx_outline_t outline, int bits)
+static inline bool exact_is_wide(exact_outline_t outline, int bits)
 {
     return outline.top + outline.depth - 2 * EXACT_OUTLINE_BIAS > bits
            && (outline.positive | outline.negative) < EXACT_OUTLINE_SPECIAL;
@@ -43,34 +43,33 @@ typedef struct {
     const char *first; /* NULL for the y of a sum, and for no mask */
     ptrdiff_t field_stride, term_stride;
     size_t bytes;
-} op_avx_plane_t;
+} exact_plane_t;
 
 /* The same number of terms of each of some fields. */
 typedef struct {
-    op_avx_plane_t x, y, mask;
+    exact_plane_t x, y, mask;
     size_t fields, terms;
     bool negated;
-} op_avx_grid_t;
+} exact_grid_t;
 
 /* A term adds at most 2^bits to each of its field's words. */
 typedef struct {
     int count, bits;
     int64_t *words;
     size_t stride; /* from level to level, in words; fields are adjacent */
-} op_avx_levels_t;
+} exact_levels_t;
 
 typedef struct {
     /* Merges the terms into their fields' outlines. */
-    void (*outline)(const op_avx_grid_t *grid, op_avx_outline_t *outlines);
+    void (*outline)(const exact_grid_t *grid, exact_outline_t *outlines);
     /* Counts in wide[i] the fields that i + 1 levels cannot hold. The spare outlines are zeros. */
-    void (*count_wide)(const op_avx_outline_t *outlines, size_t fields, int bits,
+    void (*count_wide)(const exact_outline_t *outlines, size_t fields, int bits,
                        size_t wide[EXACT_MOST_LEVELS]);
     /* Adds the terms to the words, but not those of wide fields. */
-    void (*split)(const op_avx_grid_t *grid, const op_avx_outline_t *outlines,
-                  op_avx_levels_t levels);
+    void (*split)(const exact_grid_t *grid, const exact_outline_t *outlines, exact_levels_t levels);
     /* Stores floats or doubles, by their size. A wide field's is meaningless. */
-    void (*round)(const op_avx_outline_t *outlines, size_t fields, op_avx_levels_t levels,
+    void (*round)(const exact_outline_t *outlines, size_t fields, exact_levels_t levels,
                   char *results, ptrdiff_t stride, size_t bytes);
-} op_avx_fields_table_t;
+} exact_fields_table_t;
 
 #endif

@@ -1,7 +1,7 @@
 /* Loads a grid's terms: across, with one field in each lane, or along one field whose terms are
  * adjacent. That is quicker, but leaves a vector for each field to be folded into its lane. */
-#ifndef OP_AVX_EXACT_GRID_H
-#define OP_AVX_EXACT_GRID_H
+#ifndef MPIX_EXACT_KERNELS_GRID_H
+#define MPIX_EXACT_KERNELS_GRID_H
 
 #include "lanes.h"
 
@@ -35,20 +35,20 @@ typedef struct {
 #define SUM_OF_DOUBLES ((form_t){sizeof(double), 0, false, false})
 #define DOT_OF_DOUBLES ((form_t){sizeof(double), sizeof(double), false, false})
 
-INLINE form_t form_of(const op_avx_grid_t *grid)
+INLINE form_t form_of(const exact_grid_t *grid)
 {
     return (form_t){grid->x.bytes, grid->y.first ? grid->y.bytes : 0, grid->mask.first != NULL,
                     grid->negated};
 }
 
-INLINE bool has_form(const op_avx_grid_t *grid, form_t form)
+INLINE bool has_form(const exact_grid_t *grid, form_t form)
 {
     form_t own = form_of(grid);
     return own.x_bytes == form.x_bytes && own.y_bytes == form.y_bytes && own.masked == form.masked
            && own.negated == form.negated;
 }
 
-INLINE cursor_t cursor_at(const op_avx_plane_t *plane, size_t field, size_t left)
+INLINE cursor_t cursor_at(const exact_plane_t *plane, size_t field, size_t left)
 {
     const char *first = plane->first + (ptrdiff_t) field * plane->field_stride;
 #define START(lane) first + (left > (lane) ? (lane) *plane->field_stride : 0)
@@ -56,7 +56,7 @@ INLINE cursor_t cursor_at(const op_avx_plane_t *plane, size_t field, size_t left
 #undef START
 }
 
-INLINE band_t band_at(const op_avx_grid_t *grid, size_t field, size_t left, form_t form)
+INLINE band_t band_at(const exact_grid_t *grid, size_t field, size_t left, form_t form)
 {
 #define IS_LIVE(lane) left > (lane) ? UINT64_MAX : 0
     band_t band = {.x = cursor_at(&grid->x, field, left), .live = {EACH_LANE(IS_LIVE)}};
@@ -98,7 +98,7 @@ INLINE term_t make_term(vf64 x, vf64 y, cursor_t mask, ptrdiff_t offset, form_t 
     return (term_t){x, y, form.y_bytes ? x * y : x, kept};
 }
 
-INLINE term_t term_across(const op_avx_grid_t *grid, const band_t *band, size_t index, form_t form)
+INLINE term_t term_across(const exact_grid_t *grid, const band_t *band, size_t index, form_t form)
 {
     ptrdiff_t i = (ptrdiff_t) index;
     vf64 x = gather(&band->x, i * grid->x.term_stride, form.x_bytes);
@@ -112,7 +112,7 @@ INLINE vf64 load_adjacent(const char *first, size_t index, size_t bytes)
                                   : load_doubles(first + index * sizeof(double));
 }
 
-INLINE term_t term_along(const op_avx_grid_t *grid, const band_t *band, int field, size_t index,
+INLINE term_t term_along(const exact_grid_t *grid, const band_t *band, int field, size_t index,
                          form_t form)
 {
     vf64 x = load_adjacent(band->x.first[field], index, form.x_bytes);
@@ -125,7 +125,7 @@ INLINE term_t term_along(const op_avx_grid_t *grid, const band_t *band, int fiel
 }
 
 /* How many of each field's first terms to load along it. */
-INLINE size_t terms_along(const op_avx_grid_t *grid)
+INLINE size_t terms_along(const exact_grid_t *grid)
 {
     bool adjacent = grid->x.term_stride == (ptrdiff_t) grid->x.bytes
                     && (!grid->y.first || grid->y.term_stride == (ptrdiff_t) grid->y.bytes);

@@ -1,6 +1,6 @@
 /* The terms of an exact sum, and how they are loaded. */
-#ifndef OP_AVX_EXACT_LANES_H
-#define OP_AVX_EXACT_LANES_H
+#ifndef MPIX_EXACT_KERNELS_LANES_H
+#define MPIX_EXACT_KERNELS_LANES_H
 
 #include "doubles.h"
 #include "digits.h"
@@ -18,15 +18,15 @@ INLINE vf64 rounder_for(int exponent)
 
 /* The terms of a call. The kind is a constant wherever this is inlined. */
 typedef struct {
-    op_avx_exact_terms_t kind;
+    exact_terms_t kind;
     const char *x, *y;
 } terms_t;
 
 INLINE terms_t terms_from(terms_t terms, size_t first)
 {
-    size_t offset = first * op_avx_exact_bytes(terms.kind);
+    size_t offset = first * exact_bytes(terms.kind);
     return (terms_t){terms.kind, terms.x + offset,
-                     op_avx_exact_is_dot(terms.kind) ? terms.y + offset : NULL};
+                     exact_is_dot(terms.kind) ? terms.y + offset : NULL};
 }
 
 /* The arithmetic fills the CPU's window, which then holds too few loads to hide memory's delay. */
@@ -34,9 +34,9 @@ INLINE void prefetch_ahead(terms_t terms, size_t count)
 {
     enum { LINE_BYTES = 64, DISTANCE = 2048 };
 #pragma GCC unroll 2
-    for (size_t at = 0; at < count * op_avx_exact_bytes(terms.kind); at += LINE_BYTES) {
+    for (size_t at = 0; at < count * exact_bytes(terms.kind); at += LINE_BYTES) {
         __builtin_prefetch((const void *) ((uintptr_t) terms.x + at + DISTANCE));
-        if (op_avx_exact_is_dot(terms.kind)) {
+        if (exact_is_dot(terms.kind)) {
             __builtin_prefetch((const void *) ((uintptr_t) terms.y + at + DISTANCE));
         }
     }
@@ -64,9 +64,9 @@ INLINE double load_one(const char *from, size_t bytes)
     return value;
 }
 
-INLINE void add_first_term(op_avx_exact_t *acc, terms_t terms)
+INLINE void add_first_term(exact_accumulator_t *acc, terms_t terms)
 {
-    size_t bytes = op_avx_exact_bytes(terms.kind);
+    size_t bytes = exact_bytes(terms.kind);
     double x = load_one(terms.x, bytes);
     if (terms.kind == EXACT_DOT_F64) {
         add_product(acc, x, load_one(terms.y, bytes));

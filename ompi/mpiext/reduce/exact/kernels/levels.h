@@ -4,8 +4,8 @@
  * bits of the result, where an integer add collects it. What was rounded off is exact, and goes to
  * the next level, whose unit is 2^51 times smaller. The errors of rounded products join at the
  * second level, and need one more at the end. */
-#ifndef OP_AVX_EXACT_LEVELS_H
-#define OP_AVX_EXACT_LEVELS_H
+#ifndef MPIX_EXACT_KERNELS_LEVELS_H
+#define MPIX_EXACT_KERNELS_LEVELS_H
 
 #include "range.h"
 
@@ -27,7 +27,7 @@ INLINE bool covers(window_t window, range_t range)
 
 /* The fewest levels that cover a range, with equal room on both sides; none if it is too wide, or
  * so near an end of the doubles that a level's constant would not be a normal number. */
-INLINE window_t window_for(range_t range, op_avx_exact_terms_t kind)
+INLINE window_t window_for(range_t range, exact_terms_t kind)
 {
     enum { HIGHEST_TOP = 1021 };
     int bits = range.top - range.bottom;
@@ -66,7 +66,7 @@ typedef struct {
 INLINE loaded_t load_vector(terms_t terms)
 {
     loaded_t v = {0};
-    if (!op_avx_exact_is_dot(terms.kind)) {
+    if (!exact_is_dot(terms.kind)) {
         v.values = load_terms(terms);
         PIN(v.values);
         return v;
@@ -82,13 +82,13 @@ INLINE loaded_t load_vector(terms_t terms)
 /* A rounder is three units of the level above. So the last level's can take on the rounded part of
  * the level above without error, which saves a subtraction. While the terms are still whole, an FMA
  * stands in for them and their errors, which shortens the chain of dependent steps. */
-INLINE void ladder_add(ladder_t *ladder, int levels, loaded_t v, op_avx_exact_terms_t kind)
+INLINE void ladder_add(ladder_t *ladder, int levels, loaded_t v, exact_terms_t kind)
 {
     const vf64 *rounder = ladder->rounder;
     vf64 addend = rounder[0];
 #pragma GCC unroll 4
     for (int level = 0; level < levels; level++) {
-        bool fused = HAS_FMA && op_avx_exact_is_dot(kind) && (level == 0 || levels == 2);
+        bool fused = HAS_FMA && exact_is_dot(kind) && (level == 0 || levels == 2);
         bool with_errors = kind == EXACT_DOT_F64 && level > 0;
         vf64 rounded = fused && !with_errors ? multiply_add(v.x, v.y, addend) : v.values + addend;
         vf64 all = !with_errors ? rounded
@@ -110,7 +110,7 @@ INLINE void ladder_add(ladder_t *ladder, int levels, loaded_t v, op_avx_exact_te
 }
 
 INLINE void ladder_finish(const ladder_t *ladder, int top, int levels, size_t count,
-                          op_avx_exact_t *acc)
+                          exact_accumulator_t *acc)
 {
 #pragma GCC unroll 5
     for (int level = 0; level < levels; level++) {
@@ -149,7 +149,7 @@ INLINE void add_step(ladder_t *ladder, int levels, scan_t *scan, terms_t terms)
     }
 }
 
-INLINE range_t pass_with(op_avx_exact_t *acc, terms_t terms, size_t count, int top, int levels)
+INLINE range_t pass_with(exact_accumulator_t *acc, terms_t terms, size_t count, int top, int levels)
 {
     int all_levels = levels + (terms.kind == EXACT_DOT_F64 && levels > 0);
     scan_t scan = scan_start();
@@ -167,7 +167,7 @@ INLINE range_t pass_with(op_avx_exact_t *acc, terms_t terms, size_t count, int t
 }
 
 /* Returns the range of a block of whole steps, and adds the block if the window covers that. */
-INLINE range_t try_levels(op_avx_exact_t *acc, terms_t terms, size_t count, window_t window)
+INLINE range_t try_levels(exact_accumulator_t *acc, terms_t terms, size_t count, window_t window)
 {
     switch (window.levels) {
     case 0:

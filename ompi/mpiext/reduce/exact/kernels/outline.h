@@ -1,11 +1,11 @@
 /* Finds and reads the fields' outlines. One fills a 64-bit lane. */
-#ifndef OP_AVX_EXACT_OUTLINE_H
-#define OP_AVX_EXACT_OUTLINE_H
+#ifndef MPIX_EXACT_KERNELS_OUTLINE_H
+#define MPIX_EXACT_KERNELS_OUTLINE_H
 
 #include "grid.h"
 #include "range.h"
 
-_Static_assert(sizeof(op_avx_outline_t) == sizeof(uint64_t), "an outline is one lane");
+_Static_assert(sizeof(exact_outline_t) == sizeof(uint64_t), "an outline is one lane");
 
 enum { DEPTH_AT = 16, POSITIVE_AT = 32, NEGATIVE_AT = 48 };
 
@@ -24,7 +24,7 @@ INLINE vu64 sign_mask(vu64 bits) { return -(bits >> 63); }
 
 /* The `positive` and `negative` of any terms. Only zeros and special values need so close a look.
  */
-static __attribute__((noinline)) vu64 outline_signs(const op_avx_grid_t *grid, size_t field)
+static __attribute__((noinline)) vu64 outline_signs(const exact_grid_t *grid, size_t field)
 {
     band_t band = band_at(grid, field, grid->fields - field, form_of(grid));
     vu64 positive = {0}, negative = {0};
@@ -58,7 +58,7 @@ INLINE vu64 extremes_of(scan_t scan)
     return (vu64) scan.greatest >> 48 | ~(vu64) scan.least >> 48 << DEPTH_AT;
 }
 
-INLINE vu64 scan_along(const op_avx_grid_t *grid, const band_t *band, size_t terms, form_t form)
+INLINE vu64 scan_along(const exact_grid_t *grid, const band_t *band, size_t terms, form_t form)
 {
     vu64 rows[LANES];
 #pragma GCC unroll 4
@@ -72,7 +72,7 @@ INLINE vu64 scan_along(const op_avx_grid_t *grid, const band_t *band, size_t ter
     return fold(rows, true);
 }
 
-INLINE vu64 scan_across(const op_avx_grid_t *grid, const band_t *band, size_t first, form_t form)
+INLINE vu64 scan_across(const exact_grid_t *grid, const band_t *band, size_t first, form_t form)
 {
     scan_t scan = scan_start();
     for (size_t i = first; i < grid->terms; i++) {
@@ -81,7 +81,7 @@ INLINE vu64 scan_across(const op_avx_grid_t *grid, const band_t *band, size_t fi
     return extremes_of(scan);
 }
 
-INLINE vu64 scan_band(const op_avx_grid_t *grid, const band_t *band, form_t form)
+INLINE vu64 scan_band(const exact_grid_t *grid, const band_t *band, form_t form)
 {
     size_t along = terms_along(grid);
     vu64 extremes = along > 0 ? scan_along(grid, band, along, form) : (vu64){0};
@@ -92,8 +92,8 @@ INLINE vu64 scan_band(const op_avx_grid_t *grid, const band_t *band, form_t form
     return along > 0 ? (vu64) greater16((vi16) extremes, (vi16) rest) : rest;
 }
 
-INLINE void outline_band(const op_avx_grid_t *grid, size_t field, size_t left,
-                         op_avx_outline_t *outlines, form_t form)
+INLINE void outline_band(const exact_grid_t *grid, size_t field, size_t left,
+                         exact_outline_t *outlines, form_t form)
 {
     enum { EXPONENT_BITS = 11, TOP_BIAS = 1022, BIAS = EXACT_OUTLINE_BIAS, NEVER = INT16_MAX };
     band_t band = band_at(grid, field, left, form);
@@ -116,10 +116,9 @@ INLINE void outline_band(const op_avx_grid_t *grid, size_t field, size_t left,
 }
 
 /* Returns the first field after the whole vectors. */
-INLINE size_t outline_whole_bands(const op_avx_grid_t *grid, op_avx_outline_t *outlines,
-                                  form_t form)
+INLINE size_t outline_whole_bands(const exact_grid_t *grid, exact_outline_t *outlines, form_t form)
 {
-    const op_avx_grid_t g = *grid; /* which no store can change */
+    const exact_grid_t g = *grid; /* which no store can change */
     size_t field = 0;
     for (; field + LANES <= g.fields; field += LANES) {
         outline_band(&g, field, LANES, outlines, form);
@@ -127,9 +126,9 @@ INLINE size_t outline_whole_bands(const op_avx_grid_t *grid, op_avx_outline_t *o
     return field;
 }
 
-static void outline_fields(const op_avx_grid_t *grid, op_avx_outline_t *outlines)
+static void outline_fields(const exact_grid_t *grid, exact_outline_t *outlines)
 {
-    const op_avx_grid_t g = *grid;
+    const exact_grid_t g = *grid;
     size_t field =
         has_form(grid, SUM_OF_DOUBLES)   ? outline_whole_bands(grid, outlines, SUM_OF_DOUBLES)
         : has_form(grid, SUM_OF_FLOATS)  ? outline_whole_bands(grid, outlines, SUM_OF_FLOATS)
@@ -154,7 +153,7 @@ INLINE vi32 biased_width(vu64 outline)
     return (vi32) ((outline + (outline >> DEPTH_AT)) & UINT16_MAX & kept);
 }
 
-static void count_wide_fields(const op_avx_outline_t *outlines, size_t fields, int bits,
+static void count_wide_fields(const exact_outline_t *outlines, size_t fields, int bits,
                               size_t wide[EXACT_MOST_LEVELS])
 {
     vi32 counts[EXACT_MOST_LEVELS] = {0};

@@ -1,8 +1,8 @@
 /* Finds the binades that a block's terms span, from the top 16 bits of each.
  *
  * A term's key is its bits with the sign set. Read as signed, keys are ordered like magnitudes. */
-#ifndef OP_AVX_EXACT_RANGE_H
-#define OP_AVX_EXACT_RANGE_H
+#ifndef MPIX_EXACT_KERNELS_RANGE_H
+#define MPIX_EXACT_KERNELS_RANGE_H
 
 #include "lanes.h"
 
@@ -61,7 +61,7 @@ INLINE void scan_products(scan_t *scan, vu32 words, vu32 has_zero_factor)
     scan->least = lesser16(scan->least, (vi16) (words | WORD_SIGN_BIT | has_zero_factor));
 }
 
-INLINE range_t scan_finish(scan_t scan, op_avx_exact_terms_t kind)
+INLINE range_t scan_finish(scan_t scan, exact_terms_t kind)
 {
     bool floats = kind == EXACT_SUM_F32;
     int halves = kind == EXACT_SUM_F64 ? 4 : 2, field_shift = floats ? 7 : 4,

@@ -1,7 +1,7 @@
 /* The way for a block of any range: vectors cut each term at a digit's edge, and scalar adds take
  * the pieces to their digits. */
-#ifndef OP_AVX_EXACT_SCATTER_H
-#define OP_AVX_EXACT_SCATTER_H
+#ifndef MPIX_EXACT_KERNELS_SCATTER_H
+#define MPIX_EXACT_KERNELS_SCATTER_H
 
 #include "lanes.h"
 
@@ -68,7 +68,7 @@ INLINE vu64 cut_products(pieces_t *pieces, size_t at, vf64 x, vf64 y)
 }
 
 /* Returns whether it left out a term. */
-INLINE bool scatter_batch(op_avx_exact_t *acc, int64_t *halfway, terms_t terms, size_t vectors)
+INLINE bool scatter_batch(exact_accumulator_t *acc, int64_t *halfway, terms_t terms, size_t vectors)
 {
     bool products = terms.kind == EXACT_DOT_F64;
     pieces_t pieces;
@@ -99,25 +99,25 @@ INLINE bool scatter_batch(op_avx_exact_t *acc, int64_t *halfway, terms_t terms, 
     return any;
 }
 
-INLINE bool is_left_out(const char *number, op_avx_exact_terms_t kind)
+INLINE bool is_left_out(const char *number, exact_terms_t kind)
 {
-    parts_t parts = parts_of(load_one(number, op_avx_exact_bytes(kind)));
+    parts_t parts = parts_of(load_one(number, exact_bytes(kind)));
     bool subnormal = parts.mantissa > 0 && parts.mantissa < (int64_t) F64_HIDDEN_BIT;
     return parts.special || (kind == EXACT_DOT_F64 && subnormal);
 }
 
-INLINE void add_left_out(op_avx_exact_t *acc, terms_t terms, size_t count)
+INLINE void add_left_out(exact_accumulator_t *acc, terms_t terms, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         terms_t term = terms_from(terms, i);
         if (is_left_out(term.x, terms.kind)
-            || (op_avx_exact_is_dot(terms.kind) && is_left_out(term.y, terms.kind))) {
+            || (exact_is_dot(terms.kind) && is_left_out(term.y, terms.kind))) {
             add_first_term(acc, term);
         }
     }
 }
 
-INLINE void scatter_between_carries(op_avx_exact_t *acc, terms_t terms, size_t count)
+INLINE void scatter_between_carries(exact_accumulator_t *acc, terms_t terms, size_t count)
 {
     int64_t halfway[EXACT_DIGITS - 2] = {0};
     for (size_t done = 0; done < count; done += BATCH_TERMS) {
@@ -134,7 +134,7 @@ INLINE void scatter_between_carries(op_avx_exact_t *acc, terms_t terms, size_t c
 }
 
 /* For whole vectors of terms. It does not flag the finite ones. */
-INLINE void scatter(op_avx_exact_t *acc, terms_t terms, size_t count)
+INLINE void scatter(exact_accumulator_t *acc, terms_t terms, size_t count)
 {
     for (size_t done = 0; done < count; done += TERMS_BETWEEN_CARRIES) {
         size_t left = count - done;

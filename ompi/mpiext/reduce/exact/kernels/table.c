@@ -10,13 +10,13 @@ enum {
 };
 
 /* The vector code does not tell -0 from other terms. Looking ends at the first that is not -0. */
-INLINE void flag_signs(op_avx_exact_t *acc, terms_t terms, size_t count)
+INLINE void flag_signs(exact_accumulator_t *acc, terms_t terms, size_t count)
 {
-    size_t bytes = op_avx_exact_bytes(terms.kind);
+    size_t bytes = exact_bytes(terms.kind);
     for (size_t i = 0; i < count && !(acc->flags & EXACT_SAW_OTHER_NUMBER); i++) {
         terms_t term = terms_from(terms, i);
         double x = load_one(term.x, bytes);
-        double y = op_avx_exact_is_dot(terms.kind) ? load_one(term.y, bytes) : 1;
+        double y = exact_is_dot(terms.kind) ? load_one(term.y, bytes) : 1;
         acc->flags |=
             flag_of_number(x == 0 || y == 0, parts_of(x).negative != parts_of(y).negative);
     }
@@ -29,7 +29,7 @@ typedef struct {
     unsigned blocks, too_wide_in_a_row;
 } guess_t;
 
-INLINE void learn(guess_t *guess, range_t range, op_avx_exact_terms_t kind)
+INLINE void learn(guess_t *guess, range_t range, exact_terms_t kind)
 {
     guess->recent = guess->blocks++ % BLOCKS_REMEMBERED ? range_union(guess->recent, range) : range;
     guess->window = window_for(guess->recent, kind);
@@ -41,7 +41,7 @@ INLINE void learn(guess_t *guess, range_t range, op_avx_exact_terms_t kind)
 
 /* Sums while it scans, so that the terms are read once if the guess was right. False if no window
  * fits, and nothing was added. */
-INLINE bool add_by_levels(op_avx_exact_t *acc, terms_t terms, size_t count, guess_t *guess)
+INLINE bool add_by_levels(exact_accumulator_t *acc, terms_t terms, size_t count, guess_t *guess)
 {
     do {
         range_t range = try_levels(acc, terms, count, guess->window);
@@ -54,7 +54,7 @@ INLINE bool add_by_levels(op_avx_exact_t *acc, terms_t terms, size_t count, gues
     return false;
 }
 
-INLINE void add_block(op_avx_exact_t *acc, terms_t terms, size_t count, guess_t *guess)
+INLINE void add_block(exact_accumulator_t *acc, terms_t terms, size_t count, guess_t *guess)
 {
     bool scans =
         guess->too_wide_in_a_row < 2 || guess->too_wide_in_a_row % (BLOCKS_UNSCANNED + 1) == 1;
@@ -68,7 +68,7 @@ INLINE void add_block(op_avx_exact_t *acc, terms_t terms, size_t count, guess_t 
     carry_if_loaded(acc);
 }
 
-INLINE void add_all(op_avx_exact_t *acc, terms_t terms, size_t count)
+INLINE void add_all(exact_accumulator_t *acc, terms_t terms, size_t count)
 {
     guess_t guess = {.recent = NO_BINADES};
     size_t in_steps = count - count % STEP_TERMS;
@@ -85,27 +85,27 @@ INLINE void add_all(op_avx_exact_t *acc, terms_t terms, size_t count)
     carry_if_loaded(acc);
 }
 
-static void sum_f32(op_avx_exact_t *acc, const char *x, const char *y, size_t count)
+static void sum_f32(exact_accumulator_t *acc, const char *x, const char *y, size_t count)
 {
     add_all(acc, (terms_t){EXACT_SUM_F32, x, NULL}, count);
 }
 
-static void sum_f64(op_avx_exact_t *acc, const char *x, const char *y, size_t count)
+static void sum_f64(exact_accumulator_t *acc, const char *x, const char *y, size_t count)
 {
     add_all(acc, (terms_t){EXACT_SUM_F64, x, NULL}, count);
 }
 
-static void dot_f32(op_avx_exact_t *acc, const char *x, const char *y, size_t count)
+static void dot_f32(exact_accumulator_t *acc, const char *x, const char *y, size_t count)
 {
     add_all(acc, (terms_t){EXACT_DOT_F32, x, y}, count);
 }
 
-static void dot_f64(op_avx_exact_t *acc, const char *x, const char *y, size_t count)
+static void dot_f64(exact_accumulator_t *acc, const char *x, const char *y, size_t count)
 {
     add_all(acc, (terms_t){EXACT_DOT_F64, x, y}, count);
 }
 
-const op_avx_exact_table_t FLAVORED(op_avx_exact_table) = {
+const exact_table_t FLAVORED(exact_table) = {
     THIS_FLAVOR,
     {[EXACT_SUM_F32] = sum_f32,
      [EXACT_SUM_F64] = sum_f64,
