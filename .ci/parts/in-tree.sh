@@ -15,17 +15,22 @@ is_series_4() { grep -qx major=4 "$1/VERSION"; }
 # In a chroot the checkout is a copy, with a list of its files.
 op_avx_files() { if [[ -f copied ]]; then grep ^ompi/mca/op/avx/ copied; else git ls-files ompi/mca/op/avx; fi; }
 
-# As `cp -r`, over the tree's own op/avx. Times are kept, so that make has little to do.
-copy_op_avx() { op_avx_files | xargs cp --parents --preserve=timestamps -t "$1"; }
+# As `cp -r` over the tree's own op/avx, but it touches only the files that differ.
+copy_op_avx() {
+    local file
+    for file in $(op_avx_files); do cmp -s "$file" "$1/$file" || cp --parents "$file" "$1"; done
+}
 
-# prepare_tree NAME COMMAND: the command puts our files in. Make notices every change but a new component.
+# prepare_tree NAME COMMAND: the command puts our files in. Make notices every change but to configure.
 prepare_tree() {
     local tree=$kept/$1 folder components options=(--no-oshmem)
     need flex g++ libevent-dev libhwloc-dev libpmix-dev zlib1g-dev pkg-config python3
     contrib/fetch-ompi-source "$tree"
     "$2" "$tree" >/dev/null
     components=$(cd "$tree" && echo ompi/mca/{op,coll,common}/*/)
-    [[ $(cat "$tree/generated" 2>/dev/null) != "$components" ]] || return 0
+    if [[ $(cat "$tree/generated" 2>/dev/null) == "$components" && ! $(find "$tree/ompi/mca/op" -name '*.m4' -newer "$tree/generated") ]]; then
+        return
+    fi
     for folder in "${unused_components[@]}"; do
         [[ ! -d $tree/$folder ]] || touch "$tree/$folder/.ompi_ignore"
     done
