@@ -72,7 +72,7 @@ static void expect_released(void (*use)(int function, MPI_Comm comm), int functi
     }
 }
 
-/* Enough for a sender to ask for a receipt. */
+/* Enough for a sender to ask for an ack. */
 static void run_ahead(int function, MPI_Comm comm)
 {
     for (int i = 0; i < 80; i++) {

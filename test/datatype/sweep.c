@@ -24,7 +24,7 @@ enum {
     TRAPS = FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW
 };
 
-typedef enum { TWO_BUFFERS, THREE_BUFFERS, OUT_IS_A, OUT_IS_B, FORM_COUNT } form_t;
+typedef enum { TWO_BUFFERS, THREE_BUFFERS, OUT_IS_A, OUT_IS_B, ALIASING_COUNT } aliasing_t;
 
 typedef struct {
     size_t first, count; /* of the pool */
@@ -42,8 +42,9 @@ typedef struct {
     size_t pool_count;
 } run_t;
 
-/* Inputs, and the expected output of each form. Paddings differ, so that a copied one shows. */
-static char pool_a[ARENA_BYTES], pool_b[ARENA_BYTES], expected[FORM_COUNT][ARENA_BYTES];
+/* Inputs, and the expected output for each aliasing. Paddings differ, so that a copied one shows.
+ */
+static char pool_a[ARENA_BYTES], pool_b[ARENA_BYTES], expected[ALIASING_COUNT][ARENA_BYTES];
 static char *arenas[3];
 static const run_t *current;
 
@@ -96,7 +97,7 @@ static void expect(const subject_t *subject, const char *a, const char *b, char 
 
 static void expect_at(const run_t *run, size_t at)
 {
-    static const form_t in_place[] = {TWO_BUFFERS, OUT_IS_A, OUT_IS_B};
+    static const aliasing_t in_place[] = {TWO_BUFFERS, OUT_IS_A, OUT_IS_B};
     expect(run->subject, pool_a + at, pool_b + at, expected[THREE_BUFFERS] + at);
     for (int i = 0; i < COUNT_OF(in_place); i++) {
         copy_element(run->subject->format, expected[in_place[i]] + at,
@@ -152,7 +153,7 @@ static void add_to_digest(uint64_t *digest, const format_t *format, const char *
     }
 }
 
-static void run_case(run_t *run, placement_t place, form_t form)
+static void run_case(run_t *run, placement_t place, aliasing_t aliasing)
 {
     const format_t *format = run->subject->format;
     size_t from = place.first * format->extent, bytes = span_of(format, place.count);
@@ -162,7 +163,7 @@ static void run_case(run_t *run, placement_t place, form_t form)
             arenas[i]
             + (place.offsets[i] == AT_END ? ARENA_BYTES - bytes : (size_t) place.offsets[i]);
     }
-    int target = form == THREE_BUFFERS ? 2 : form == OUT_IS_A ? 0 : 1;
+    int target = aliasing == THREE_BUFFERS ? 2 : aliasing == OUT_IS_A ? 0 : 1;
     char *out = buffers[target];
     canaries(arenas[target], out, bytes, true);
     memcpy(buffers[0], pool_a + from, bytes);
@@ -173,7 +174,7 @@ static void run_case(run_t *run, placement_t place, form_t form)
         feenableexcept(run->traps);
     }
     set_flush(run->flush);
-    run->subject->run(run->subject, form == TWO_BUFFERS, buffers[0], buffers[1], out,
+    run->subject->run(run->subject, aliasing == TWO_BUFFERS, buffers[0], buffers[1], out,
                       (int) place.count);
     set_flush(false);
     bool raised = run->traps && fetestexcept(run->traps);
@@ -183,14 +184,14 @@ static void run_case(run_t *run, placement_t place, form_t form)
 
     char text[512];
     const char *problem = NULL;
-    long wrong = first_difference(format, out, expected[form] + from, place.count);
+    long wrong = first_difference(format, out, expected[aliasing] + from, place.count);
     if (wrong >= 0) {
         size_t at = (size_t) wrong * format->extent;
         snprintf(text, sizeof text,
                  "element %ld of %zu: %s with %s gave %s, not %s (or its padding changed)", wrong,
                  place.count, element_text(format, pool_a + from + at),
                  element_text(format, pool_b + from + at), element_text(format, out + at),
-                 element_text(format, expected[form] + from + at));
+                 element_text(format, expected[aliasing] + from + at));
         problem = text;
     } else if (!canaries(arenas[target], out, bytes, false)) {
         problem = "wrote outside the output";
@@ -213,10 +214,10 @@ static void run_forms(run_t *run, size_t count, int a, int b, int out)
 {
     placement_t place = {
         next_random(&run->rng) % (run->pool_count - count + 1), count, {a, b, out}};
-    for (form_t form = 0; form < FORM_COUNT && !run->failed; form++) {
+    for (aliasing_t aliasing = 0; aliasing < ALIASING_COUNT && !run->failed; aliasing++) {
         run->case_number++;
         if (run->options->only_case < 0 || run->options->only_case == run->case_number) {
-            run_case(run, place, form);
+            run_case(run, place, aliasing);
             run->options->cases_run++;
         }
     }

@@ -1,4 +1,4 @@
-/* Every form of the exact sums in C, against MPFR, on any MPI. All ranks draw all the data, so the
+/* Each of the exact sums in C, against MPFR, on any MPI. All ranks draw all the data, so the
  * digest must not depend on their number. Usage: exact_forms SCENARIO */
 #include <mpix_reduce.h>
 
@@ -151,10 +151,10 @@ static int my_share(int terms, int *first)
     return mine;
 }
 
-typedef enum { SUM, DOT, DOTC, MIXED_SUM, MIXED_DOT, FORMS } form_t;
+typedef enum { SUM, DOT, DOTC, MIXED_SUM, MIXED_DOT, FUNCTIONS } function_t;
 
 /* In a floating-point environment that must change nothing, and be left as it was. */
-static void call(form_t form, int fields, int terms)
+static void call(function_t function, int fields, int terms)
 {
     int first = 0, n = my_share(terms, &first);
     const void *xs = n ? element(&x, (size_t) first) : NULL;
@@ -162,39 +162,39 @@ static void call(form_t form, int fields, int terms)
     int rounding = PICK(FE_TONEAREST, FE_UPWARD, FE_DOWNWARD, FE_TOWARDZERO);
     fesetround(rounding);
     feclearexcept(FE_ALL_EXCEPT);
-    if (form == SUM) {
+    if (function == SUM) {
         MPIX_Sum_exact(xs, n, fields, terms, type_of(&x), result.memory, WORLD);
-    } else if (form == MIXED_SUM) {
+    } else if (function == MIXED_SUM) {
         MPIX_Sum_exact_mixed(xs, n, fields, terms, type_of(&x), result.memory, type_of(&result),
                              WORLD);
-    } else if (form == MIXED_DOT) {
+    } else if (function == MIXED_DOT) {
         MPIX_Dot_exact_mixed(xs, ys, n, fields, terms, terms, type_of(&x), type_of(&y),
                              result.memory, type_of(&result), WORLD);
     } else {
-        (form == DOT ? MPIX_Dot_exact : MPIX_Dotc_exact)(xs, ys, n, fields, terms, terms,
-                                                         type_of(&x), result.memory, WORLD);
+        (function == DOT ? MPIX_Dot_exact : MPIX_Dotc_exact)(xs, ys, n, fields, terms, terms,
+                                                             type_of(&x), result.memory, WORLD);
     }
     /* The MPI's own timers may raise the inexact flag. */
     EXPECT(fegetround() == rounding && !fetestexcept(FE_INVALID | FE_OVERFLOW | FE_UNDERFLOW));
     fesetround(FE_TONEAREST);
 }
 
-static void check_form(form_t form, int fields, int terms)
+static void check_function(function_t function, int fields, int terms)
 {
     static double truth[MOST_ELEMENTS];
-    bool dot = form != SUM && form != MIXED_SUM;
+    bool dot = function != SUM && function != MIXED_SUM;
     x.single = below(2);
-    x.is_complex = below(3) == 0 || form == DOTC;
-    y.single = form == MIXED_DOT ? below(2) : x.single;
-    y.is_complex = form == MIXED_DOT ? below(3) == 0 : dot && x.is_complex;
-    result.single = form >= MIXED_SUM ? below(2) : x.single;
+    x.is_complex = below(3) == 0 || function == DOTC;
+    y.single = function == MIXED_DOT ? below(2) : x.single;
+    y.is_complex = function == MIXED_DOT ? below(3) == 0 : dot && x.is_complex;
+    result.single = function >= MIXED_SUM ? below(2) : x.single;
     result.is_complex = x.is_complex || y.is_complex;
     draw_arrays(fields, terms, dot);
     *element(&result, (size_t) fields) = 7;
-    call(form, fields, terms);
+    call(function, fields, terms);
     EXPECT(*element(&result, (size_t) fields) == 7);
     for (int part = 0; part <= result.is_complex; part++) {
-        find_truth(fields, terms, part, form == DOTC, truth);
+        find_truth(fields, terms, part, function == DOTC, truth);
         for (int f = 0; f < fields; f++) {
             expect_bits(element(&result, (size_t) f) + part * (result.single ? 4 : 8), truth[f],
                         result.single);
@@ -235,8 +235,8 @@ static void against_mpfr(void)
     for (int trial = 0; trial < 150; trial++) {
         int fields = PICK(1, 8, 9, 16, 17, 43, 130), terms = PICK(1, 2, 3, 7, 48);
         describe("in trial %d", trial);
-        check_form(trial % FORMS, trial < 3 ? rare_shapes[trial][0] : fields,
-                   trial < 3 ? rare_shapes[trial][1] : terms);
+        check_function(trial % FUNCTIONS, trial < 3 ? rare_shapes[trial][0] : fields,
+                       trial < 3 ? rare_shapes[trial][1] : terms);
         if (trial % 15 == 0) {
             check_openmp(100);
         }

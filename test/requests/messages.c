@@ -78,7 +78,7 @@ static void cross_two_requests(int kind, int runs_alone)
     free_persistent(&b);
 }
 
-/* On two ranks. After one of these numbers of runs, the sender of A asks for a receipt. */
+/* On two ranks. After one of these numbers of runs, the sender of A asks for an ack. */
 static void persistent_orders(void)
 {
     for (int runs_alone = 30; runs_alone <= 33; runs_alone++) {

@@ -59,7 +59,7 @@ typedef void avxplus_observer_fn(const avxplus_event_t *event);
 
 typedef struct {
     bool internal, is_timed;
-} avxplus_visit_t;
+} avxplus_observation_t;
 
 typedef bool avxplus_is_pending_fn(const struct ompi_request_t *request);
 
@@ -67,7 +67,7 @@ typedef bool avxplus_is_pending_fn(const struct ompi_request_t *request);
  * one. The report reads it when it is told of the call. */
 typedef struct {
     /* Starts it for a collective call. `site` tells the places that make one apart. */
-    avxplus_visit_t (*begin_visit)(const ompi_datatype_t *type, uintptr_t site);
+    avxplus_observation_t (*begin_observation)(const ompi_datatype_t *type, uintptr_t site);
     bool (*start)(void); /* false if it runs already */
     void (*stop)(void);
     double (*lap)(void); /* the seconds since the start or the last lap; 0 if it does not run */

@@ -15,13 +15,13 @@ void avxplus_note_wait(bool is_first_look)
     }
 }
 
-avxplus_visit_t avxplus_begin_observed_call(const avxplus_module_t *module,
-                                            const ompi_datatype_t *type, const void *caller)
+avxplus_observation_t avxplus_begin_observed_call(const avxplus_module_t *module,
+                                                  const ompi_datatype_t *type, const void *caller)
 {
     if (!timer) {
-        return (avxplus_visit_t){0};
+        return (avxplus_observation_t){0};
     }
-    return timer->begin_visit(type, (uintptr_t) caller + (uintptr_t) module);
+    return timer->begin_observation(type, (uintptr_t) caller + (uintptr_t) module);
 }
 
 static const char *name_of(avxplus_kind_t kind, avxplus_form_t form)

@@ -16,8 +16,8 @@ double avxplus_lap(void);
 void avxplus_note_wait(bool is_first_look);
 
 /* When a call reaches us, from `caller`. If it is timed, the clock must be stopped after it. */
-avxplus_visit_t avxplus_begin_observed_call(const avxplus_module_t *module,
-                                            const ompi_datatype_t *type, const void *caller);
+avxplus_observation_t avxplus_begin_observed_call(const avxplus_module_t *module,
+                                                  const ompi_datatype_t *type, const void *caller);
 
 /* When a call has ended. */
 void avxplus_account_for_flat(const avxplus_module_t *module, const avxplus_call_t *call,

@@ -239,12 +239,12 @@ static __attribute__((noinline)) int
 hand_down_observed(const avxplus_module_t *module, const avxplus_call_t *call, const void *caller)
 {
     const avxplus_comm_t *engine = &module->engine;
-    avxplus_visit_t visit = avxplus_begin_observed_call(module, call->type, caller);
+    avxplus_observation_t observation = avxplus_begin_observed_call(module, call->type, caller);
     int error = avxplus_make_call(&module->below, call);
     avxplus_reason_t reason =
         avxplus_reason_to_decline(call->kind, call->form, &engine->topology, &engine->settings);
-    avxplus_account_for_host(module, call, reason, visit.internal);
-    if (visit.is_timed) {
+    avxplus_account_for_host(module, call, reason, observation.internal);
+    if (observation.is_timed) {
         avxplus_stop_clock();
     }
     return error;
@@ -260,12 +260,12 @@ AVXPLUS_INLINE int enter(avxplus_module_t *module, const avxplus_call_t *call)
         }
         return avxplus_make_call(&module->below, call);
     }
-    avxplus_visit_t visit = {0};
+    avxplus_observation_t observation = {0};
     if (avxplus_is_observed(module)) {
-        visit = avxplus_begin_observed_call(module, call->type, __builtin_return_address(0));
+        observation = avxplus_begin_observed_call(module, call->type, __builtin_return_address(0));
     }
-    int error = dispatch(module, call, visit.internal);
-    if (OPAL_UNLIKELY(visit.is_timed)) {
+    int error = dispatch(module, call, observation.internal);
+    if (OPAL_UNLIKELY(observation.is_timed)) {
         avxplus_stop_clock();
     }
     return error;

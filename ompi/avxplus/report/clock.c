@@ -30,12 +30,12 @@ static double measure_tick(void)
 }
 
 /* A call inside another is a component's, such as coll/han's on one node. */
-static avxplus_visit_t begin_visit(const ompi_datatype_t *type, uintptr_t site)
+static avxplus_observation_t begin_observation(const ompi_datatype_t *type, uintptr_t site)
 {
     report_clock_t *clock = &report_clock;
     bool internal = report_is_internal_collective(type, site);
     bool outermost = report_start_clock(clock, internal ? IN_INTERNAL_CALL : IN_CALL);
-    return (avxplus_visit_t){internal || !outermost, outermost};
+    return (avxplus_observation_t){internal || !outermost, outermost};
 }
 
 static bool start(void) { return report_start_clock(&report_clock, IN_CALL); }
@@ -60,8 +60,8 @@ static void note_wait(bool is_first_look)
 
 const avxplus_clock_t *report_make_clock(void)
 {
-    static const avxplus_clock_t clock = {begin_visit, start,     stop,
-                                          lap,         note_wait, report_time_completions};
+    static const avxplus_clock_t clock = {begin_observation,      start, stop, lap, note_wait,
+                                          report_time_completions};
     report_tick_seconds = measure_tick();
     return &clock;
 }

@@ -43,23 +43,23 @@ static mpix_fault_t lay_out(mpix_call_t *call, rows_t x, rows_t y, MPI_Count n, 
     return MPIX_NO_FAULT;
 }
 
-static int reduce(const char *function, mpix_form_t form, rows_t x, rows_t y, MPI_Count n,
+static int reduce(const char *function, mpix_formula_t formula, rows_t x, rows_t y, MPI_Count n,
                   int fields, void *results, MPI_Datatype result_type, MPI_Comm comm)
 {
     mpix_axis_t axes[2];
     mpix_call_t call = {.function = function,
-                        .form = form,
+                        .formula = formula,
                         .result_number = mpix_number_in(result_type),
                         .results = results,
                         .axes = axes};
     return mpix_exact_reduce(&call, lay_out(&call, x, y, n, fields), comm);
 }
 
-static int add(const char *function, mpix_form_t form, rows_t x, rows_t y, MPI_Count n,
+static int add(const char *function, mpix_formula_t formula, rows_t x, rows_t y, MPI_Count n,
                MPIX_Exact *acc)
 {
     mpix_axis_t axes[2];
-    mpix_call_t call = {.function = function, .form = form, .axes = axes};
+    mpix_call_t call = {.function = function, .formula = formula, .axes = axes};
     return mpix_exact_add(&call, lay_out(&call, x, y, n, 1), acc);
 }
 

@@ -6,7 +6,7 @@ _Static_assert(sizeof(MPIX_Exact) == sizeof(exact_accumulator_t), "MPIX_Exact is
 /* For so few, a second collective costs more than whole accumulators do. */
 enum { FEW_SUMS = 16 };
 
-static bool is_dot(const mpix_call_t *call) { return call->form != MPIX_SUM_OF_X; }
+static bool is_dot(const mpix_call_t *call) { return call->formula != MPIX_SUM_OF_X; }
 
 static mpix_fault_t check_types(const mpix_call_t *call)
 {

@@ -22,11 +22,11 @@ typedef struct {
     size_t parts; /* 2 if complex */
 } mpix_number_t;
 
-typedef enum { MPIX_SUM_OF_X, MPIX_DOT, MPIX_DOT_CONJUGATED } mpix_form_t;
+typedef enum { MPIX_SUM_OF_X, MPIX_DOT, MPIX_DOT_CONJUGATED } mpix_formula_t;
 
 typedef struct {
     const char *function; /* for messages */
-    mpix_form_t form;
+    mpix_formula_t formula;
     MPI_Datatype type; /* of x, for the report */
     mpix_number_t x_number, y_number, result_number;
     const char *x, *y;

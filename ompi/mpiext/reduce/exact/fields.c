@@ -55,7 +55,7 @@ static exact_grid_t grid_at(const mpix_call_t *call, const mpix_run_t *run, mpix
                          .fields = run->sums,
                          .terms = rows,
                          .negated = product.negated};
-    if (call->form != MPIX_SUM_OF_X) {
+    if (call->formula != MPIX_SUM_OF_X) {
         grid.y =
             (exact_plane_t){call->y + at.y + product.y, across.y, along.y, call->y_number.bytes};
     }

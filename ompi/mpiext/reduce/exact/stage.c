@@ -71,7 +71,7 @@ INLINE void gather(stage_t *stage, mpix_offsets_t at, mpix_axis_t axis, size_t x
 
 INLINE void gather_with_x_of(size_t x_bytes, stage_t *stage, mpix_offsets_t at, mpix_axis_t axis)
 {
-    if (stage->call->form == MPIX_SUM_OF_X) {
+    if (stage->call->formula == MPIX_SUM_OF_X) {
         gather(stage, at, axis, x_bytes, 0);
     } else if (stage->call->y_number.bytes == sizeof(float)) {
         gather(stage, at, axis, x_bytes, sizeof(float));
@@ -89,14 +89,14 @@ static bool is_plain(mpix_number_t number, ptrdiff_t stride, size_t bytes)
 static bool has_plain_rows(const mpix_call_t *call, size_t bytes)
 {
     return !call->mask && is_plain(call->x_number, call->axes->stride.x, bytes)
-           && (call->form == MPIX_SUM_OF_X
+           && (call->formula == MPIX_SUM_OF_X
                || is_plain(call->y_number, call->axes->stride.y, bytes));
 }
 
 static void add_plain_row(exact_fn *kernel, exact_accumulator_t *acc, const mpix_call_t *call,
                           mpix_offsets_t at)
 {
-    kernel(acc, call->x + at.x, call->form == MPIX_SUM_OF_X ? NULL : call->y + at.y,
+    kernel(acc, call->x + at.x, call->formula == MPIX_SUM_OF_X ? NULL : call->y + at.y,
            (size_t) call->axes->extent);
 }
 

@@ -79,7 +79,7 @@ static void list_products(const mpix_call_t *call, bool imaginary, mpix_run_t *r
 {
     ptrdiff_t b = (ptrdiff_t) call->x_number.bytes, d = (ptrdiff_t) call->y_number.bytes;
     bool has_b = call->x_number.parts == 2, has_d = call->y_number.parts == 2;
-    bool conjugated = call->form == MPIX_DOT_CONJUGATED;
+    bool conjugated = call->formula == MPIX_DOT_CONJUGATED;
     if (!imaginary || has_d) {
         run->products[run->product_count++] = (mpix_product_t){0, imaginary ? d : 0, false};
     }

@@ -174,17 +174,17 @@ static mpix_fault_t describe(mpix_call_t *call, arrays_t *a)
     return MPIX_NO_FAULT;
 }
 
-static int reduce(const char *function, mpix_form_t form, arrays_t arrays, MPI_Fint comm)
+static int reduce(const char *function, mpix_formula_t formula, arrays_t arrays, MPI_Fint comm)
 {
     mpix_axis_t axes[CFI_MAX_RANK + 1];
-    mpix_call_t call = {.function = function, .form = form, .axes = axes};
+    mpix_call_t call = {.function = function, .formula = formula, .axes = axes};
     return mpix_exact_reduce(&call, describe(&call, &arrays), PMPI_Comm_f2c(comm));
 }
 
-static int add(const char *function, mpix_form_t form, arrays_t arrays, MPIX_Exact *acc)
+static int add(const char *function, mpix_formula_t formula, arrays_t arrays, MPIX_Exact *acc)
 {
     mpix_axis_t axes[CFI_MAX_RANK + 1];
-    mpix_call_t call = {.function = function, .form = form, .axes = axes};
+    mpix_call_t call = {.function = function, .formula = formula, .axes = axes};
     return mpix_exact_add(&call, describe(&call, &arrays), acc);
 }
 

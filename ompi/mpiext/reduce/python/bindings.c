@@ -32,9 +32,9 @@ static mpix_number_t number_of(MPI_Fint type) { return mpix_number_in(PMPI_Type_
 static mpix_call_t call_of(const char *function, const arrays_t *a)
 {
     return (mpix_call_t){.function = function,
-                         .form = !a->y           ? MPIX_SUM_OF_X
-                                 : a->conjugated ? MPIX_DOT_CONJUGATED
-                                                 : MPIX_DOT,
+                         .formula = !a->y           ? MPIX_SUM_OF_X
+                                    : a->conjugated ? MPIX_DOT_CONJUGATED
+                                                    : MPIX_DOT,
                          .type = PMPI_Type_f2c(a->x_type),
                          .x_number = number_of(a->x_type),
                          .y_number = a->y ? number_of(a->y_type) : (mpix_number_t){0, 1},

@@ -52,7 +52,7 @@ INLINE void split_term(term_t t, const vf64 *rounders, vu64 *units, int levels, 
 }
 
 INLINE void split_along(const exact_grid_t *grid, const band_t *band, size_t terms, frame_t frame,
-                        vu64 *units, int levels, form_t form)
+                        vu64 *units, int levels, makeup_t makeup)
 {
     vu64 rows[EXACT_MOST_LEVELS][LANES];
 #pragma GCC unroll 4
@@ -66,8 +66,8 @@ INLINE void split_along(const exact_grid_t *grid, const band_t *band, size_t ter
             own_units[level] = (vu64){0};
         }
         for (size_t i = 0; i < terms; i += LANES) {
-            split_term(term_along(grid, band, field, i, form), rounders, own_units, levels,
-                       precision_of(form) > 53);
+            split_term(term_along(grid, band, field, i, makeup), rounders, own_units, levels,
+                       precision_of(makeup) > 53);
         }
 #pragma GCC unroll 6
         for (int level = 0; level < levels; level++) {
@@ -81,13 +81,13 @@ INLINE void split_along(const exact_grid_t *grid, const band_t *band, size_t ter
 }
 
 INLINE void split_band(const exact_grid_t *grid, size_t field, size_t left,
-                       const exact_outline_t *outlines, exact_levels_t levels, form_t form)
+                       const exact_outline_t *outlines, exact_levels_t levels, makeup_t makeup)
 {
-    band_t band = band_at(grid, field, left, form);
+    band_t band = band_at(grid, field, left, makeup);
     frame_t frame = frame_of(load_words(outlines + field), levels.count, levels.bits);
     vf64 rounders[EXACT_MOST_LEVELS];
     vu64 units[EXACT_MOST_LEVELS];
-    bool errors = precision_of(form) > 53;
+    bool errors = precision_of(makeup) > 53;
 #pragma GCC unroll 6
     for (int level = 0; level < levels.count; level++) {
         rounders[level] = rounder_of(frame, level);
@@ -97,10 +97,10 @@ INLINE void split_band(const exact_grid_t *grid, size_t field, size_t left,
     }
     size_t i = terms_along(grid);
     if (i > 0) {
-        split_along(grid, &band, i, frame, units, levels.count, form);
+        split_along(grid, &band, i, frame, units, levels.count, makeup);
     }
     for (; i < grid->terms; i++) {
-        split_term(term_across(grid, &band, i, form), rounders, units, levels.count, errors);
+        split_term(term_across(grid, &band, i, makeup), rounders, units, levels.count, errors);
     }
 #pragma GCC unroll 6
     for (int level = 0; level < levels.count; level++) {
@@ -111,28 +111,29 @@ INLINE void split_band(const exact_grid_t *grid, size_t field, size_t left,
 
 /* With the number of levels a constant, they stay in registers. */
 INLINE size_t split_whole_bands(int count, const exact_grid_t *grid,
-                                const exact_outline_t *outlines, exact_levels_t levels, form_t form)
+                                const exact_outline_t *outlines, exact_levels_t levels,
+                                makeup_t makeup)
 {
     const exact_grid_t g = *grid; /* which no store can change */
     size_t field = 0;
     levels.count = count;
     for (; field + LANES <= g.fields; field += LANES) {
-        split_band(&g, field, LANES, outlines, levels, form);
+        split_band(&g, field, LANES, outlines, levels, makeup);
     }
     return field;
 }
 
-/* Does the whole vectors of a grid of that form, in the two least numbers of levels that its terms
- * can need. Returns the first field that is left. */
-INLINE size_t split_if(form_t form, const exact_grid_t *grid, const exact_outline_t *outlines,
+/* Does the whole vectors of a grid of that makeup, in the two least numbers of levels that its
+ * terms can need. Returns the first field that is left. */
+INLINE size_t split_if(makeup_t makeup, const exact_grid_t *grid, const exact_outline_t *outlines,
                        exact_levels_t levels)
 {
-    int least = precision_of(form) / EXACT_MOST_LEVEL_BITS + 1;
-    if (has_form(grid, form) && levels.count == least) {
-        return split_whole_bands(least, grid, outlines, levels, form);
+    int least = precision_of(makeup) / EXACT_MOST_LEVEL_BITS + 1;
+    if (has_makeup(grid, makeup) && levels.count == least) {
+        return split_whole_bands(least, grid, outlines, levels, makeup);
     }
-    if (has_form(grid, form) && levels.count == least + 1) {
-        return split_whole_bands(least + 1, grid, outlines, levels, form);
+    if (has_makeup(grid, makeup) && levels.count == least + 1) {
+        return split_whole_bands(least + 1, grid, outlines, levels, makeup);
     }
     return 0;
 }
@@ -143,7 +144,7 @@ INLINE void split_from(int count, size_t field, const exact_grid_t *grid,
     const exact_grid_t g = *grid;
     levels.count = count;
     for (; field < g.fields; field += LANES) {
-        split_band(&g, field, g.fields - field, outlines, levels, form_of(&g));
+        split_band(&g, field, g.fields - field, outlines, levels, makeup_of(&g));
     }
 }
 

@@ -29,23 +29,23 @@ typedef struct {
 typedef struct {
     size_t x_bytes, y_bytes; /* 0 for a sum's y */
     bool masked, negated;
-} form_t;
+} makeup_t;
 
-#define SUM_OF_FLOATS ((form_t){sizeof(float), 0, false, false})
-#define SUM_OF_DOUBLES ((form_t){sizeof(double), 0, false, false})
-#define DOT_OF_DOUBLES ((form_t){sizeof(double), sizeof(double), false, false})
+#define SUM_OF_FLOATS ((makeup_t){sizeof(float), 0, false, false})
+#define SUM_OF_DOUBLES ((makeup_t){sizeof(double), 0, false, false})
+#define DOT_OF_DOUBLES ((makeup_t){sizeof(double), sizeof(double), false, false})
 
-INLINE form_t form_of(const exact_grid_t *grid)
+INLINE makeup_t makeup_of(const exact_grid_t *grid)
 {
-    return (form_t){grid->x.bytes, grid->y.first ? grid->y.bytes : 0, grid->mask.first != NULL,
-                    grid->negated};
+    return (makeup_t){grid->x.bytes, grid->y.first ? grid->y.bytes : 0, grid->mask.first != NULL,
+                      grid->negated};
 }
 
-INLINE bool has_form(const exact_grid_t *grid, form_t form)
+INLINE bool has_makeup(const exact_grid_t *grid, makeup_t makeup)
 {
-    form_t own = form_of(grid);
-    return own.x_bytes == form.x_bytes && own.y_bytes == form.y_bytes && own.masked == form.masked
-           && own.negated == form.negated;
+    makeup_t own = makeup_of(grid);
+    return own.x_bytes == makeup.x_bytes && own.y_bytes == makeup.y_bytes
+           && own.masked == makeup.masked && own.negated == makeup.negated;
 }
 
 INLINE cursor_t cursor_at(const exact_plane_t *plane, size_t field, size_t left)
@@ -56,13 +56,13 @@ INLINE cursor_t cursor_at(const exact_plane_t *plane, size_t field, size_t left)
 #undef START
 }
 
-INLINE band_t band_at(const exact_grid_t *grid, size_t field, size_t left, form_t form)
+INLINE band_t band_at(const exact_grid_t *grid, size_t field, size_t left, makeup_t makeup)
 {
 #define IS_LIVE(lane) left > (lane) ? UINT64_MAX : 0
     band_t band = {.x = cursor_at(&grid->x, field, left), .live = {EACH_LANE(IS_LIVE)}};
 #undef IS_LIVE
-    band.y = form.y_bytes ? cursor_at(&grid->y, field, left) : band.x;
-    band.mask = form.masked ? cursor_at(&grid->mask, field, left) : band.x;
+    band.y = makeup.y_bytes ? cursor_at(&grid->y, field, left) : band.x;
+    band.mask = makeup.masked ? cursor_at(&grid->mask, field, left) : band.x;
     return band;
 }
 
@@ -82,28 +82,30 @@ typedef struct {
 } term_t;
 
 /* Each lane's mask byte is `offset` past its place. */
-INLINE term_t make_term(vf64 x, vf64 y, cursor_t mask, ptrdiff_t offset, form_t form)
+INLINE term_t make_term(vf64 x, vf64 y, cursor_t mask, ptrdiff_t offset, makeup_t makeup)
 {
     vu64 kept = ~(vu64){0};
-    if (form.negated) {
+    if (makeup.negated) {
         x = -x;
     }
-    if (form.masked) {
+    if (makeup.masked) {
 #define IS_KEPT(lane) mask.first[lane][offset] ? UINT64_MAX : 0
         kept = (vu64){EACH_LANE(IS_KEPT)};
 #undef IS_KEPT
         x = (vf64) ((vu64) x & kept);
         y = (vf64) ((vu64) y & kept);
     }
-    return (term_t){x, y, form.y_bytes ? x * y : x, kept};
+    return (term_t){x, y, makeup.y_bytes ? x * y : x, kept};
 }
 
-INLINE term_t term_across(const exact_grid_t *grid, const band_t *band, size_t index, form_t form)
+INLINE term_t term_across(const exact_grid_t *grid, const band_t *band, size_t index,
+                          makeup_t makeup)
 {
     ptrdiff_t i = (ptrdiff_t) index;
-    vf64 x = gather(&band->x, i * grid->x.term_stride, form.x_bytes);
-    vf64 y = form.y_bytes ? gather(&band->y, i * grid->y.term_stride, form.y_bytes) : (vf64){0} + 1;
-    return make_term(x, y, band->mask, i * grid->mask.term_stride, form);
+    vf64 x = gather(&band->x, i * grid->x.term_stride, makeup.x_bytes);
+    vf64 y =
+        makeup.y_bytes ? gather(&band->y, i * grid->y.term_stride, makeup.y_bytes) : (vf64){0} + 1;
+    return make_term(x, y, band->mask, i * grid->mask.term_stride, makeup);
 }
 
 INLINE vf64 load_adjacent(const char *first, size_t index, size_t bytes)
@@ -113,15 +115,15 @@ INLINE vf64 load_adjacent(const char *first, size_t index, size_t bytes)
 }
 
 INLINE term_t term_along(const exact_grid_t *grid, const band_t *band, int field, size_t index,
-                         form_t form)
+                         makeup_t makeup)
 {
-    vf64 x = load_adjacent(band->x.first[field], index, form.x_bytes);
+    vf64 x = load_adjacent(band->x.first[field], index, makeup.x_bytes);
     vf64 y =
-        form.y_bytes ? load_adjacent(band->y.first[field], index, form.y_bytes) : (vf64){0} + 1;
+        makeup.y_bytes ? load_adjacent(band->y.first[field], index, makeup.y_bytes) : (vf64){0} + 1;
 #define START(lane) band->mask.first[field] + (lane) *grid->mask.term_stride
     cursor_t mask = {{EACH_LANE(START)}};
 #undef START
-    return make_term(x, y, mask, (ptrdiff_t) index * grid->mask.term_stride, form);
+    return make_term(x, y, mask, (ptrdiff_t) index * grid->mask.term_stride, makeup);
 }
 
 /* How many of each field's first terms to load along it. */
@@ -162,10 +164,10 @@ INLINE vu64 fold(vu64 rows[LANES], bool greatest)
 }
 
 /* How many bits a term can have. */
-INLINE int precision_of(form_t form)
+INLINE int precision_of(makeup_t makeup)
 {
-    int of_x = form.x_bytes == sizeof(float) ? 24 : 53;
-    return of_x + (!form.y_bytes ? 0 : form.y_bytes == sizeof(float) ? 24 : 53);
+    int of_x = makeup.x_bytes == sizeof(float) ? 24 : 53;
+    return of_x + (!makeup.y_bytes ? 0 : makeup.y_bytes == sizeof(float) ? 24 : 53);
 }
 
 INLINE vu64 load_words(const void *from) { return (vu64) load_vec(from, VEC_BYTES); }

@@ -26,10 +26,10 @@ INLINE vu64 sign_mask(vu64 bits) { return -(bits >> 63); }
  */
 static __attribute__((noinline)) vu64 outline_signs(const exact_grid_t *grid, size_t field)
 {
-    band_t band = band_at(grid, field, grid->fields - field, form_of(grid));
+    band_t band = band_at(grid, field, grid->fields - field, makeup_of(grid));
     vu64 positive = {0}, negative = {0};
     for (size_t i = 0; i < grid->terms; i++) {
-        term_t t = term_across(grid, &band, i, form_of(grid));
+        term_t t = term_across(grid, &band, i, makeup_of(grid));
         vu64 special = (vu64) (t.x * 0 + t.y * 0 != 0) & EXACT_OUTLINE_SPECIAL;
         vu64 minus_zero = (vu64) ((t.x == 0) | (t.y == 0)) & sign_mask((vu64) t.value);
         positive |=
@@ -58,48 +58,48 @@ INLINE vu64 extremes_of(scan_t scan)
     return (vu64) scan.greatest >> 48 | ~(vu64) scan.least >> 48 << DEPTH_AT;
 }
 
-INLINE vu64 scan_along(const exact_grid_t *grid, const band_t *band, size_t terms, form_t form)
+INLINE vu64 scan_along(const exact_grid_t *grid, const band_t *band, size_t terms, makeup_t makeup)
 {
     vu64 rows[LANES];
 #pragma GCC unroll 4
     for (int field = 0; field < LANES; field++) {
         scan_t scan = scan_start();
         for (size_t i = 0; i < terms; i += LANES) {
-            scan_term(&scan, term_along(grid, band, field, i, form), form.y_bytes);
+            scan_term(&scan, term_along(grid, band, field, i, makeup), makeup.y_bytes);
         }
         rows[field] = extremes_of(scan);
     }
     return fold(rows, true);
 }
 
-INLINE vu64 scan_across(const exact_grid_t *grid, const band_t *band, size_t first, form_t form)
+INLINE vu64 scan_across(const exact_grid_t *grid, const band_t *band, size_t first, makeup_t makeup)
 {
     scan_t scan = scan_start();
     for (size_t i = first; i < grid->terms; i++) {
-        scan_term(&scan, term_across(grid, band, i, form), form.y_bytes);
+        scan_term(&scan, term_across(grid, band, i, makeup), makeup.y_bytes);
     }
     return extremes_of(scan);
 }
 
-INLINE vu64 scan_band(const exact_grid_t *grid, const band_t *band, form_t form)
+INLINE vu64 scan_band(const exact_grid_t *grid, const band_t *band, makeup_t makeup)
 {
     size_t along = terms_along(grid);
-    vu64 extremes = along > 0 ? scan_along(grid, band, along, form) : (vu64){0};
+    vu64 extremes = along > 0 ? scan_along(grid, band, along, makeup) : (vu64){0};
     if (along > 0 && along == grid->terms) {
         return extremes;
     }
-    vu64 rest = scan_across(grid, band, along, form);
+    vu64 rest = scan_across(grid, band, along, makeup);
     return along > 0 ? (vu64) greater16((vi16) extremes, (vi16) rest) : rest;
 }
 
 INLINE void outline_band(const exact_grid_t *grid, size_t field, size_t left,
-                         exact_outline_t *outlines, form_t form)
+                         exact_outline_t *outlines, makeup_t makeup)
 {
     enum { EXPONENT_BITS = 11, TOP_BIAS = 1022, BIAS = EXACT_OUTLINE_BIAS, NEVER = INT16_MAX };
-    band_t band = band_at(grid, field, left, form);
+    band_t band = band_at(grid, field, left, makeup);
     /* The exponent's field of the greatest term, and the inverse of the least one's. */
-    vi16 exponents = (vi16) ((vu16) scan_band(grid, &band, form) << 1 >> (16 - EXPONENT_BITS));
-    int depth_bias = BIAS + TOP_BIAS + precision_of(form) - F64_SPECIAL_FIELD;
+    vi16 exponents = (vi16) ((vu16) scan_band(grid, &band, makeup) << 1 >> (16 - EXPONENT_BITS));
+    int depth_bias = BIAS + TOP_BIAS + precision_of(makeup) - F64_SPECIAL_FIELD;
     vi16 outline =
         exponents + in_every_lane(BIAS - TOP_BIAS, (uint16_t) depth_bias, EXACT_OUTLINE_FINITE, 0);
     outline += (outline
@@ -116,12 +116,13 @@ INLINE void outline_band(const exact_grid_t *grid, size_t field, size_t left,
 }
 
 /* Returns the first field after the whole vectors. */
-INLINE size_t outline_whole_bands(const exact_grid_t *grid, exact_outline_t *outlines, form_t form)
+INLINE size_t outline_whole_bands(const exact_grid_t *grid, exact_outline_t *outlines,
+                                  makeup_t makeup)
 {
     const exact_grid_t g = *grid; /* which no store can change */
     size_t field = 0;
     for (; field + LANES <= g.fields; field += LANES) {
-        outline_band(&g, field, LANES, outlines, form);
+        outline_band(&g, field, LANES, outlines, makeup);
     }
     return field;
 }
@@ -130,12 +131,12 @@ static void outline_fields(const exact_grid_t *grid, exact_outline_t *outlines)
 {
     const exact_grid_t g = *grid;
     size_t field =
-        has_form(grid, SUM_OF_DOUBLES)   ? outline_whole_bands(grid, outlines, SUM_OF_DOUBLES)
-        : has_form(grid, SUM_OF_FLOATS)  ? outline_whole_bands(grid, outlines, SUM_OF_FLOATS)
-        : has_form(grid, DOT_OF_DOUBLES) ? outline_whole_bands(grid, outlines, DOT_OF_DOUBLES)
-                                         : 0;
+        has_makeup(grid, SUM_OF_DOUBLES)   ? outline_whole_bands(grid, outlines, SUM_OF_DOUBLES)
+        : has_makeup(grid, SUM_OF_FLOATS)  ? outline_whole_bands(grid, outlines, SUM_OF_FLOATS)
+        : has_makeup(grid, DOT_OF_DOUBLES) ? outline_whole_bands(grid, outlines, DOT_OF_DOUBLES)
+                                           : 0;
     for (; field < g.fields; field += LANES) {
-        outline_band(&g, field, g.fields - field, outlines, form_of(&g));
+        outline_band(&g, field, g.fields - field, outlines, makeup_of(&g));
     }
 }
 
