@@ -6,7 +6,7 @@ scripts() { git grep -lE '^(#!/usr/bin/env bash|#!/bin/sh|# shellcheck shell=)';
 
 tidy() {
     local flags
-    flags=$(make -s -C build/test --eval "flags: ; @echo \$(AM_CPPFLAGS)" top_srcdir=. top_builddir=build flags)
+    flags=$(make -s -C build/test --eval "flags: ; @echo \$(AM_CPPFLAGS)" top_srcdir=. flags)
     read -r -a flags <<<"$flags -DHAVE_CONFIG_H -Ibuild -Iompi/mpiext/reduce -DAVXPLUS_BINDIR=\"\" -DAVXPLUS_COMPONENT_DIR=\"\""
     sources '*.c' | xargs -P "$(nproc)" -I {} clang-tidy --quiet {} -- "${flags[@]}" 2> >(grep -v 'warnings\? generated' >&2) || return
     if [[ $(uname -m) == x86_64 ]]; then

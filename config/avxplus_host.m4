@@ -159,7 +159,7 @@ $alone_advice])])
 
     # op/avx includes only the host's configuration, so it is given ours here.
     AC_SUBST([AM_CPPFLAGS],
-             ["-D_GNU_SOURCE -DAVXPLUS_PLUGIN -include \$(top_builddir)/avxplus_config.h -I\$(top_srcdir) $ompi_includes -idirafter \$(top_srcdir)/config/include"])
+             ["-D_GNU_SOURCE -DAVXPLUS_PLUGIN -include \$(abs_top_builddir)/avxplus_config.h -I\$(top_srcdir) $ompi_includes -idirafter \$(top_srcdir)/config/include"])
 ])
 
 # 6.0's libmpi keeps most symbols in a second library, which earlier hosts lack. If nothing of ours

@@ -4,7 +4,7 @@
 set -uo pipefail
 # shellcheck source=/dev/null
 . ./settings.sh
-: "${source_root:?}" "${built_flavors:?}" "${have_fortran_f08:?}"
+: "${source_root:?}" "${built_flavors:?}" "${have_fortran_f08:?}" "${host_has_avxplus:?}"
 
 bin=$build_root/test/bin
 stage=$build_root/test/stage
