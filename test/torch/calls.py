@@ -265,6 +265,22 @@ def own_methods():
         group.barrier(root=0)
 
 
+def newer_calls():
+    if torch.__version__ < (2, 14):
+        print("skipped: before 2.14, torch keeps these calls from a back end in Python")
+        return
+    group = dist.new_group()
+    dist.monitored_barrier(group)
+    dist.distributed_c10d._set_pg_timeout(timedelta(seconds=0.3), group)
+    if rank == 0:
+        with raises(dist.DistBackendError, "recv timed out"):
+            dist.recv(torch.empty(1), last, group)
+    operators, whole = torch.ops._c10d_functional, torch.empty(size)
+    operators.wait_tensor(operators.all_gather_into_tensor_out(
+        torch.tensor([1.0 * rank]), size, dist.group.WORLD.group_name, out=whole))
+    assert whole.tolist() == list(ranks)
+
+
 def sparse():
     def entries(of_rank, dtype):
         """The first rank has none, and the others name some twice."""
@@ -403,4 +419,5 @@ def unequal_lengths():
 
 
 run([reductions, special_reductions, transfers, messages, longer_receive, own_methods, sparse,
-     observers, objects, functional_calls, groups, autograd, refusals], [unequal_lengths])
+     newer_calls, observers, objects, functional_calls, groups, autograd, refusals],
+    [unequal_lengths])
