@@ -179,12 +179,10 @@ static void full_shm(void)
     expect_sum(ALLREDUCE, 1, world);
     fill_shared_memory();
     long at_first = files_opened;
-    expect_sum(ALLREDUCE, DOUBLES, world);
-    long after_message = files_opened;
     for (int i = 0; i < 100; i++) {
         expect_sum(ALLREDUCE, DOUBLES, world);
     }
-    EXPECT(after_message > at_first && files_opened == after_message);
+    EXPECT(at_first > 0 && files_opened == at_first);
 }
 
 int main(int argc, char **argv)
