@@ -119,6 +119,10 @@ static const char *other_release(void)
 {
     Dl_info found;
     mca_base_component_list_item_t *item;
+    /* Where the host has our kernels, the component stays loaded while it is off. */
+    if (avxplus_find_op_component(AVXPLUS_SERVICE_TAG)) {
+        return NULL;
+    }
     OPAL_LIST_FOREACH (item, &ompi_op_base_framework.framework_components,
                        mca_base_component_list_item_t) {
         if (strcmp(item->cli_component->mca_component_name, AVXPLUS_OP_NAME) == 0
