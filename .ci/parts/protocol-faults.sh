@@ -29,8 +29,8 @@ plant_in_the_protocol() {
     plant "a loan that ends too early" $core/shm/channel.c "loans->first->position < done" "loans->first->position <= done" simulated
     plant "a mailbox freed before its peers close" $core/shm/channel.c "== (uint32_t) channel->members" "> 0" simulated
     plant "a piece read before it is ready" $core/run/sliced.c "(long) (ready / 2)" "(long) (ready / 2 + (ready == 2))" simulated
-    plant "a ring that overtakes its readers" $core/run/sliced.c "(&run->sends[i]) <= replaced" "(&run->sends[i]) < replaced" simulated
-    plant "a call that ends while peers read its buffers" $core/run/sliced.c "&way->handover->read) < run->pieces" \
+    plant "a ring that overtakes its readers" $core/run/sliced.c "&run->sends[i]) <= replaced" "&run->sends[i]) < replaced" simulated
+    plant "a call that ends while peers read its buffers" $core/run/sliced.c "&way->handover->read) < run->chunks" \
         "&way->handover->read) < 0" simulated
     plant "a clock that passes an unfinished call" $core/run/task.c "channel->own && !task->older" "channel->own" simulated
     plant "ranks that cut a vector differently" $core/header.h "own->room = other->room;" "" simulated
@@ -38,9 +38,17 @@ plant_in_the_protocol() {
     plant "a link that one rank cannot make" $core/shm/link.c "(outcomes && !outcomes[i])" "(outcomes && !outcomes[0])" simulated
     plant "a deterministic order that follows the topology" $core/choose.c "return call->deterministic ||" "return" simulated
     plant "messages that overtake, with one label" $core/run/task.h "    (*count)++;" "    *count = 1;" simulated
-    plant "a result that replaces unread input" $core/run/sliced.c "run->values[0].made > piece" "true" simulated
+    plant "a result that replaces unread input" $core/run/sliced.c "run->values[0].made > chunk" "true" simulated
     plant "an uncut scan that spoils its arrival" $core/run/uncut.c "needs_copy = avxplus_scans(task->args.kind) &&" "needs_copy = false &&" simulated
     plant "senders that nothing holds back" $core/run/whole.c "UNACKED_BYTES = 1 << 20" "UNACKED_BYTES = 1 << 30" bin/sim_network 2 2
+    plant "receives that fill the transport's queue" $core/receives.h "AVXPLUS_BLIND_RECEIVES = 8" "AVXPLUS_BLIND_RECEIVES = 200" bin/sim_crowds
+    plant "receives that only wait for room" $core/receives.h "if (!may_probe ||" "if (true ||" bin/sim_crowds
+    plant "receives without a bound" $core/receives.h "AVXPLUS_MOST_RECEIVES = 256" "AVXPLUS_MOST_RECEIVES = 257" bin/sim_crowds
+    plant "peers without a bound" $core/choose_network.c "PEERS_ON_FEW_NODES = 32" "PEERS_ON_FEW_NODES = 96" bin/sim_bounds 40 40
+    plant "a message that leaves before its last chunk" $core/run/sliced.c "made <= last_chunk_with(run, piece)" \
+        "made <= piece * run->chunks_in_round" simulated
+    plant "a reply for each message of a helper" $core/run/whole.c "if (!is_first_to_ask(task, i))" \
+        "if (!is_first_to_ask(task, i) && !run->values[i].asks)" simulated
 }
 
 plant_in_the_plans() {
@@ -51,16 +59,33 @@ plant_in_the_plans() {
         "avxplus_add_source(builder, results[builder->stripe % 2 ? count - 1 - part : part], 1)" by_plan_check "in another order"
     plant "doubling: the larger half's last participant is forgotten" $plans/doubling.c "receiver < other.first + other.count" \
         "receiver < other.first + other.count - (other.count > own.count)" by_plan_check "has no send"
-    plant "tree: a half sends to a leader that is not the root" $plans/tree.c "avxplus_send_held(builder, leader_of(builder, team)," \
-        "avxplus_send_held(builder, builder->participant == team.first ? leader_of(builder, team) : team.first," simulated
+    plant "doubling: a step takes too many parts" $plans/exchange.c "return 1 << ((avxplus_height(participants) + steps - 1) / steps);" \
+        "return 8;" bin/sim_bounds 16 16
+    plant "tree: a part sends to a leader that is not the root" $plans/tree.c "avxplus_carrier_rank(builder, leader, carrier)" \
+        "avxplus_carrier_rank(builder, builder->participant == team.first ? leader : team.first, carrier)" simulated
+    plant "helpers: a leader takes their parts in reverse" $plans/exchange.c "for (int i = 0; i < exchange->receive_count; i++) {
+            if" "for (int i = exchange->receive_count - 1; i >= 0; i--) {
+            if" simulated
+    plant "helpers: one gets nothing to send" $plans/exchange.c "helper < AVXPLUS_MOST_CARRIERS" "helper < 2" by_plan_check "has no send"
     plant "direct: a slice is received as another participant's" $plans/direct.c "avxplus_team_of_one(peer)" \
         "avxplus_team_of_one(avxplus_peer_after(builder, builder->participants - places))" simulated
     plant "direct: a total goes to a participant that wants none" $plans/direct.c "if (wants_all(builder, peer))" "if (true)" \
         by_plan_check "has no receive"
-    plant "grid: a row's participants are joined out of order" $plans/grid.c "avxplus_team_of_one(peer)" \
-        "avxplus_team_of_one(peer_in_row(builder, row, row.count - places))" simulated
-    plant "hypercube: a rank's own value goes first" $plans/hypercube.c "    for (int i = 0; i < before; i++) {" \
-        "    avxplus_add_source(builder, own, 1); own = AVXPLUS_NONE; for (int i = 0; i < before; i++) {" simulated
+    plant "grid: a row's participants are joined out of order" $plans/grid.c "part_of(grid, part_with(grid, peer)).team, slices" \
+        "part_of(grid, part_with(grid, grid.sides > 1 ? peer : peer_after(builder, grid, grid.team.count - places))).team, slices" simulated
+    plant "grid: a Reduce's totals go to parts without the root" $plans/grid.c " && wants_totals(builder, grid, peer)" "" \
+        by_plan_check "has no receive"
+    plant "grid: blocks lie in the order of their participants" $plans/grid.c "return place_of(whole_grid(key, participants), participant);" \
+        "return participant;" simulated
+    plant "hypercube: a rank's own value goes first" $plans/hypercube.c "part == level->mine ? own : totals[part]" \
+        "part == 0 ? own : totals[part - (part <= level->mine)]" simulated
+    plant "hypercube: a bunch's first rank passes nothing on" $plans/hypercube.c ".count == 1) {
+        return;" ".count > 0) {
+        return;" by_plan_check "has no send"
+    plant "inorder: the left team is left out" $plans/inorder.c "return join(builder, before, left);" \
+        "return join(builder, before, before);" simulated
+    plant "inorder: a leaf sends nothing up" $plans/inorder.c "    if (is_needed(builder, place.team)) {" \
+        "    if (is_needed(builder, place.team) && place.team.count > 1) {" by_plan_check "has no send"
     plant "transpose: one participant is left out of the order" $plans/transpose.c \
         "qsort(builder->held, held_count," "qsort(builder->held, held_count - 1," simulated
     plant "stack: the second node's scan forgets the first" $plans/stack.c "if (earlier == AVXPLUS_NONE)" "if (builder->participant < 2)" simulated

@@ -1,6 +1,6 @@
 # The engine's core without MPI.
 TESTS += sim/sim.test
-check_PROGRAMS += bin/sim bin/sim_count bin/sim_network
+check_PROGRAMS += bin/sim bin/sim_bounds bin/sim_count bin/sim_crowds bin/sim_network
 
 include $(top_srcdir)/ompi/avxplus/core/sources.am
 
@@ -14,6 +14,10 @@ bin_sim_SOURCES = sim/operations.c sim/operations.h sim/prove.c sim/script.c sim
 bin_sim_LDADD = libsim.la $(op_avx)/libop_avx_kernels.la -lpthread
 bin_sim_count_SOURCES = sim/caches.c sim/caches.h sim/count.c
 bin_sim_count_LDADD = libsim.la -lpthread -lm
+bin_sim_bounds_SOURCES = sim/bounds.c
+bin_sim_bounds_LDADD = $(bin_sim_count_LDADD)
+bin_sim_crowds_SOURCES = sim/crowds.c
+bin_sim_crowds_LDADD = $(bin_sim_count_LDADD)
 bin_sim_network_SOURCES = sim/network.c
 bin_sim_network_LDADD = $(bin_sim_count_LDADD)
 

@@ -170,12 +170,11 @@ static void run_trial(void *unused)
     }
     run_world(make_calls);
     for (int node = 0; node < trial.nodes; node++) {
-        long messages = 0, bytes = 0;
+        long bytes = 0;
         for (const rank_t *rank = world.ranks; rank < world.ranks + world.size; rank++) {
-            messages += rank->node == node ? rank->messages_out : 0;
+            keep_most(&outcome->messages, (double) rank->messages_out);
             bytes += rank->node == node ? rank->bytes_out : 0;
         }
-        keep_most(&outcome->messages, (double) messages);
         keep_most(&outcome->bytes_sent, (double) bytes);
     }
 }
@@ -209,7 +208,7 @@ static void count(bool round_robin)
     report("4 MiB: bytes that cross between sockets, over the size", seen.all_bytes_crossed / LONG,
            2.5);
     seen = measure((trial_t){milan, 16, round_robin, ENGINE, 8, .calls = 2});
-    report("16 nodes, 8 B: messages that a node sends", seen.messages, 4);
+    report("16 nodes, 8 B: messages that a rank sends", seen.messages, 3);
     seen = measure((trial_t){milan, 16, round_robin, ENGINE, LONG, .calls = 1});
     report("16 nodes, 4 MiB: bytes that a node sends, over the size", seen.bytes_sent / LONG, 2);
 }

@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { SHORT = 8, LONG = 4 << 20, MOST_FULLER_NODES = 64 };
+enum { SHORT = 8, MOST_SHORT = 2 << 10, LONG = 4 << 20, MOST_FULLER_NODES = 64 };
 
 typedef struct {
     avxplus_kind_t kind;
@@ -20,7 +20,7 @@ typedef struct {
 
 /* Each is that of the worst node or rank. */
 typedef struct {
-    double sizes_sent, hops, peers, backlog;
+    double sizes_sent, hops, peers, backlog, receives, short_messages, senders;
 } outcome_t;
 
 static trial_t trial;
@@ -56,6 +56,7 @@ static void run_trial(void *unused)
     world.size = trial.nodes * trial.members;
     world.ranks = zeroed((size_t) world.size * sizeof *world.ranks);
     world.moves_no_data = true;
+    world.receive_queue = 16;
     world.eager_bytes = trial.calls > 1 ? 64 << 10 : 0;
     everyone = zeroed((size_t) world.size * sizeof *everyone);
     input = zeroed(trial.bytes);
@@ -73,6 +74,9 @@ static void run_trial(void *unused)
     for (const rank_t *rank = world.ranks; rank < world.ranks + world.size; rank++) {
         sent = (rank->number % trial.members ? sent : 0) + (double) rank->bytes_out;
         outcome->sizes_sent = fmax(outcome->sizes_sent, sent / (double) trial.bytes);
+        outcome->receives = fmax(outcome->receives, rank->most_receives);
+        outcome->short_messages = fmax(outcome->short_messages, (double) rank->short_messages);
+        outcome->senders += rank->node == 0 && (size_t) rank->bytes_out > trial.bytes / 16;
         outcome->hops = fmax(outcome->hops, rank->hops);
         outcome->peers = fmax(outcome->peers, rank->far_peers);
         outcome->backlog = fmax(outcome->backlog, (double) rank->most_backlog);
@@ -96,19 +100,50 @@ static void report(const char *what, double count, double bound)
     misses += !holds;
 }
 
+/* A step takes two levels of the tree, or up to four where a node has the ranks. */
+static void count_steps(int nodes, int members)
+{
+    int levels = members >= 5 ? 4 : 2;
+    printf("%d x %d:", nodes, members);
+    static const avxplus_kind_t kinds[] = {AVXPLUS_ALLREDUCE, AVXPLUS_REDUCE,
+                                           AVXPLUS_REDUCE_SCATTER_BLOCK};
+    static const char *const names[] = {"short: steps of Allreduce", "of Reduce",
+                                        "of a reduce-scatter"};
+    for (int i = 0; i < COUNT_OF(kinds); i++) {
+        size_t bytes = SHORT;
+        if (avxplus_scatters(kinds[i])) {
+            bytes *= (size_t) nodes * (size_t) members;
+        }
+        if (bytes <= MOST_SHORT) {
+            outcome_t seen = measure((trial_t){kinds[i], bytes, nodes, members, false, 1});
+            report(names[i], seen.hops, ceil(ceil(log2(nodes)) / levels));
+        }
+    }
+}
+
 static void count(int nodes, int members)
 {
-    printf("%d x %d:", nodes, members);
-    outcome_t seen = measure((trial_t){AVXPLUS_ALLREDUCE, SHORT, nodes, members, false, 1});
-    report("short: hops", seen.hops, log2(nodes) + 2);
-    report("peers", seen.peers, 2 * ceil(log2(nodes)));
-    seen = measure((trial_t){AVXPLUS_ALLREDUCE, LONG, nodes, members, false, 1});
+    count_steps(nodes, members);
+    outcome_t seen = measure((trial_t){AVXPLUS_ALLREDUCE, LONG, nodes, members, false, 1});
     report("long: sizes sent", seen.sizes_sent, 2.1);
+    report("peers", seen.peers, nodes <= 64 ? 32 : 96);
+    report("receives", seen.receives, 256);
     /* Each node then holds one subtree of the fixed tree. */
     if (members == 1 || (nodes & (nodes - 1)) == 0) {
         outcome_t fixed = measure((trial_t){AVXPLUS_ALLREDUCE, LONG, nodes, members, true, 1});
         report("deterministic", fixed.sizes_sent, seen.sizes_sent);
     }
+    printf("\n");
+}
+
+/* A round is many times what the ranks' shared memory holds. Only the vector's last piece may be
+ * short: one message to each peer at most. */
+static void count_senders(void)
+{
+    printf("24 x 4, 12 MiB:");
+    outcome_t seen = measure((trial_t){AVXPLUS_ALLREDUCE, 12 << 20, 24, 4, false, 1});
+    report("ranks of a node that do not send, plus one", 4 - seen.senders + 1, 1);
+    report("messages under 32 KiB, plus one", seen.short_messages + 1, 24);
     printf("\n");
 }
 
@@ -133,6 +168,13 @@ int main(int argc, char **argv)
         count(nodes, 1);
         if (nodes <= MOST_FULLER_NODES) {
             count(nodes, 2);
+        }
+        if (nodes <= MOST_FULLER_NODES || avxplus_is_power_of_two(nodes)) {
+            count_steps(nodes, nodes <= MOST_FULLER_NODES ? 5 : 16);
+            printf("\n");
+        }
+        if (nodes == 24) {
+            count_senders();
         }
         if (nodes <= 3) {
             count_backlog(nodes);

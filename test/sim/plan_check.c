@@ -25,6 +25,7 @@ typedef struct checked {
 } checked_t;
 
 static checked_t *checked;
+static avxplus_topologies_t topologies = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static bool is_new(int comm, const avxplus_plan_key_t *key)
 {
@@ -50,7 +51,7 @@ static member_t *make_plans(const avxplus_port_t *comm, const avxplus_plan_key_t
     for (int rank = 0; rank < size; rank++) {
         avxplus_topology_t *topology = &members[rank].topology;
         *topology = (avxplus_topology_t){.rank = rank, .ranks = size};
-        avxplus_find_nodes(topology, comm->knows_nodes ? nodes : NULL);
+        avxplus_open_topology(topology, comm->knows_nodes ? nodes : NULL, &topologies);
         for (int i = 0; i < topology->members; i++) {
             int peer = topology->member_ranks[i];
             topology->by_place[i] =
@@ -228,7 +229,7 @@ void check_plan(avxplus_port_t *comm, const avxplus_plan_key_t *key)
     for (int rank = 0; rank < size; rank++) {
         free(members[rank].notes);
         avxplus_put_plan(members[rank].plan);
-        avxplus_free_topology(&members[rank].topology);
+        avxplus_close_topology(&members[rank].topology, &topologies);
     }
     free(members);
 }

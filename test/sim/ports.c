@@ -4,12 +4,14 @@
 #include <stdlib.h>
 
 enum { SEGMENT_SPACING = 4 << 20, HEAP_START = AVXPLUS_UNIT, HEAD_BYTES = 4096 };
+enum { MOST_RECEIVES = 256, HEADER_BYTES = 32, FULL_MESSAGE_BYTES = 32 << 10 };
 
 typedef struct transfer {
     int comm, source;
     avxplus_label_t label;
     void *data;
     size_t bytes;
+    bool is_receive;
     bool is_copy; /* of an eager send, which has ended */
     int hops;
     avxplus_acks_t *acks; /* of a send that nobody tests */
@@ -55,15 +57,17 @@ static avxplus_status_t start_send(avxplus_port_t *port, int rank, avxplus_label
         port->self->far_peers += !port->self->addressees[to->number];
         port->self->addressees[to->number] = true;
         port->self->messages_out++;
+        port->self->short_messages += bytes > HEADER_BYTES && bytes < FULL_MESSAGE_BYTES;
         port->self->bytes_out += (long) bytes;
     }
     if (eager && !world.threaded) {
         to->most_backlog = avxplus_larger(to->most_backlog, to->backlog += bytes);
     }
     void *held = eager ? move(malloc(bytes + 1), data, bytes) : (void *) data;
-    transfer_t *entry = enqueue(to, &to->arrived,
-                                &(transfer_t){port->id, port->self->number, label, held, bytes,
-                                              eager, .hops = port->self->hops + crosses});
+    transfer_t *entry =
+        enqueue(to, &to->arrived,
+                &(transfer_t){port->id, port->self->number, label, held, bytes, .is_copy = eager,
+                              .hops = port->self->hops + crosses});
     *transfer = eager ? NULL : entry;
     return AVXPLUS_DONE;
 }
@@ -74,21 +78,59 @@ static void request_ack(avxplus_port_t *port, int rank, int tag, avxplus_acks_t 
     enqueue(to, &to->arrived, &(transfer_t){port->id, port->self->number, {tag, 0}, .acks = acks});
 }
 
+/* While it waits for room, only the transport advances. */
 static avxplus_status_t start_receive(avxplus_port_t *port, int rank, avxplus_label_t label,
                                       void *data, size_t room, avxplus_transfer_t *transfer)
 {
-    *transfer =
-        enqueue(port->self, &port->self->expected,
-                &(transfer_t){port->id, port->world_ranks[rank], label, data, .bytes = room});
+    rank_t *self = port->self;
+    while (world.receive_queue && self->queued >= world.receive_queue) {
+        deliver_messages(self);
+        pause_rank();
+    }
+    self->queued++;
+    int receives = ++self->receives;
+    if (receives > MOST_RECEIVES) {
+        fail("it has %d receives under way", receives);
+    }
+    if (!world.threaded) {
+        self->most_receives = avxplus_max(self->most_receives, receives);
+    }
+    *transfer = enqueue(self, &self->expected,
+                        &(transfer_t){port->id, port->world_ranks[rank], label, data, .bytes = room,
+                                      .is_receive = true});
     return AVXPLUS_DONE;
+}
+
+static bool matches(const transfer_t *send, const transfer_t *receive)
+{
+    return send->comm == receive->comm && send->source == receive->source
+           && send->label.tag == receive->label.tag && send->label.serial == receive->label.serial;
+}
+
+static int count_matches(const transfer_t *queue, const transfer_t *wanted)
+{
+    int count = 0;
+    for (; queue; queue = queue->next) {
+        count += matches(queue, wanted);
+    }
+    return count;
+}
+
+/* Receives that are posted already have the first claim. */
+static bool probe(avxplus_port_t *port, int rank, avxplus_label_t label)
+{
+    rank_t *self = port->self;
+    transfer_t wanted = {.comm = port->id, .source = port->world_ranks[rank], .label = label};
+    pthread_mutex_lock(&self->inbox_lock);
+    bool is_found = count_matches(self->arrived, &wanted) > count_matches(self->expected, &wanted);
+    pthread_mutex_unlock(&self->inbox_lock);
+    return is_found;
 }
 
 static transfer_t *take_match(transfer_t **queue, const transfer_t *receive)
 {
     for (transfer_t *send; (send = *queue); queue = &send->next) {
-        if (send->comm == receive->comm && send->source == receive->source
-            && send->label.tag == receive->label.tag
-            && send->label.serial == receive->label.serial) {
+        if (matches(send, receive)) {
             *queue = send->next;
             return send;
         }
@@ -107,6 +149,7 @@ void deliver_messages(rank_t *rank)
             continue;
         }
         *link = receive->next;
+        rank->queued--;
         /* Open MPI would write past its end. */
         if (send->bytes > receive->bytes) {
             fail("a message of %zu bytes meets a receive of %zu", send->bytes, receive->bytes);
@@ -138,6 +181,9 @@ static avxplus_status_t test(avxplus_transfer_t *handle, size_t least)
             self->hops = transfer->hops;
         }
         status = transfer->bytes < least ? AVXPLUS_ABANDONED : status;
+        if (transfer->is_receive) {
+            self->receives--;
+        }
         free(transfer);
         *handle = NULL;
         note_change();
@@ -261,6 +307,7 @@ void open_ports(void)
 {
     avxplus_ports = (avxplus_ports_t){.send = start_send,
                                       .receive = start_receive,
+                                      .probe = probe,
                                       .test = test,
                                       .request_ack = request_ack,
                                       .start_link = start_link,
@@ -283,6 +330,7 @@ void open_ports(void)
     for (int i = 0; i < world.size; i++) {
         rank_t *rank = &world.ranks[i];
         rank->number = i;
+        rank->process = (avxplus_process_t) AVXPLUS_NEW_PROCESS;
         rank->segment = segments + (size_t) i * SEGMENT_SPACING;
         rank->arena = arenas + (size_t) i * world.arena_bytes;
         rank->confirmed_peers = zeroed((size_t) world.size + SEGMENT_SPACING / AVXPLUS_PAGE);

@@ -8,14 +8,14 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static const char *const algorithm_names[] = {"flat", "groups",    "doubling",  "tree", "direct",
-                                              "grid", "hypercube", "transpose", "uncut"};
+static const char *const algorithm_names[] = {"flat", "groups",    "doubling",  "tree",    "direct",
+                                              "grid", "hypercube", "transpose", "inorder", "uncut"};
 
 enum { UNTOUCHED = 0x5a, ALGORITHM_COUNT = COUNT_OF(algorithm_names) };
 
 typedef struct {
     atomic_ulong digests[2]; /* by hardness */
-    atomic_long calls, shared, grouped, sliced, direct, mistakes;
+    atomic_long calls, shared, grouped, sliced, direct, helped, mistakes;
     atomic_long by_algorithm[ALGORITHM_COUNT];
 } tally_t;
 
@@ -49,6 +49,26 @@ static void drop_buffer(char *buffer)
     }
 }
 
+/* The programs' vectors are too short for the chooser to give them many stripes, pieces or sides
+ * between nodes. All ranks draw alike. */
+static void cut_finer(avxplus_choice_t *choice, const avxplus_topology_t *topology, uint64_t state)
+{
+    avxplus_plan_key_t *key = &choice->sliced_key;
+    if (topology->nodes == 1 || !key->stripes || draw(&state, 3) == 0) {
+        return;
+    }
+    choice->piece_bytes = (size_t) 128 << draw(&state, 7);
+    choice->least_piece_bytes = 0;
+    if (!key->by_rank && !avxplus_is_by_block(key)) {
+        key->stripes = 1 + (int) draw(&state, (size_t) avxplus_min(topology->most_members, 4));
+    }
+    if (key->sides) {
+        int participants = key->by_rank ? topology->ranks : topology->nodes;
+        key->sides =
+            2 + (int) draw(&state, (size_t) avxplus_height(avxplus_leaves(participants)) - 2);
+    }
+}
+
 static void prepare(own_call_t *own, const call_t *call, avxplus_port_t *comm, uint64_t *state,
                     size_t *arena_used)
 {
@@ -67,6 +87,7 @@ static void prepare(own_call_t *own, const call_t *call, avxplus_port_t *comm, u
     task->args = (avxplus_args_t){call->kind, call->root, own->in, own->out, count, call->starts};
     task->refusal = rank == call->refuser ? AVXPLUS_BAD_BUFFER : AVXPLUS_DONE;
     prepare_request(&own->request, comm, call->form, call->deterministic);
+    cut_finer(&task->choice, &comm->engine.topology, call->seed);
 }
 
 static void start(own_call_t *own, int rank, int round)
@@ -133,6 +154,8 @@ static void count_call(const avxplus_task_t *task)
                               task->shared && task->channel->members > AVXPLUS_GROUP_SIZE,
                               memory_order_relaxed);
     atomic_fetch_add_explicit(&tally->sliced, task->choice.is_long, memory_order_relaxed);
+    atomic_fetch_add_explicit(&tally->helped, avxplus_has_helpers(&task->choice.whole_key),
+                              memory_order_relaxed);
     atomic_fetch_add_explicit(&tally->direct, task->direct, memory_order_relaxed);
     for (int i = 0; i < ALGORITHM_COUNT; i++) {
         atomic_fetch_add_explicit(&tally->by_algorithm[i],
@@ -269,6 +292,9 @@ static void run_once(void *seed)
         fail("no rank noticed the unequal counts");
     }
     for (int i = 0; i < world.size; i++) {
+        if (world.ranks[i].process.receives || world.ranks[i].process.topologies.first) {
+            fail("rank %d has not given back its receives and topologies", i);
+        }
         if (world.ranks[i].memory) {
             check_nothing_leaks(&world.ranks[i]);
         }
@@ -313,8 +339,8 @@ int main(int argc, char **argv)
         }
     }
     printf("right: %ld calls of a rank; %ld in shared memory, %ld in groups, %ld sliced, %ld in "
-           "shared buffers; %ld mistakes found; by",
-           tally->calls, tally->shared, tally->grouped, tally->sliced, tally->direct,
+           "shared buffers, %ld with helpers; %ld mistakes found; by",
+           tally->calls, tally->shared, tally->grouped, tally->sliced, tally->direct, tally->helped,
            tally->mistakes);
     for (int i = 0; i < ALGORITHM_COUNT; i++) {
         printf(" %s %ld", algorithm_names[i], tally->by_algorithm[i]);

@@ -14,7 +14,7 @@ static void work_on(request_t **link)
 {
     for (request_t *request; (request = *link);) {
         avxplus_status_t status = advance(request);
-        request->task.defers = false;
+        request->task.is_first_turn = false;
         if (avxplus_waits(status)) {
             link = &request->next;
             continue;
@@ -59,7 +59,7 @@ static void submit(request_t *request)
     } else {
         avxplus_start(&request->task);
     }
-    request->task.defers = request->task.reducer && !request->task.reducer->kernel;
+    request->task.is_first_turn = true;
     work_on(end);
     pthread_mutex_unlock(&rank->progress_lock);
     note_change();
@@ -100,11 +100,15 @@ static void *make_serials(const avxplus_port_t *comm)
 
 void open_comm(avxplus_port_t *comm, int id, const int *world_ranks, int size, bool knows_nodes)
 {
-    *comm = (avxplus_port_t){
-        current_rank(), id,
-        world_ranks,    {.topology = {.ranks = size}, .port = comm, .settings = world.settings},
-        FIRST_TAG,      NULL,
-        knows_nodes};
+    *comm = (avxplus_port_t){.self = current_rank(),
+                             .id = id,
+                             .world_ranks = world_ranks,
+                             .engine = {.topology = {.ranks = size},
+                                        .process = &current_rank()->process,
+                                        .port = comm,
+                                        .settings = world.settings},
+                             .next_tag = FIRST_TAG,
+                             .knows_nodes = knows_nodes};
     comm->serials = make_serials(comm);
     uint64_t *nodes = malloc((size_t) size * sizeof *nodes);
     for (int rank = 0; rank < size; rank++) {

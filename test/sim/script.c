@@ -34,8 +34,9 @@ static unsigned deal(uint64_t *state, unsigned way, int index, int count, size_t
 static void place_ranks(uint64_t *state)
 {
     size_t nodes = draw(state, 5) < 2 ? 1
-                   : draw(state, 3)   ? up_to(state, (size_t) world.size)
-                                      : (size_t) world.size / (1 + draw(state, 2));
+                   : draw(state, 2)
+                       ? up_to(state, (size_t) world.size)
+                       : avxplus_divide_up((size_t) world.size, ONE_OF(state, 1, 1, 2, 3, 5, 6));
     size_t caches = ONE_OF(state, 1, 2, 6, 16, 24, 96), in_numa = ONE_OF(state, 1, 2, 4, 24);
     unsigned over_nodes = draw(state, 3), over_caches = draw(state, 3);
     for (int i = 0; i < world.size; i++) {
@@ -173,8 +174,9 @@ script_t write_script(uint64_t seed, int least_ranks, int most_ranks)
     world.arena_bytes = 16 << 20;
     world.settings.whole_bytes = ONE_OF(state, 0, 0, 0, 64, 1024);
     static const char *const algorithms[] = {NULL,   NULL,   "direct",    "direct",
-                                             "grid", "grid", "transpose", "transpose"};
+                                             "grid", "grid", "transpose", "inorder"};
     world.settings.algorithm = algorithms[draw(state, COUNT_OF(algorithms))];
+    world.settings.latency = ONE_OF(state, 0, 0, 250, 250000);
     place_ranks(state);
     script_t script = {.batch_count = 2 + (int) draw(state, 3)};
     script.batches = zeroed((size_t) script.batch_count * sizeof *script.batches);
@@ -197,6 +199,7 @@ void set_conditions(uint64_t seed, bool hard)
     world.preemption = (unsigned) ONE_OF(state, 2, 8, 64) * (world.size > 64 ? 8 : 1);
     avxplus_ports.dirtying_lines_pays = draw(state, 4);
     world.eager_bytes = ONE_OF(state, 0, 4096, 65536);
+    world.receive_queue = (int) ONE_OF(state, 0, 9, 16);
     world.overtakes = draw(state, 2);
     for (int i = 0; i < world.size; i++) {
         rank_t *rank = &world.ranks[i];

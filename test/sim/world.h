@@ -32,6 +32,11 @@ typedef struct {
     bool *reserved_pages, *confirmed_peers, *addressees;
     pthread_mutex_t heap_lock, inbox_lock;
     struct transfer *arrived, *expected;
+    avxplus_process_t process;
+    atomic_int queued;   /* receives that have not met their messages */
+    atomic_int receives; /* that have not been seen to end */
+    int most_receives;
+    long short_messages;          /* to other nodes: more than a header, and less than 32 KiB */
     long messages_out, bytes_out; /* to other nodes */
     int far_peers;                /* ranks there that it has sent to */
     int hops;                     /* between nodes, on the longest way to all that it has heard */
@@ -64,9 +69,10 @@ typedef struct {
     uint64_t seed;       /* the scheduler's */
     unsigned preemption; /* a rank loses its turn at one in so many shared accesses; 0 for never */
     size_t eager_bytes;  /* a longer send ends only once it is received */
-    bool overtakes;      /* messages of one sender and label arrive in any order */
-    bool checks_plans;   /* before they run; with plan_check.c */
-    bool moves_no_data;  /* in messages past their heads, so that counting is quick */
+    int receive_queue;  /* a receive past so many waits for room, as on libfabric; 0 for no limit */
+    bool overtakes;     /* messages of one sender and label arrive in any order */
+    bool checks_plans;  /* before they run; with plan_check.c */
+    bool moves_no_data; /* in messages past their heads, so that counting is quick */
     avxplus_settings_t settings;
     /* If set, these are told of each access to a segment, and of each look that was in vain. */
     void (*watcher)(const rank_t *owner, size_t offset, size_t bytes, bool write);

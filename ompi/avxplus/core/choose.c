@@ -1,14 +1,7 @@
 #include "ompi/avxplus/core/choose.h"
 
-#include <math.h>
-
+#include "ompi/avxplus/core/choose_network.h"
 #include "ompi/avxplus/core/plans/plan.h"
-
-/* Between nodes, the cheapest of these serves. */
-static const avxplus_algorithm_t *const algorithms[] = {
-    &avxplus_doubling, &avxplus_tree,      &avxplus_direct,    &avxplus_direct_blocks,
-    &avxplus_grid,     &avxplus_hypercube, &avxplus_transpose,
-};
 
 enum {
     /* Up to here, a vector follows the fixed tree wherever its ranks are. Beyond, the copies that a
@@ -21,53 +14,17 @@ enum {
     FEW_READ_BYTES = 128 << 10,
     /* On a larger node, while it is at most this long. */
     NODE_BYTES = 2 << 10,
-    /* Stripes and slices shorter than these are not worth their waits, or their messages. */
+    /* Stripes shorter than these are not worth their waits. */
     NODE_STRIPE_BYTES = 1 << 10,
     LONG_STRIPE_BYTES = 256 << 10,
-    NETWORK_SLICE_BYTES = 32 << 10,
     /* A round is one piece of every slice. On a node it stays in the L2 cache. */
     PAIR_PIECE_BYTES = 32 << 10,
     NODE_ROUND_BYTES = 128 << 10,
-    NETWORK_ROUND_BYTES = 2 << 20,
-    /* TCP sends so much without first asking the receiver. */
-    MESSAGE_BYTES = 60 << 10,
     /* Within a node, the host's transport copies a message once, at a fixed cost for each. */
     NODE_MESSAGE_BYTES = 256 << 10,
-    /* The totals of a Reduce overlap with its inputs only if there are several rounds. */
-    REDUCE_ROUNDS = 4,
-    LEAST_MESSAGE_BYTES = 12 << 10,
-    /* A poll can rely on only one round, so a very long call that is polled has long ones. */
-    POLLED_ROUND_BYTES = 1 << 20,
     /* Above this, calling a user's function for every rank in turn could cost more than a tree. */
     FLAT_USER_RANKS = 4
 };
-
-enum { ALGORITHM_COUNT = sizeof algorithms / sizeof(void *) };
-
-bool avxplus_is_algorithm(const char *name)
-{
-    for (int i = 0; i < ALGORITHM_COUNT; i++) {
-        if (strcmp(algorithms[i]->name, name) == 0) {
-            return true;
-        }
-    }
-    return false;
-}
-
-static size_t bytes_of(const avxplus_question_t *call)
-{
-    return call->args->count * call->reducer->size;
-}
-
-static size_t partial_bytes_of(const avxplus_question_t *call)
-{
-    return call->args->count * call->reducer->partial_size;
-}
-
-static int clamp(size_t wanted, int most)
-{
-    return (int) avxplus_larger(1, avxplus_smaller(wanted, (size_t) most));
-}
 
 /* The longest vector that goes whole; between nodes, the longest that can. */
 static size_t whole_limit(const avxplus_question_t *call, const avxplus_topology_t *topology,
@@ -76,7 +33,7 @@ static size_t whole_limit(const avxplus_question_t *call, const avxplus_topology
     avxplus_kind_t kind = call->args->kind;
     bool hears_all = avxplus_hears_all(kind);
     if (!call->reducer->kernel && topology->nodes > 1) {
-        return MESSAGE_BYTES;
+        return AVXPLUS_MESSAGE_BYTES;
     }
     if (!call->reducer->kernel) {
         return FIXED_BYTES;
@@ -85,7 +42,7 @@ static size_t whole_limit(const avxplus_question_t *call, const avxplus_topology
         return settings->whole_bytes;
     }
     if (topology->nodes > 1 || topology->remote_ranks) {
-        return MESSAGE_BYTES;
+        return AVXPLUS_MESSAGE_BYTES;
     }
     if (topology->ranks <= 2) {
         /* A rank that only sends can leave at once, while the other combines. */
@@ -172,11 +129,11 @@ static avxplus_reason_t reason_for(const avxplus_question_t *call,
     if (reason) {
         return reason;
     }
-    if (!call->reducer->kernel && bytes_of(call) > FIXED_BYTES) {
+    if (!call->reducer->kernel && avxplus_bytes_of(call) > FIXED_BYTES) {
         return AVXPLUS_LONG_USER_VECTOR;
     }
-    const avxplus_rule_t *rule = first_rule_from(call, bytes_of(call), settings);
-    if (rule && rule->from <= bytes_of(call)) {
+    const avxplus_rule_t *rule = first_rule_from(call, avxplus_bytes_of(call), settings);
+    if (rule && rule->from <= avxplus_bytes_of(call)) {
         return AVXPLUS_TUNED_AWAY;
     }
     return AVXPLUS_OURS;
@@ -193,21 +150,17 @@ static const avxplus_algorithm_t *short_algorithm(avxplus_kind_t kind)
     return &avxplus_doubling;
 }
 
-static bool has_even_blocks(const avxplus_question_t *call, const avxplus_topology_t *topology)
-{
-    return avxplus_scatters(call->args->kind)
-           && avxplus_longest_window(call->args, topology->ranks)
-                  <= 2 * call->args->count / (size_t) topology->ranks + 1;
-}
-
 static int stripes_on_node(const avxplus_question_t *call, const avxplus_topology_t *topology)
 {
     if (avxplus_is_flat(topology)) {
-        return clamp(avxplus_larger(call->args->count, bytes_of(call) / LONG_STRIPE_BYTES),
-                     topology->ranks);
+        return avxplus_clamp(
+            avxplus_larger(call->args->count, avxplus_bytes_of(call) / LONG_STRIPE_BYTES),
+            topology->ranks);
     }
-    size_t worthwhile = avxplus_smaller(bytes_of(call) / NODE_STRIPE_BYTES, AVXPLUS_GROUP_SIZE);
-    return clamp(avxplus_larger(worthwhile, bytes_of(call) / LONG_STRIPE_BYTES), topology->ranks);
+    size_t worthwhile =
+        avxplus_smaller(avxplus_bytes_of(call) / NODE_STRIPE_BYTES, AVXPLUS_GROUP_SIZE);
+    return avxplus_clamp(avxplus_larger(worthwhile, avxplus_bytes_of(call) / LONG_STRIPE_BYTES),
+                         topology->ranks);
 }
 
 static void choose_on_node(const avxplus_question_t *call, const avxplus_topology_t *topology,
@@ -216,7 +169,7 @@ static void choose_on_node(const avxplus_question_t *call, const avxplus_topolog
     avxplus_kind_t kind = call->args->kind;
     avxplus_plan_key_t *key = &choice->sliced_key;
     bool is_flat = avxplus_is_flat(topology);
-    bool blocks_are_long = bytes_of(call) / NODE_STRIPE_BYTES >= (size_t) topology->ranks;
+    bool blocks_are_long = avxplus_bytes_of(call) / NODE_STRIPE_BYTES >= (size_t) topology->ranks;
     if (is_flat) {
         key->fixed = true;
     }
@@ -228,7 +181,7 @@ static void choose_on_node(const avxplus_question_t *call, const avxplus_topolog
         key->algorithm = &avxplus_groups;
         key->pairwise = true;
         key->stripes = 1;
-    } else if (has_even_blocks(call, topology) && (is_flat || blocks_are_long)) {
+    } else if (avxplus_has_even_blocks(call, topology) && (is_flat || blocks_are_long)) {
         key->algorithm = &avxplus_direct_blocks;
         key->stripes = topology->ranks;
     } else {
@@ -239,170 +192,6 @@ static void choose_on_node(const avxplus_question_t *call, const avxplus_topolog
     if (key->stripes > 2) {
         choice->piece_bytes = NODE_ROUND_BYTES / (size_t) key->stripes;
     }
-}
-
-static avxplus_shape_t shape_of(const avxplus_question_t *call, const avxplus_topology_t *topology,
-                                const avxplus_plan_key_t *key)
-{
-    avxplus_shape_t shape = {.kind = key->kind,
-                             .participants = topology->nodes,
-                             .by_rank = key->by_rank,
-                             .whole = !key->stripes,
-                             .fixed = key->fixed,
-                             .even_blocks = has_even_blocks(call, topology),
-                             .bytes = (double) partial_bytes_of(call),
-                             .rounds = 1,
-                             .most_members = topology->most_members,
-                             .participants_on_node = 1,
-                             .node_partials = 1,
-                             .team_partials = 1};
-    if (key->by_rank) {
-        shape.participants = topology->ranks;
-        shape.participants_on_node = topology->most_members;
-        shape.node_partials = topology->most_members;
-        shape.team_partials = topology->most_members;
-    } else if (key->fixed) {
-        shape.node_partials = topology->most_in_a_node;
-        shape.team_partials = topology->most_in_nodes;
-    }
-    return shape;
-}
-
-static int stripes_across_nodes(const avxplus_question_t *call, const avxplus_topology_t *topology,
-                                const avxplus_plan_key_t *key, size_t slices_in_stripe)
-{
-    if (key->by_rank || avxplus_scans(key->kind)) {
-        return 1;
-    }
-    if (key->algorithm->by_block) {
-        return topology->most_members;
-    }
-    size_t round_bytes = avxplus_smaller(bytes_of(call), NETWORK_ROUND_BYTES);
-    return clamp(round_bytes / slices_in_stripe / NETWORK_SLICE_BYTES, topology->most_members);
-}
-
-/* Sets the key's stripes and the shape's rounds, and returns the length of a piece. */
-static size_t cut_for_network(const avxplus_question_t *call, const avxplus_topology_t *topology,
-                              avxplus_plan_key_t *key, avxplus_shape_t *shape)
-{
-    size_t slices_in_stripe = (size_t) avxplus_slices_in_stripe(key, shape->participants);
-    key->stripes = stripes_across_nodes(call, topology, key, slices_in_stripe);
-    size_t slices = slices_in_stripe * (size_t) key->stripes;
-    size_t slice_bytes = bytes_of(call) / slices + 1;
-    size_t piece_bytes = MESSAGE_BYTES;
-    if (key->kind == AVXPLUS_REDUCE && key->algorithm->slices) {
-        size_t rounds = (size_t) clamp(slice_bytes / LEAST_MESSAGE_BYTES, REDUCE_ROUNDS);
-        piece_bytes =
-            avxplus_smaller(piece_bytes, slice_bytes / rounds + 2 * (size_t) AVXPLUS_LINE);
-    }
-    if (call->form != AVXPLUS_BLOCKING && bytes_of(call) > NETWORK_ROUND_BYTES) {
-        piece_bytes = avxplus_larger(piece_bytes, POLLED_ROUND_BYTES / slices);
-    }
-    piece_bytes = avxplus_smaller(piece_bytes, NETWORK_ROUND_BYTES / slices);
-    piece_bytes = avxplus_larger(piece_bytes, NODE_STRIPE_BYTES);
-    shape->rounds = (double) avxplus_divide_up(slice_bytes, piece_bytes);
-    return piece_bytes;
-}
-
-/* One way to slice a call between nodes. */
-typedef struct {
-    avxplus_plan_key_t key;
-    size_t piece_bytes;
-    double cost;
-    bool is_forced; /* the user has named its algorithm, and that suits the call */
-} candidate_t;
-
-static candidate_t make_candidate(const avxplus_question_t *call,
-                                  const avxplus_topology_t *topology,
-                                  const avxplus_settings_t *settings, avxplus_plan_key_t key)
-{
-    candidate_t candidate = {.key = key};
-    avxplus_shape_t shape = shape_of(call, topology, &key);
-    shape.whole = false;
-    candidate.piece_bytes = cut_for_network(call, topology, &candidate.key, &shape);
-    candidate.cost = key.algorithm->cost(&shape);
-    bool is_named = settings->algorithm && strcmp(key.algorithm->name, settings->algorithm) == 0;
-    candidate.is_forced = is_named && candidate.cost < INFINITY;
-    return candidate;
-}
-
-static bool is_better(const candidate_t *candidate, const candidate_t *best)
-{
-    if (candidate->is_forced != best->is_forced) {
-        return candidate->is_forced;
-    }
-    return candidate->cost < best->cost;
-}
-
-static void keep_better(candidate_t *best, candidate_t candidate)
-{
-    if (is_better(&candidate, best)) {
-        *best = candidate;
-    }
-}
-
-/* Returns the cost. */
-static candidate_t choose_across_nodes(const avxplus_question_t *call,
-                                       const avxplus_topology_t *topology,
-                                       const avxplus_settings_t *settings, avxplus_plan_key_t key)
-{
-    /* Ranks take part one by one only where nodes cannot combine much of the fixed tree. */
-    bool may_go_by_rank = avxplus_scans(key.kind) || (key.fixed && topology->most_in_nodes > 1);
-    candidate_t best = {.cost = INFINITY};
-    for (int i = 0; i < ALGORITHM_COUNT; i++) {
-        key.algorithm = algorithms[i];
-        key.by_rank = false;
-        keep_better(&best, make_candidate(call, topology, settings, key));
-        if (may_go_by_rank) {
-            key.by_rank = true;
-            keep_better(&best, make_candidate(call, topology, settings, key));
-        }
-    }
-    assert(best.cost < INFINITY);
-    return best;
-}
-
-/* Between nodes, one message of the whole plan may carry several partial results. */
-static size_t longest_message(const avxplus_question_t *call, const avxplus_topology_t *topology,
-                              const avxplus_plan_key_t *whole_key)
-{
-    if (whole_key->fixed && !whole_key->by_rank) {
-        return partial_bytes_of(call) * (size_t) topology->most_in_nodes;
-    }
-    return partial_bytes_of(call);
-}
-
-/* If the answer is no, the choice has its sliced plan. */
-static bool goes_whole_across_nodes(const avxplus_question_t *call,
-                                    const avxplus_topology_t *topology,
-                                    const avxplus_settings_t *settings, avxplus_choice_t *choice)
-{
-    const avxplus_plan_key_t *key = &choice->whole_key;
-    avxplus_shape_t shape = shape_of(call, topology, key);
-    bool fits = longest_message(call, topology, key) <= choice->room;
-    bool is_tiny = shape.bytes * shape.team_partials <= AVXPLUS_LEAST_MESSAGE;
-    if (fits && (settings->whole_bytes || is_tiny)) {
-        return true;
-    }
-    candidate_t sliced = choose_across_nodes(call, topology, settings, choice->sliced_key);
-    choice->sliced_key = sliced.key;
-    choice->piece_bytes = sliced.piece_bytes;
-    if (!fits) {
-        return false;
-    }
-    double whole_cost = key->algorithm->cost(&shape);
-    /* A sliced call first follows the whole plan with no data. If it is one-way, a reply then
-     * comes back the same way. */
-    shape.bytes = 0;
-    double headers_cost = key->algorithm->cost(&shape);
-    if (!avxplus_hears_all(key->kind)) {
-        headers_cost *= 2;
-    }
-    /* A forced algorithm counts as free, but its headers do not. */
-    if (sliced.is_forced) {
-        return whole_cost < headers_cost;
-    }
-    return whole_cost <= sliced.cost + headers_cost;
 }
 
 static bool combines_pairwise(const avxplus_question_t *call, const avxplus_topology_t *topology)
@@ -440,6 +229,9 @@ static void choose_whole_plan(const avxplus_question_t *call, const avxplus_topo
     } else {
         key->algorithm = &avxplus_groups;
     }
+    if (!key->by_rank && topology->nodes > 1) {
+        key->radix = avxplus_radix_across_nodes(call, topology);
+    }
 }
 
 /* The most that avxplus_run_flat may take of calls like this one. */
@@ -470,7 +262,7 @@ static bool follows_fixed_tree(const avxplus_question_t *call, const avxplus_top
 {
     /* A scan can join nodes' totals only if each node's ranks are consecutive. */
     bool scans_mixed_nodes = avxplus_scans(call->args->kind) && !topology->in_blocks;
-    return call->deterministic || bytes_of(call) <= FIXED_BYTES || scans_mixed_nodes;
+    return call->deterministic || avxplus_bytes_of(call) <= FIXED_BYTES || scans_mixed_nodes;
 }
 
 void avxplus_choose(const avxplus_question_t *call, const avxplus_topology_t *topology,
@@ -479,12 +271,15 @@ void avxplus_choose(const avxplus_question_t *call, const avxplus_topology_t *to
     choice->room = whole_limit(call, topology, settings);
     choice->reason = reason_for(call, topology, settings);
     choice->flat_bytes = 0;
+    choice->least_piece_bytes = 0;
     if (choice->reason != AVXPLUS_OURS) {
         return;
     }
     assert(topology->nodes > 0);
-    avxplus_plan_key_t key = {
-        .kind = call->args->kind, .fixed = follows_fixed_tree(call, topology), .shared = true};
+    avxplus_plan_key_t key = {.kind = call->args->kind,
+                              .radix = 2,
+                              .fixed = follows_fixed_tree(call, topology),
+                              .shared = true};
     if (key.kind == AVXPLUS_REDUCE) {
         key.root = call->args->root;
     }
@@ -494,12 +289,12 @@ void avxplus_choose(const avxplus_question_t *call, const avxplus_topology_t *to
     choice->flat_bytes = flat_limit(call, topology, settings, choice);
 
     if (!call->reducer->kernel) {
-        choice->is_long = bytes_of(call) > FIXED_BYTES
-                          || longest_message(call, topology, &choice->whole_key) > choice->room;
+        choice->is_long =
+            avxplus_bytes_of(call) > FIXED_BYTES || !avxplus_fits_whole(call, topology, choice);
     } else if (topology->nodes > 1 && !topology->remote_ranks) {
-        choice->is_long = !goes_whole_across_nodes(call, topology, settings, choice);
+        choice->is_long = !avxplus_goes_whole_across_nodes(call, topology, settings, choice);
     } else {
-        choice->is_long = partial_bytes_of(call) > choice->room;
+        choice->is_long = avxplus_partial_bytes_of(call) > choice->room;
     }
 
     if (!choice->is_long || !call->reducer->kernel) {
@@ -507,7 +302,7 @@ void avxplus_choose(const avxplus_question_t *call, const avxplus_topology_t *to
     } else if (topology->remote_ranks) {
         choice->sliced_key = choice->whole_key;
         choice->sliced_key.stripes = 1;
-        choice->piece_bytes = MESSAGE_BYTES;
+        choice->piece_bytes = AVXPLUS_MESSAGE_BYTES;
     } else if (topology->nodes == 1) {
         choose_on_node(call, topology, choice);
     }
@@ -534,7 +329,8 @@ void avxplus_slice_by_messages(const avxplus_topology_t *topology, avxplus_choic
 {
     choice->sliced_key.shared = false;
     if (is_one_node(topology)) {
-        choice->piece_bytes = avxplus_smaller(
-            NODE_MESSAGE_BYTES, NETWORK_ROUND_BYTES / 2 / (size_t) choice->sliced_key.stripes);
+        choice->piece_bytes =
+            avxplus_smaller(NODE_MESSAGE_BYTES,
+                            AVXPLUS_NETWORK_ROUND_BYTES / 2 / (size_t) choice->sliced_key.stripes);
     }
 }

@@ -15,13 +15,19 @@ typedef struct {
     size_t from, to;
 } avxplus_rule_t;
 
-enum { AVXPLUS_MOST_WHOLE_BYTES = 256 << 10 };
+enum {
+    AVXPLUS_MOST_WHOLE_BYTES = 256 << 10,
+    /* On fast and slow fabrics alike, a message's way takes about as long as so many bytes take to
+     * pass a port. */
+    AVXPLUS_USUAL_LATENCY = 25000
+};
 
 typedef struct {
     avxplus_reason_t obstacle; /* to every call that the host can serve */
     unsigned pinned_kinds;     /* a bit for each whose blocking algorithm the user has named */
     bool is_unshared;          /* a blocking call has found no shared memory */
     size_t whole_bytes;        /* 0 for the built-in limits */
+    size_t latency;            /* 0 for the usual */
     int rule_count;
     avxplus_rule_t *rules;
     const char *algorithm; /* NULL, or the one that long calls between nodes take if they can */
@@ -43,6 +49,7 @@ typedef struct {
     avxplus_plan_key_t whole_key, sliced_key;
     size_t room;        /* the most data that a message of the whole plan can have, on any rank */
     size_t piece_bytes; /* of a slice */
+    size_t least_piece_bytes; /* rather than fall below this, pieces get longer than that */
     /* Blocking calls that differ only in their counts, up to this many bytes of partial results,
      * get this same answer, and can be left to avxplus_run_flat. */
     size_t flat_bytes;
@@ -50,6 +57,16 @@ typedef struct {
 
 void avxplus_choose(const avxplus_question_t *call, const avxplus_topology_t *topology,
                     const avxplus_settings_t *settings, avxplus_choice_t *choice);
+
+/* Into how many equal pieces a slice is cut. The lengths are in any one unit. */
+static inline size_t avxplus_count_pieces(size_t slice, size_t piece, size_t least_piece)
+{
+    size_t pieces = avxplus_divide_up(slice, piece);
+    if (least_piece) {
+        pieces = avxplus_smaller(pieces, slice / least_piece);
+    }
+    return avxplus_larger(pieces, 1);
+}
 
 bool avxplus_is_algorithm(const char *name);
 

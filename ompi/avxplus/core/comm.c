@@ -12,26 +12,22 @@ enum {
 void avxplus_open_comm(avxplus_comm_t *comm, const uint64_t *node_ids,
                        avxplus_heap_t *(*get_heap)(void), avxplus_place_t place)
 {
-    assert(!comm->kept);
+    assert(!comm->plans);
     avxplus_topology_t *topology = &comm->topology;
-    avxplus_find_nodes(topology, node_ids);
+    avxplus_open_topology(topology, node_ids, &comm->process->topologies);
     bool needs_link = topology->members > 1;
     avxplus_heap_t *heap = NULL;
     if (needs_link) {
         heap = get_heap();
     }
-    comm->kept = avxplus_calloc(AVXPLUS_COMM_CHANNELS, sizeof *comm->kept);
+    comm->plans = avxplus_calloc(AVXPLUS_COMM_CHANNELS, sizeof *comm->plans);
     for (avxplus_form_t form = 0; form < AVXPLUS_PERSISTENT; form++) {
         comm->channels[form] = avxplus_open_channel(comm, topology, heap, form);
     }
     comm->link_is_started = !needs_link;
     if (needs_link) {
         comm->link = avxplus_malloc(sizeof *comm->link);
-        *comm->link = (avxplus_link_t){
-            .port = comm->port,
-            .topology = topology,
-            .channels = {comm->channels[AVXPLUS_BLOCKING], comm->channels[AVXPLUS_NONBLOCKING]},
-            .place = place};
+        *comm->link = (avxplus_link_t){.comm = comm, .place = place};
     }
 }
 
@@ -94,19 +90,18 @@ avxplus_status_t avxplus_link_comm(avxplus_comm_t *comm)
 
 void avxplus_close_comm(avxplus_comm_t *comm)
 {
-    bool is_open = comm->kept != NULL;
+    bool is_open = comm->plans != NULL;
     if (!is_open) {
         return;
     }
     for (int form = 0; form < AVXPLUS_COMM_CHANNELS; form++) {
         avxplus_close_channel(comm->channels[form]);
         comm->channels[form] = NULL;
-        avxplus_forget_plans(&comm->kept[form].plans);
-        avxplus_free(comm->kept[form].spare.block);
+        avxplus_forget_plans(&comm->plans[form]);
     }
-    avxplus_free(comm->kept);
-    comm->kept = NULL;
+    avxplus_free(comm->plans);
+    comm->plans = NULL;
     avxplus_free(comm->link);
     comm->link = NULL;
-    avxplus_free_topology(&comm->topology);
+    avxplus_close_topology(&comm->topology, &comm->process->topologies);
 }

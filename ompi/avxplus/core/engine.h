@@ -12,6 +12,7 @@
 #include "ompi/avxplus/core/header.h"
 #include "ompi/avxplus/core/memory.h"
 #include "ompi/avxplus/core/ports.h"
+#include "ompi/avxplus/core/process.h"
 #include "ompi/avxplus/core/reducer.h"
 #include "ompi/avxplus/core/topology.h"
 
@@ -33,19 +34,21 @@ enum { AVXPLUS_COMM_CHANNELS = 2 };
 typedef struct avxplus_comm {
     avxplus_channel_t *channels[AVXPLUS_COMM_CHANNELS]; /* by form */
     avxplus_topology_t topology;
+    avxplus_process_t *process;
     avxplus_port_t *port;
     avxplus_settings_t settings;
 
     /* The rest is the core's. */
-    struct avxplus_kept *kept; /* two: for blocking calls, and for the others */
-    struct avxplus_link *link; /* until it is made */
+    struct avxplus_plan_cache *plans; /* two: for blocking calls, and for the others */
+    struct avxplus_link *link;        /* until it is made */
     atomic_bool link_is_started;
     /* By form: the one-way calls so far, until none is early any more. All ranks count alike. */
     atomic_uint early_calls[AVXPLUS_COMM_CHANNELS];
 } avxplus_comm_t;
 
-/* The caller has set the port, the settings and the topology's ranks, and zeroed the rest. Without
- * `node_ids`, ranks share nothing. The heap is asked for only if it is needed, and may be NULL. */
+/* The caller has set the process, port and settings, and the topology's ranks, and zeroed the rest.
+ * Without `node_ids`, ranks share nothing. The heap is asked for only if it is needed, and may be
+ * NULL. */
 void avxplus_open_comm(avxplus_comm_t *comm, const uint64_t *node_ids,
                        avxplus_heap_t *(*get_heap)(void), avxplus_place_t place);
 
@@ -88,9 +91,12 @@ typedef struct avxplus_task {
     bool is_early;              /* as avxplus_admit_call answers */
     /* An error that only this rank knows of. It joins in without data, to tell the others. */
     avxplus_status_t refusal;
-    bool posted;     /* avxplus_run_flat has posted the input; false again once the task is over */
-    bool defers;     /* for now, the task stops short of calling a user's function */
-    bool is_patient; /* for now, it waits for shared memory where it could send a message */
+    bool posted; /* avxplus_run_flat has posted the input; false again once the task is over */
+    /* The caller that starts a request may hold a lock that a user's function takes. So the first
+     * turn calls no such function, and makes no probe, which would run other requests. */
+    bool is_first_turn;
+    /* For now, it lets other calls get on, where it could go ahead at a cost. This must end. */
+    bool is_patient;
 
     /* What a finished task says of its path. */
     bool shared;

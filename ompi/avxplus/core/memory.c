@@ -1,11 +1,10 @@
 #include "ompi/avxplus/core/memory.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 
 #include "ompi/avxplus/core/reducer.h"
 
-enum { POOL_BYTES = 4 << 20, MOST_SPARE_BYTES = 1 << 20, SCRATCH_OVERHEAD = 2 * AVXPLUS_LINE };
+enum { POOL_BYTES = 4 << 20, MOST_SPARE_BYTES = 2 << 20, SCRATCH_OVERHEAD = 2 * AVXPLUS_LINE };
 
 /* The pool is a row of chunks, each of which starts with one of these. */
 typedef struct {
@@ -116,11 +115,36 @@ static void *scratch_in(size_t *block)
     return scratch;
 }
 
-void *avxplus_try_scratch(avxplus_spare_t *spare, size_t bytes)
+static size_t *remove_spare(avxplus_spares_t *spares, int index)
 {
-    size_t *block = spare->block;
-    if (block && *block >= bytes) {
-        spare->block = NULL;
+    size_t *block = spares->blocks[index];
+    spares->count--;
+    spares->bytes -= *block;
+    for (int i = index; i < spares->count; i++) {
+        spares->blocks[i] = spares->blocks[i + 1];
+    }
+    return block;
+}
+
+/* The newest block that fits and is not far too long, or NULL. */
+static size_t *take_spare(avxplus_spares_t *spares, size_t bytes)
+{
+    size_t *block = NULL;
+    pthread_mutex_lock(&spares->lock);
+    for (int i = spares->count - 1; i >= 0 && !block; i--) {
+        size_t size = *spares->blocks[i];
+        if (size >= bytes && size / 4 <= bytes) {
+            block = remove_spare(spares, i);
+        }
+    }
+    pthread_mutex_unlock(&spares->lock);
+    return block;
+}
+
+void *avxplus_try_scratch(avxplus_spares_t *spares, size_t bytes)
+{
+    size_t *block = take_spare(spares, bytes);
+    if (block) {
         return scratch_in(block);
     }
     block = malloc(bytes + SCRATCH_OVERHEAD);
@@ -131,9 +155,9 @@ void *avxplus_try_scratch(avxplus_spare_t *spare, size_t bytes)
     return scratch_in(block);
 }
 
-void *avxplus_get_scratch(avxplus_spare_t *spare, size_t bytes)
+void *avxplus_get_scratch(avxplus_spares_t *spares, size_t bytes)
 {
-    void *scratch = avxplus_try_scratch(spare, bytes);
+    void *scratch = avxplus_try_scratch(spares, bytes);
     if (scratch) {
         return scratch;
     }
@@ -142,15 +166,28 @@ void *avxplus_get_scratch(avxplus_spare_t *spare, size_t bytes)
     return scratch_in(block);
 }
 
-void avxplus_put_scratch(avxplus_spare_t *spare, void *scratch)
+void avxplus_put_scratch(avxplus_spares_t *spares, void *scratch)
 {
     size_t *block = ((size_t **) scratch)[-1];
-    if (*block <= MOST_SPARE_BYTES && (!spare->block || *block > *spare->block)) {
-        size_t *smaller = spare->block;
-        spare->block = block;
-        block = smaller;
-    }
-    if (block) {
+    if (*block > MOST_SPARE_BYTES) {
         avxplus_free(block);
+        return;
     }
+    pthread_mutex_lock(&spares->lock);
+    while (spares->count == AVXPLUS_MOST_SPARES || spares->bytes + *block > MOST_SPARE_BYTES) {
+        free(remove_spare(spares, 0));
+    }
+    spares->blocks[spares->count] = block;
+    spares->count++;
+    spares->bytes += *block;
+    pthread_mutex_unlock(&spares->lock);
+}
+
+void avxplus_free_spares(avxplus_spares_t *spares)
+{
+    pthread_mutex_lock(&spares->lock);
+    while (spares->count > 0) {
+        free(remove_spare(spares, spares->count - 1));
+    }
+    pthread_mutex_unlock(&spares->lock);
 }

@@ -4,6 +4,7 @@
 #ifndef AVXPLUS_CORE_MEMORY_H
 #define AVXPLUS_CORE_MEMORY_H
 
+#include <pthread.h>
 #include <stddef.h>
 
 /* As their namesakes, but never NULL. Only avxplus_free takes their memory back. */
@@ -12,14 +13,20 @@ void *avxplus_calloc(size_t count, size_t size) __attribute__((malloc, returns_n
 void *avxplus_realloc(void *old, size_t old_bytes, size_t bytes) __attribute__((returns_nonnull));
 void avxplus_free(void *memory);
 
-/* A call's scratch, if it is small, is left here for the next. Starts as zeros. */
+enum { AVXPLUS_MOST_SPARES = 16 };
+
+/* The scratch that calls have last given back, as far as it is small. Later calls take it over. */
 typedef struct {
-    size_t *block; /* starts with its size */
-} avxplus_spare_t;
+    pthread_mutex_t lock;
+    int count;
+    size_t bytes;
+    size_t *blocks[AVXPLUS_MOST_SPARES]; /* oldest first; each starts with its size */
+} avxplus_spares_t;
 
 /* Scratch is aligned as a line. avxplus_try_scratch is for a long vector, and may give NULL. */
-void *avxplus_try_scratch(avxplus_spare_t *spare, size_t bytes);
-void *avxplus_get_scratch(avxplus_spare_t *spare, size_t bytes) __attribute__((returns_nonnull));
-void avxplus_put_scratch(avxplus_spare_t *spare, void *scratch);
+void *avxplus_try_scratch(avxplus_spares_t *spares, size_t bytes);
+void *avxplus_get_scratch(avxplus_spares_t *spares, size_t bytes) __attribute__((returns_nonnull));
+void avxplus_put_scratch(avxplus_spares_t *spares, void *scratch);
+void avxplus_free_spares(avxplus_spares_t *spares);
 
 #endif

@@ -10,6 +10,8 @@ typedef struct avxplus_plan_key {
     int root;
     /* Ranges of the vector that different ranks of a node work on; 0 if it travels whole. */
     int stripes;
+    int radix;     /* the most parts of an even team that `doubling` and `tree` join in one step */
+    int sides;     /* of a `grid` */
     bool fixed;    /* the tree is over the ranks in order, not over the topology */
     bool by_rank;  /* the algorithm runs among the ranks, not among one leader from each node */
     bool pairwise; /* a group of ranks is combined two values at a time */
@@ -19,8 +21,9 @@ typedef struct avxplus_plan_key {
 static inline bool avxplus_same_key(const avxplus_plan_key_t *a, const avxplus_plan_key_t *b)
 {
     return a->algorithm == b->algorithm && a->kind == b->kind && a->root == b->root
-           && a->stripes == b->stripes && a->fixed == b->fixed && a->by_rank == b->by_rank
-           && a->pairwise == b->pairwise && a->shared == b->shared;
+           && a->stripes == b->stripes && a->radix == b->radix && a->sides == b->sides
+           && a->fixed == b->fixed && a->by_rank == b->by_rank && a->pairwise == b->pairwise
+           && a->shared == b->shared;
 }
 
 #endif

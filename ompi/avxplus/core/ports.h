@@ -40,7 +40,11 @@ struct avxplus_plan_key;
 typedef void *avxplus_transfer_t;
 
 /* Tags of the engine's own, beside those of the calls. Open MPI uses none from -2 to -6. */
-enum { AVXPLUS_BLOCKING_ACK_TAG = -3, AVXPLUS_FIRST_LINK_TAG = -6 /* and the next two */ };
+enum {
+    AVXPLUS_ROSTER_TAG = -2,
+    AVXPLUS_BLOCKING_ACK_TAG = -3,
+    AVXPLUS_FIRST_LINK_TAG = -6 /* and the next two */
+};
 
 /* A message meets a receive with the same label. Those of one sender and label arrive in order,
  * unless the communicator lets messages overtake. There a serial tells them apart; else it is 0. */
@@ -71,6 +75,8 @@ typedef struct {
                              const void *data, size_t bytes, avxplus_transfer_t *transfer);
     avxplus_status_t (*receive)(avxplus_port_t *port, int rank, avxplus_label_t label, void *data,
                                 size_t room, avxplus_transfer_t *transfer);
+    /* Whether a receive would find its message, or an error, at once. */
+    bool (*probe)(avxplus_port_t *port, int rank, avxplus_label_t label);
     /* A message of fewer than `least` bytes means AVXPLUS_ABANDONED. */
     avxplus_status_t (*test)(avxplus_transfer_t *transfer, size_t least);
     /* Sends an empty message, and calls avxplus_drop_acks once that has been received. It needs

@@ -83,6 +83,11 @@ static void sort_ranks(avxplus_topology_t *topology)
             topology->in_blocks = false;
         }
     }
+    topology->least_members = topology->most_members;
+    for (int node = 0; node < topology->nodes; node++) {
+        int members = avxplus_ranks_on(topology, node, 1);
+        topology->least_members = avxplus_min(topology->least_members, members);
+    }
     int own_node = topology->node_of[topology->rank];
     topology->member_ranks = topology->by_node + start[own_node];
     topology->members = avxplus_ranks_on(topology, own_node, 1);
@@ -154,19 +159,69 @@ static void find_subtrees(avxplus_topology_t *topology)
     avxplus_free(list);
 }
 
-void avxplus_find_nodes(avxplus_topology_t *topology, const uint64_t *node_ids)
+typedef struct avxplus_shared_topology {
+    struct avxplus_shared_topology *next;
+    int users;
+    bool knows_nodes;
+    avxplus_topology_t topology;
+} shared_t;
+
+static bool is_placed_alike(const shared_t *shared, const avxplus_topology_t *topology,
+                            bool knows_nodes)
 {
-    assert(topology->rank >= 0 && topology->rank < topology->ranks && topology->nodes == 0);
-    topology->node_of = avxplus_calloc(2 * (size_t) topology->ranks, sizeof(int));
-    topology->by_node = topology->node_of + topology->ranks;
-    number_nodes(topology, node_ids);
+    const avxplus_topology_t *other = &shared->topology;
+    if (other->digest != topology->digest || shared->knows_nodes != knows_nodes) {
+        return false;
+    }
+    if (other->rank != topology->rank || other->ranks != topology->ranks
+        || other->remote_ranks != topology->remote_ranks) {
+        return false;
+    }
+    size_t bytes = (size_t) topology->ranks * sizeof *topology->node_of;
+    return memcmp(other->node_of, topology->node_of, bytes) == 0;
+}
+
+/* Takes over a topology whose nodes are numbered, and works out the rest. */
+static shared_t *make_shared(const avxplus_topology_t *numbered, bool knows_nodes)
+{
+    shared_t *shared = avxplus_malloc(sizeof *shared);
+    *shared = (shared_t){.knows_nodes = knows_nodes, .topology = *numbered};
+    avxplus_topology_t *topology = &shared->topology;
+    topology->shared = shared;
+    topology->by_node = avxplus_malloc((size_t) topology->ranks * sizeof *topology->by_node);
     topology->node_start = avxplus_calloc(2 * ((size_t) topology->nodes + 2), sizeof(int));
     topology->subtree_start = topology->node_start + topology->nodes + 2;
     sort_ranks(topology);
-    topology->in_blocks = topology->in_blocks && node_ids;
+    topology->in_blocks = topology->in_blocks && knows_nodes;
+    find_subtrees(topology);
+    return shared;
+}
+
+void avxplus_open_topology(avxplus_topology_t *topology, const uint64_t *node_ids,
+                           avxplus_topologies_t *topologies)
+{
+    assert(topology->rank >= 0 && topology->rank < topology->ranks && topology->nodes == 0);
+    topology->node_of = avxplus_malloc((size_t) topology->ranks * sizeof *topology->node_of);
+    number_nodes(topology, node_ids);
+
+    pthread_mutex_lock(&topologies->lock);
+    shared_t *shared = topologies->first;
+    while (shared && !is_placed_alike(shared, topology, node_ids != NULL)) {
+        shared = shared->next;
+    }
+    if (shared) {
+        avxplus_free(topology->node_of);
+    } else {
+        shared = make_shared(topology, node_ids != NULL);
+        shared->next = topologies->first;
+        topologies->first = shared;
+    }
+    shared->users++;
+    pthread_mutex_unlock(&topologies->lock);
+
+    *topology = shared->topology;
     topology->by_place = avxplus_calloc((size_t) topology->members, sizeof *topology->by_place);
     topology->by_place[topology->member].rank = topology->rank;
-    find_subtrees(topology);
 }
 
 static int compare_places(const void *left, const void *right)
@@ -187,12 +242,29 @@ void avxplus_sort_by_place(avxplus_topology_t *topology)
           compare_places);
 }
 
-void avxplus_free_topology(avxplus_topology_t *topology)
+static void free_shared(shared_t *shared, avxplus_topologies_t *topologies)
 {
-    avxplus_free(topology->node_of);
-    avxplus_free(topology->node_start);
+    shared_t **link = &topologies->first;
+    while (*link != shared) {
+        link = &(*link)->next;
+    }
+    *link = shared->next;
+    avxplus_free(shared->topology.node_of);
+    avxplus_free(shared->topology.by_node);
+    avxplus_free(shared->topology.node_start);
+    avxplus_free(shared->topology.subtrees);
+    avxplus_free(shared);
+}
+
+void avxplus_close_topology(avxplus_topology_t *topology, avxplus_topologies_t *topologies)
+{
+    pthread_mutex_lock(&topologies->lock);
+    topology->shared->users--;
+    if (topology->shared->users == 0) {
+        free_shared(topology->shared, topologies);
+    }
+    pthread_mutex_unlock(&topologies->lock);
     avxplus_free(topology->by_place);
-    avxplus_free(topology->subtrees);
     *topology = (avxplus_topology_t){
         .rank = topology->rank, .ranks = topology->ranks, .remote_ranks = topology->remote_ranks};
 }

@@ -2,6 +2,7 @@
 #ifndef AVXPLUS_CORE_TOPOLOGY_H
 #define AVXPLUS_CORE_TOPOLOGY_H
 
+#include <pthread.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -29,7 +30,8 @@ typedef struct {
     int remote_ranks; /* 0 but for an intercommunicator */
     int nodes;
     int *node_of, *by_node, *node_start; /* by_node has the ranks, node after node */
-    int member, members, most_members;
+    int member, members;
+    int least_members, most_members; /* of any node */
     const int *member_ranks;
     avxplus_placed_t *by_place; /* the members, with neighbours side by side; set by the link */
     bool in_blocks;             /* each node's ranks are known to be consecutive */
@@ -41,13 +43,22 @@ typedef struct {
     /* The most subtrees that one node has, and that a team of nodes has once it has joined its
      * own. */
     int most_in_a_node, most_in_nodes;
+
+    struct avxplus_shared_topology *shared; /* it owns all arrays but by_place */
 } avxplus_topology_t;
+
+/* Those that a process's communicators have. All that are placed alike share one. */
+typedef struct {
+    pthread_mutex_t lock;
+    struct avxplus_shared_topology *first;
+} avxplus_topologies_t;
 
 /* After the first three fields are set. `node_ids` has a number for each rank's node; without it,
  * each rank counts as a node. */
-void avxplus_find_nodes(avxplus_topology_t *topology, const uint64_t *node_ids);
+void avxplus_open_topology(avxplus_topology_t *topology, const uint64_t *node_ids,
+                           avxplus_topologies_t *topologies);
 void avxplus_sort_by_place(avxplus_topology_t *topology);
-void avxplus_free_topology(avxplus_topology_t *topology);
+void avxplus_close_topology(avxplus_topology_t *topology, avxplus_topologies_t *topologies);
 
 /* -1 for a rank on another node. */
 int avxplus_member_of(const avxplus_topology_t *topology, int rank);

@@ -18,6 +18,8 @@ static inline int avxplus_leaves(int values)
     return 1 << (31 - __builtin_clz((unsigned) values));
 }
 
+static inline bool avxplus_is_power_of_two(int values) { return values == avxplus_leaves(values); }
+
 /* Where a part starts, if the tree is cut into `parts` subtrees: a power of two, up to its
  * leaves. */
 static inline int avxplus_part_start(int values, int parts, int part)

@@ -117,6 +117,7 @@ void avxplus_close_coll(avxplus_coll_t coll)
         avxplus_close_accounts();
         avxplus_stop_progress();
         avxplus_close_requests();
+        avxplus_close_modules();
         avxplus_close_holds();
         avxplus_close_stand_ins();
         avxplus_stop_watching();

@@ -21,7 +21,7 @@ typedef struct {
     int priorities[AVXPLUS_COLL_COUNT];
     bool enabled[AVXPLUS_COLL_COUNT]; /* its component is loaded, and avxplus is on */
     int max_ranks, tuned_ranks;
-    size_t memory, short_bytes;
+    size_t memory, short_bytes, latency;
     char *host_calls, *locality, *algorithm;
 } avxplus_parameters_t;
 

@@ -78,7 +78,7 @@ static int run_blocking(avxplus_module_t *module)
     avxplus_task_t *task = &work->task;
     task->channel = module->engine.channels[AVXPLUS_BLOCKING];
     task->reducer = &work->reducer.core;
-    task->defers = false;
+    task->is_first_turn = false;
     task->is_patient = false;
     /* Blocking calls come in one order, so ours can share a tag with the host's. */
     task->tag = MCA_COLL_BASE_TAG_REDUCE;

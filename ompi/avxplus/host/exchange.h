@@ -13,10 +13,18 @@ typedef struct {
 } avxplus_roster_t;
 
 /* Reads a rank's record into the roster, and says whether it is like this rank's. */
-typedef bool avxplus_meet_fn(int rank);
+typedef bool avxplus_meet_fn(avxplus_roster_t *roster, int rank);
 
-/* Collective on MPI_COMM_WORLD, among the ranks that are alike. False if some of them cannot reach
- * each other; the roster is then of no use. */
-bool avxplus_exchange_records(avxplus_roster_t *roster, avxplus_meet_fn *meet);
+static inline avxplus_roster_t avxplus_empty_roster(void)
+{
+    uint64_t *nodes = avxplus_calloc(ompi_proc_world_size(), sizeof *nodes);
+    return (avxplus_roster_t){nodes, AVXPLUS_ALL_COMPATIBLE};
+}
+
+/* Collective among the ranks that are alike, on a communicator of the whole job in its order. The
+ * roster has no nodes if some ranks cannot reach each other, or the others have not come within so
+ * many seconds. The records must then be read one by one, which gives the same. */
+avxplus_roster_t avxplus_exchange_records(ompi_communicator_t *comm, avxplus_meet_fn *meet,
+                                          double seconds);
 
 #endif

@@ -12,6 +12,7 @@
  * do we. The local communicator's own tags are moved this far out of the way. */
 enum { LOCAL_TAG_GAP = 1 << 22 };
 
+static avxplus_process_t process = AVXPLUS_NEW_PROCESS;
 static pthread_mutex_t preparing = PTHREAD_MUTEX_INITIALIZER;
 /* Not yet in its communicator's list. */
 static _Thread_local avxplus_module_t *joining;
@@ -99,6 +100,7 @@ static int enable(mca_coll_base_module_t *self, ompi_communicator_t *comm)
     module->service = avxplus_find_service();
     module->below = *comm->c_coll;
     avxplus_settle_with_old_han(module);
+    module->engine.process = &process;
     module->engine.port = module;
     module->engine.topology = (avxplus_topology_t){.rank = ompi_comm_rank(comm),
                                                    .ranks = ompi_comm_size(comm),
@@ -129,6 +131,8 @@ mca_coll_base_module_t *avxplus_make_module(void)
     module->super.coll_module_enable = enable;
     return (mca_coll_base_module_t *) module;
 }
+
+void avxplus_close_modules(void) { avxplus_free_spares(&process.spares); }
 
 static void consult(avxplus_module_t *module)
 {

@@ -71,6 +71,7 @@ typedef struct avxplus_port {
 avxplus_module_t *avxplus_module_on(const ompi_communicator_t *comm);
 mca_coll_base_module_t *avxplus_find_module(const ompi_communicator_t *comm, const char *component);
 mca_coll_base_module_t *avxplus_make_module(void);
+void avxplus_close_modules(void);
 /* Stops the job if the call needs us, and some rank cannot follow. */
 void avxplus_prepare(avxplus_module_t *module, bool needs_us);
 

@@ -127,6 +127,16 @@ static avxplus_status_t start_receive(avxplus_module_t *module, int rank, avxplu
     return status_of(error);
 }
 
+static bool probe(avxplus_module_t *module, int rank, avxplus_label_t label)
+{
+    ompi_communicator_t *comm = route(module, &rank);
+    int is_found = 0;
+    avxplus_hold_progress(true);
+    int error = MCA_PML_CALL(iprobe(rank, tag_of(label), comm, &is_found, MPI_STATUS_IGNORE));
+    avxplus_hold_progress(false);
+    return is_found || error != OMPI_SUCCESS;
+}
+
 static avxplus_status_t test(avxplus_transfer_t *transfer, size_t least)
 {
     ompi_request_t *request = *transfer;
@@ -191,6 +201,7 @@ void avxplus_fill_ports(void)
 {
     avxplus_ports.send = start_send;
     avxplus_ports.receive = start_receive;
+    avxplus_ports.probe = probe;
     avxplus_ports.test = test;
     avxplus_ports.start_link = avxplus_start_link;
     avxplus_ports.request_ack = request_ack;

@@ -16,7 +16,7 @@ typedef struct {
 /* A user's function may wait for a thread that waits for a link or an ack, so those go apart. */
 static queue_t housekeeping = {.end = &housekeeping.active}, calls = {.end = &calls.active};
 static atomic_bool registered;
-static _Thread_local bool driving;
+static _Thread_local bool driving, held;
 static _Thread_local int events; /* while driving */
 
 /* Gives items their turns, and counts those that were not in vain. Returns where it stopped. */
@@ -131,6 +131,8 @@ static int poll_queue(queue_t *queue)
     return fruitful;
 }
 
+void avxplus_hold_progress(bool holds) { held = holds; }
+
 void avxplus_drive_busily(void)
 {
     bool was_driving = driving;
@@ -145,7 +147,10 @@ void avxplus_drive_busily(void)
 static int work_on_all(void)
 {
     if (!has_active(&housekeeping) && !has_active(&calls)) {
-        return opal_progress_yield_when_idle && driving;
+        return opal_progress_yield_when_idle && (driving || held);
+    }
+    if (held) {
+        return 1;
     }
     int fruitful = poll_queue(&housekeeping);
     fruitful += poll_queue(&calls);
@@ -193,7 +198,7 @@ static avxplus_turn_t work_on_link(avxplus_progress_item_t *item, bool first_tur
     return AVXPLUS_OVER;
 }
 
-static void start_housekeeping(avxplus_progress_item_t *item)
+void avxplus_start_housekeeping(avxplus_progress_item_t *item)
 {
     submit(&housekeeping, item);
     work_on_arrivals(&housekeeping);
@@ -204,7 +209,7 @@ void avxplus_start_link(avxplus_module_t *module)
     linking_t *linking = avxplus_malloc(sizeof *linking);
     *linking = (linking_t){{NULL, work_on_link}, module};
     OBJ_RETAIN(module->comm);
-    start_housekeeping(&linking->item);
+    avxplus_start_housekeeping(&linking->item);
 }
 
 typedef struct {
@@ -232,7 +237,7 @@ void avxplus_await_ack(avxplus_transfer_t transfer, avxplus_acks_t *acks)
 {
     ack_t *ack = avxplus_malloc(sizeof *ack);
     *ack = (ack_t){{NULL, work_on_ack}, transfer, acks};
-    start_housekeeping(&ack->item);
+    avxplus_start_housekeeping(&ack->item);
 }
 
 void avxplus_start_progress(void)

@@ -18,6 +18,9 @@ typedef struct avxplus_progress_item {
 void avxplus_start_progress(void);
 void avxplus_stop_progress(void);
 
+/* For an item that calls no function of a user's. */
+void avxplus_start_housekeeping(avxplus_progress_item_t *item);
+
 /* A link and an ack go on in the background, and hold the communicator only until they end. */
 void avxplus_start_link(avxplus_module_t *module);
 void avxplus_await_ack(avxplus_transfer_t transfer, avxplus_acks_t *acks);
@@ -25,6 +28,10 @@ void avxplus_await_ack(avxplus_transfer_t transfer, avxplus_acks_t *acks);
 /* These two never wait for another thread, and may be called from inside the progress engine. */
 void avxplus_submit(avxplus_progress_item_t *item);
 void avxplus_work_on_arrivals(void);
+
+/* A probe runs the host's progress. While that is held, this thread neither works on items there
+ * nor gives its core away. */
+void avxplus_hold_progress(bool holds);
 
 /* One round of the host's progress that does not give the core away. */
 void avxplus_drive_busily(void);

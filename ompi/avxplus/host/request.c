@@ -15,7 +15,7 @@ typedef struct {
     avxplus_work_t work;
     avxplus_status_t outcome; /* so far */
     bool orphan;              /* its call failed, and it runs only to tell the other ranks */
-    unsigned turns;
+    unsigned patience, completions_seen;
     avxplus_serials_t *serials;
     atomic_int users;
     opal_object_t *held[HELD_COUNT]; /* handles that the user may free while we need them */
@@ -23,9 +23,11 @@ typedef struct {
 
 enum {
     /* The host's queues get slow with thousands of messages. So in a crowd of calls, one that finds
-     * no shared memory gives the others some turns to give theirs back. */
+     * no shared memory, or no room for its messages, gives the others some turns to give theirs
+     * back. It gives them more while they keep completing. */
     CROWD = 256,
-    PATIENT_TURNS = 8
+    PATIENCE = 512,
+    COST_OF_A_STILL_TURN = 64
 };
 
 static OBJ_CLASS_INSTANCE(avxplus_request_t, ompi_coll_base_nbc_request_t, NULL, NULL);
@@ -33,7 +35,7 @@ static OBJ_CLASS_INSTANCE(avxplus_request_t, ompi_coll_base_nbc_request_t, NULL,
 /* The host's free lists would need compiler flags for a 16-byte atomic. */
 static opal_list_t spares;
 static opal_mutex_t spares_lock = OPAL_MUTEX_STATIC_INIT;
-static unsigned running; /* for the thread that works on the items */
+static unsigned running, completions; /* for the thread that works on the items */
 
 void avxplus_open_requests(void) { OBJ_CONSTRUCT(&spares, opal_list_t); }
 
@@ -95,23 +97,30 @@ static int free_request(ompi_request_t **handle)
 /* MPI forbids cancelling a collective. */
 static int cancel(ompi_request_t *request, int complete) { return MPI_ERR_REQUEST; }
 
+static bool spend_patience(avxplus_request_t *request)
+{
+    if (running <= CROWD || request->patience == 0) {
+        return false;
+    }
+    unsigned cost = request->completions_seen == completions ? COST_OF_A_STILL_TURN : 1;
+    request->completions_seen = completions;
+    request->patience -= (unsigned) avxplus_smaller(cost, request->patience);
+    return true;
+}
+
 static void advance_task(avxplus_request_t *request, bool first_turn)
 {
     avxplus_task_t *task = &request->work.task;
-    task->is_patient = false;
-    if (running > CROWD) {
-        task->is_patient = request->turns < PATIENT_TURNS;
-        request->turns++;
-    }
-    /* The caller of MPI_Start may hold a lock that its own function takes. */
-    task->defers = first_turn && !task->reducer->kernel;
+    task->is_patient = spend_patience(request);
+    task->is_first_turn = first_turn;
     request->outcome = avxplus_advance(task);
 }
 
 static void start_task(avxplus_request_t *request)
 {
     avxplus_start(&request->work.task);
-    request->turns = 0;
+    request->patience = PATIENCE;
+    request->completions_seen = completions;
     running++;
     advance_task(request, true);
     request->work.seconds = 0;
@@ -125,6 +134,7 @@ static void complete_request(avxplus_request_t *request)
     ompi_request_t *handle = &request->super.super;
     bool orphan = request->orphan;
     running--;
+    completions++;
     handle->req_status.MPI_ERROR = avxplus_finish_work(&request->work, request->outcome);
     request->work.task.is_early = false;
     if (request->outcome) {

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <math.h>
 #include <pthread.h>
 
 #include "ompi/avxplus/host/exchange.h"
@@ -17,7 +18,7 @@
 
 /* A record from another node can cost a round trip to the launcher. The ranks of a larger job
  * exchange their records. */
-enum { MOST_RANKS_TO_ASK = 32 };
+enum { MOST_RANKS_TO_ASK = 32, THREADS_PATIENCE_SECONDS = 1 };
 
 /* A record is these, with a space between each two. */
 static const char *const fields[] = {"node",
@@ -30,6 +31,7 @@ static const char *const fields[] = {"node",
                                      "coll_fused_host_calls",
                                      "coll_fused_tuned_ranks",
                                      "coll_fused_algorithm",
+                                     "coll_fused_latency",
                                      "choice of coll_tuned algorithms"};
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -81,11 +83,12 @@ void avxplus_publish_record(void)
         algorithm = hash(parameters->algorithm);
     }
     snprintf(own_record.text, sizeof own_record.text,
-             "%" PRIx64 " %.31s %d,%d,%d %d %d %x %zx %" PRIx64 " %x %" PRIx64 " %x",
+             "%" PRIx64 " %.31s %d,%d,%d %d %d %x %zx %" PRIx64 " %x %" PRIx64 " %zx %x",
              hash(opal_process_info.nodename), release, coll_priority(AVXPLUS_ORDERED),
              coll_priority(AVXPLUS_FUSED), coll_priority(AVXPLUS_MPIX), op_priority(),
              avxplus_is_deterministic_by_default(), parameters->max_ranks, parameters->short_bytes,
-             host_calls, parameters->tuned_ranks, algorithm, avxplus_pinned_kinds());
+             host_calls, parameters->tuned_ranks, algorithm, parameters->latency,
+             avxplus_pinned_kinds());
     avxplus_publish(RECORD_KEY, own_record.text);
 }
 
@@ -173,11 +176,11 @@ static void step_aside_for_incompatible_rank(void)
     }
 }
 
-static bool meet(int rank)
+static bool meet(avxplus_roster_t *filled, int rank)
 {
-    bool is_alike = is_like_us(name_in_job(rank), &roster.nodes[rank]);
-    if (!is_alike && rank < roster.incompatible_rank) {
-        roster.incompatible_rank = rank;
+    bool is_alike = is_like_us(name_in_job(rank), &filled->nodes[rank]);
+    if (!is_alike && rank < filled->incompatible_rank) {
+        filled->incompatible_rank = rank;
     }
     return is_alike;
 }
@@ -186,40 +189,41 @@ static void ask_every_rank(void)
 {
     int ranks = (int) ompi_proc_world_size();
     int rank = 0;
-    while (rank < ranks && meet(rank)) {
+    while (rank < ranks && meet(&roster, rank)) {
         rank++;
     }
-}
-
-static void start_roster(void)
-{
-    avxplus_free(roster.nodes);
-    roster.nodes = avxplus_calloc(ompi_proc_world_size(), sizeof *roster.nodes);
-    roster.incompatible_rank = AVXPLUS_ALL_COMPATIBLE;
 }
 
 static void read_all_records(void)
 {
     pthread_mutex_lock(&lock);
     if (!roster.nodes) {
-        start_roster();
+        roster = avxplus_empty_roster();
         ask_every_rank();
         step_aside_for_incompatible_rank();
     }
     pthread_mutex_unlock(&lock);
 }
 
-/* The result replaces the roster of a session, which the other ranks may not have had. */
-static void exchange_records(void)
+static void adopt_roster(uint64_t *nodes, int incompatible_rank)
 {
     pthread_mutex_lock(&lock);
-    start_roster();
-    if (avxplus_exchange_records(&roster, meet)) {
-        step_aside_for_incompatible_rank();
+    if (roster.nodes) {
+        avxplus_free(nodes);
     } else {
-        avxplus_forget_roster();
+        roster = (avxplus_roster_t){nodes, incompatible_rank};
+        step_aside_for_incompatible_rank();
     }
     pthread_mutex_unlock(&lock);
+}
+
+/* A rank that has its roster already takes part all the same, since others may have none. */
+static void exchange_records(ompi_communicator_t *comm, double seconds)
+{
+    avxplus_roster_t found = avxplus_exchange_records(comm, meet, seconds);
+    if (found.nodes) {
+        adopt_roster(found.nodes, found.incompatible_rank);
+    }
 }
 
 /* Some settings break the host's own messages at the start. A job that sends none survives that. */
@@ -233,6 +237,24 @@ static bool may_send_in_init(void)
     return !avxplus_is_set("async_mpi_init");
 }
 
+/* Whether MPI_Comm_create_from_group is making it of the whole job, in its order. The host has just
+ * had a barrier on it. Only its name tells it from one that a non-blocking call makes. */
+static bool is_world_of_session(ompi_communicator_t *comm)
+{
+    int ranks = (int) ompi_proc_world_size();
+    const char *name = comm->c_name;
+    if (OMPI_COMM_IS_INTER(comm) || ompi_comm_size(comm) != ranks || !name
+        || !strstr(name, " FROM GROUP")) {
+        return false;
+    }
+    for (int rank = 0; rank < ranks; rank++) {
+        if (opal_compare_proc(avxplus_name_of(comm, rank), name_in_job(rank)) != 0) {
+            return false;
+        }
+    }
+    return true;
+}
+
 /* A small job on several nodes waits for its first reduction, and sends nothing. It may be a test
  * of the launcher on a network that does not work yet. */
 void avxplus_read_roster_early(ompi_communicator_t *comm)
@@ -241,8 +263,17 @@ void avxplus_read_roster_early(ompi_communicator_t *comm)
     bool is_spread = ranks > (size_t) opal_process_info.num_local_peers + 1;
     if (!is_spread) {
         read_all_records();
-    } else if (comm == MPI_COMM_WORLD && ranks > MOST_RANKS_TO_ASK && may_send_in_init()) {
-        exchange_records();
+        return;
+    }
+    if (ranks <= MOST_RANKS_TO_ASK) {
+        return;
+    }
+    if (comm == MPI_COMM_WORLD && may_send_in_init()) {
+        exchange_records(comm, INFINITY);
+    } else if (is_world_of_session(comm)) {
+        /* The host makes no other communicator while this one waits. So where threads make two at
+         * once, two ranks could each wait for the other. */
+        exchange_records(comm, opal_using_threads() ? THREADS_PATIENCE_SECONDS : INFINITY);
     }
 }
 

@@ -7,6 +7,8 @@
 
 #define BLANKS " \t\r\n"
 
+enum { MOST_LATENCY = 1 << 30 };
+
 /* As coll_fused_host_calls names them. */
 static const char *const call_names[AVXPLUS_KIND_COUNT][AVXPLUS_FORM_COUNT] = {
     [AVXPLUS_ALLREDUCE] = {"allreduce", "iallreduce", "allreduce_init"},
@@ -150,6 +152,13 @@ static void complain(const char *name, const char *value, const char *expected)
     }
 }
 
+static void complain_of_size(const char *name, size_t size, const char *expected)
+{
+    char value[32];
+    snprintf(value, sizeof value, "%zu", size);
+    complain(name, value, expected);
+}
+
 /* A parameter as the user wrote it, in the environment or in a file; NULL if it is not set. */
 static const char *text_of(const char *name)
 {
@@ -171,7 +180,6 @@ static const char *text_of(const char *name)
     return text;
 }
 
-/* The host reads what is no number as 0, in silence. */
 static bool is_number(const char *text)
 {
     char *rest;
@@ -216,13 +224,18 @@ void avxplus_check_numbers(void)
     if (!check_number("coll_fused_short_bytes")) {
         parameters->short_bytes = 0;
     }
+    if (!check_number("coll_fused_latency")) {
+        parameters->latency = 0;
+    }
+    if (parameters->latency > MOST_LATENCY) {
+        complain_of_size("coll_fused_latency", parameters->latency, "0 to 1073741824");
+        parameters->latency = 0;
+    }
     if (!check_number("coll_fused_tuned_ranks")) {
         parameters->tuned_ranks = 0;
     }
     if (parameters->short_bytes > AVXPLUS_MOST_WHOLE_BYTES) {
-        char value[32];
-        snprintf(value, sizeof value, "%zu", parameters->short_bytes);
-        complain("coll_fused_short_bytes", value, "0 to 262144");
+        complain_of_size("coll_fused_short_bytes", parameters->short_bytes, "0 to 262144");
         parameters->short_bytes = 0;
     }
     char *algorithm = parameters->algorithm;
@@ -230,7 +243,7 @@ void avxplus_check_numbers(void)
         keep_first_word(algorithm);
         if (*algorithm && !avxplus_is_algorithm(algorithm)) {
             complain("coll_fused_algorithm", algorithm,
-                     "doubling, tree, direct, grid, hypercube or transpose");
+                     "doubling, tree, direct, grid, hypercube, transpose or inorder");
         }
     }
 }
@@ -265,5 +278,6 @@ void avxplus_read_settings(avxplus_settings_t *settings, ompi_communicator_t *co
     } else {
         settings->rule_count = 0;
     }
+    settings->latency = given->latency;
     settings->algorithm = given->algorithm;
 }

@@ -80,16 +80,13 @@ int avxplus_add_receive(avxplus_builder_t *builder, int rank, avxplus_slices_t s
     }
     avxplus_edge_t sender = edge_to(builder, rank, previous);
     plan->receive_count++;
-    if (sender.member == AVXPLUS_NONE && !sender.joins) {
-        plan->messages_in++;
-    }
     return add_value(builder, (avxplus_plan_value_t){.origin = AVXPLUS_RECEIVED,
                                                      .slices = slices,
                                                      .content = content,
                                                      .sender = sender});
 }
 
-/* A Reduce's parent is its one receiver, and a scan's is its highest. */
+/* A Reduce's parent is its last receiver, and a scan's is its highest. */
 static bool is_better_parent(const avxplus_builder_t *builder, int receiver)
 {
     if (avxplus_scans(builder->key.kind)) {
@@ -285,6 +282,17 @@ static void order_edges(avxplus_plan_t *plan, size_t members)
     number_handovers(plan, members);
 }
 
+static void list_block_owners(avxplus_plan_t *plan, int participants)
+{
+    const avxplus_plan_key_t *key = &plan->key;
+    plan->block_owners = avxplus_malloc((size_t) participants * sizeof *plan->block_owners);
+    for (int participant = 0; participant < participants; participant++) {
+        int slice = key->algorithm->slice_of_block(key, participants, participant);
+        assert((slice == 0) == (participant == 0));
+        plan->block_owners[slice] = participant;
+    }
+}
+
 avxplus_plan_t *avxplus_make_plan(const avxplus_topology_t *topology, const avxplus_plan_key_t *key)
 {
     avxplus_plan_t *plan = avxplus_malloc(sizeof *plan);
@@ -295,6 +303,7 @@ avxplus_plan_t *avxplus_make_plan(const avxplus_topology_t *topology, const avxp
     int slices = avxplus_slices_in_stripe(key, builder.participants);
     int stripes = avxplus_max(key->stripes, 1);
     plan->slice_count = stripes * slices;
+    plan->slices_in_stripe = slices;
     assert(key->stripes > 0 || plan->slice_count == 1);
     for (int stripe = 0; stripe < stripes; stripe++) {
         builder.stripe = stripe;
@@ -304,6 +313,9 @@ avxplus_plan_t *avxplus_make_plan(const avxplus_topology_t *topology, const avxp
     }
     if (key->stripes) {
         order_edges(plan, (size_t) topology->members);
+    }
+    if (avxplus_is_by_block(key)) {
+        list_block_owners(plan, builder.participants);
     }
     avxplus_free(builder.held);
     avxplus_free(builder.subtrees);

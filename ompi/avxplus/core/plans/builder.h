@@ -27,6 +27,7 @@ typedef struct avxplus_builder {
     int stripe, input;
     avxplus_slices_t slices;
     int participants, participant, root_participant;
+    int carrier; /* which of its participant's this rank is, or AVXPLUS_NONE */
 
     /* This participant's partial results, each of a subtree. Where the fixed tree does not follow
      * the nodes there are several, and they travel together until their other halves meet them. */
@@ -97,9 +98,17 @@ static inline avxplus_content_t avxplus_content_of_ranks(int ranks)
     return ranks == 1 ? AVXPLUS_RAW : AVXPLUS_PARTIAL;
 }
 
-int avxplus_rank_of(const avxplus_builder_t *builder, int participant);
-/* Into how many subtrees to cut a team, and one of them. */
-int avxplus_team_parts(const avxplus_builder_t *builder, avxplus_team_t team);
+/* The ranks that send and receive for a participant are its carriers: its leader, and then the
+ * helpers of a short call. */
+enum { AVXPLUS_LEADER };
+int avxplus_carrier_rank(const avxplus_builder_t *builder, int participant, int carrier);
+
+static inline int avxplus_rank_of(const avxplus_builder_t *builder, int participant)
+{
+    return avxplus_carrier_rank(builder, participant, AVXPLUS_LEADER);
+}
+
+/* One of so many subtrees of a team. */
 avxplus_team_t avxplus_team_part(avxplus_team_t team, int parts, int part);
 int avxplus_part_with(avxplus_team_t team, int parts, int participant);
 /* When all participants of a team have its result, the one that sends it to a participant of
@@ -108,10 +117,25 @@ int avxplus_sender_in(avxplus_team_t senders, avxplus_team_t receivers, int rece
 avxplus_content_t avxplus_content_of(const avxplus_builder_t *builder, avxplus_team_t team);
 
 void avxplus_hold(avxplus_builder_t *builder, avxplus_subtree_t subtree, int value);
-void avxplus_send_held(avxplus_builder_t *builder, int participant, avxplus_slices_t slices);
+/* Makes all held values fit to be sent. */
+void avxplus_copy_held(avxplus_builder_t *builder);
+void avxplus_send_held_to_rank(avxplus_builder_t *builder, int rank, avxplus_slices_t slices);
 /* Receives and holds a team's partial results, which the sender has joined as far as they go. */
-void avxplus_receive_held(avxplus_builder_t *builder, int participant, avxplus_team_t team,
-                          avxplus_slices_t slices);
+void avxplus_receive_held_from_rank(avxplus_builder_t *builder, int rank, avxplus_team_t team,
+                                    avxplus_slices_t slices);
+
+static inline void avxplus_send_held(avxplus_builder_t *builder, int participant,
+                                     avxplus_slices_t slices)
+{
+    avxplus_send_held_to_rank(builder, avxplus_rank_of(builder, participant), slices);
+}
+
+static inline void avxplus_receive_held(avxplus_builder_t *builder, int participant,
+                                        avxplus_team_t team, avxplus_slices_t slices)
+{
+    avxplus_receive_held_from_rank(builder, avxplus_rank_of(builder, participant), team, slices);
+}
+
 /* Joins what can be joined. Returns the finished total if that is all, or else AVXPLUS_NONE. */
 int avxplus_join_held(avxplus_builder_t *builder, avxplus_slices_t slices);
 

@@ -31,6 +31,7 @@ void avxplus_put_plan(avxplus_plan_t *plan)
         avxplus_free(plan->sources);
         avxplus_free(plan->sends);
         avxplus_free(plan->receive_order);
+        avxplus_free(plan->block_owners);
         avxplus_free(plan);
     }
 }

@@ -5,9 +5,9 @@
 #include "ompi/avxplus/core/plans/builder.h"
 
 /* The root of a Reduce owns no slice: its port is busy with the totals. */
-static int slices(avxplus_kind_t kind, int participants)
+static int slices(const avxplus_plan_key_t *key, int participants)
 {
-    if (kind == AVXPLUS_REDUCE) {
+    if (key->kind == AVXPLUS_REDUCE) {
         return participants - 1;
     }
     return participants;
@@ -76,41 +76,58 @@ static int build(avxplus_builder_t *builder)
     return avxplus_assemble_received(builder, total, first_received, builder->slices);
 }
 
+static bool suits(const avxplus_shape_t *shape)
+{
+    if (shape->key->kind == AVXPLUS_REDUCE) {
+        return shape->participants > 2;
+    }
+    return !avxplus_scans(shape->key->kind);
+}
+
+static bool suits_blocks(const avxplus_shape_t *shape) { return shape->even_blocks; }
+
 static double cost(const avxplus_shape_t *shape)
 {
     int others = shape->participants - 1;
-    if (avxplus_scans(shape->kind) || (shape->kind == AVXPLUS_REDUCE && others < 2)) {
-        return INFINITY;
-    }
-    double share = 1.0 / slices(shape->kind, shape->participants);
+    double share = 1.0 / slices(shape->key, shape->participants);
     double inputs = others * avxplus_sending(shape, share, shape->node_partials);
     double totals = others * avxplus_sending(shape, share, shape->participants_on_node);
     /* A root's totals come in while its input still goes out. */
-    if (shape->kind == AVXPLUS_REDUCE) {
+    if (shape->key->kind == AVXPLUS_REDUCE) {
         totals /= shape->rounds;
     }
-    return 2 * AVXPLUS_LATENCY + inputs + totals + avxplus_combining(shape, 1);
+    return 2 * shape->latency + inputs + totals + avxplus_combining(shape, 1);
 }
 
 static double cost_of_blocks(const avxplus_shape_t *shape)
 {
-    if (!shape->even_blocks) {
-        return INFINITY;
-    }
-    int stripes = shape->by_rank ? 1 : shape->most_members;
+    int stripes = shape->key->stripes;
     double blocks = (double) stripes * shape->participants;
     double inputs = (blocks - stripes) * avxplus_sending(shape, 1 / blocks, shape->node_partials);
-    return AVXPLUS_LATENCY + avxplus_combining(shape, 1) + inputs;
+    return shape->latency + avxplus_combining(shape, 1) + inputs;
 }
 
-static int stages(int participants) { return 2; }
+static int peers(const avxplus_plan_key_t *key, int participants) { return participants - 1; }
+static int stages(const avxplus_plan_key_t *key, int participants) { return 2; }
 
-const avxplus_algorithm_t avxplus_direct = {
-    .name = "direct", .cost = cost, .stages = stages, .slices = slices, .build = build};
+static int slice_of_block(const avxplus_plan_key_t *key, int participants, int participant)
+{
+    return participant;
+}
+
+const avxplus_algorithm_t avxplus_direct = {.name = "direct",
+                                            .suits = suits,
+                                            .cost = cost,
+                                            .peers = peers,
+                                            .stages = stages,
+                                            .slices = slices,
+                                            .build = build};
 
 const avxplus_algorithm_t avxplus_direct_blocks = {.name = "direct",
+                                                   .suits = suits_blocks,
                                                    .cost = cost_of_blocks,
+                                                   .peers = peers,
                                                    .stages = stages,
                                                    .slices = slices,
                                                    .build = reduce_own_slice,
-                                                   .by_block = true};
+                                                   .slice_of_block = slice_of_block};

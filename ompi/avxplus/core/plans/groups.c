@@ -230,9 +230,7 @@ int avxplus_broadcast(avxplus_builder_t *builder, avxplus_group_t group, int own
     return value;
 }
 
-static int stages(int participants) { return 0; }
-
 /* On one node, the tree leaves nothing to do between nodes. */
 static int build(avxplus_builder_t *builder) { return avxplus_join_held(builder, builder->slices); }
 
-const avxplus_algorithm_t avxplus_groups = {.name = "groups", .stages = stages, .build = build};
+const avxplus_algorithm_t avxplus_groups = {.name = "groups", .build = build};

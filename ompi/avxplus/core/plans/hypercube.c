@@ -1,11 +1,16 @@
 /* A scan on a hypercube, for short vectors and within a node. In each group of ranks, every rank
  * gets the totals of the parts before its own, and joins them to its result. If a larger group will
  * need this one's total, it gets the later parts' too. That is the fixed tree without the later
- * ranks. */
+ * ranks.
+ *
+ * Neighbours on a node need the same totals. So a total from another node goes to the first of a
+ * few such ranks, a bunch, which passes it on. */
 #include "ompi/avxplus/core/plans/builder.h"
 
 /* A group with up to this many leaves has parts that all read each other. */
 enum { TWO_LEVELS = AVXPLUS_GROUP_SIZE * AVXPLUS_GROUP_SIZE / 2 };
+
+enum { BUNCH_SIZE = AVXPLUS_PARTS_OF_A_CARRIER + 1, MOST_PARTS_ACROSS = 3 };
 
 typedef struct {
     int prefix, total;
@@ -45,35 +50,165 @@ static __attribute__((noinline)) int count_parts(const avxplus_builder_t *builde
 {
     avxplus_group_t parts[AVXPLUS_GROUP_SIZE];
     avxplus_group_t group = {.first = team.first, .count = team.count};
-    bool wide = shares_memory(builder, team) || team.count == 3;
+    bool wide = shares_memory(builder, team) || team.count == MOST_PARTS_ACROSS;
     return avxplus_split(builder, group, wide, parts);
 }
 
-static void send_total(avxplus_builder_t *builder, int total, avxplus_team_t own,
-                       avxplus_team_t other)
+/* One level of the tree, as this rank sees it. */
+typedef struct {
+    avxplus_team_t team, own;
+    int parts, mine;
+    bool wants_total;
+} level_t;
+
+static avxplus_team_t part_at(const level_t *level, int part)
 {
-    for (int receiver = other.first; receiver < other.first + other.count; receiver++) {
-        if (avxplus_sender_in(own, other, receiver) == builder->topology->rank) {
-            avxplus_add_send(builder, total, receiver, builder->slices);
+    return avxplus_team_part(level->team, level->parts, part);
+}
+
+/* Whether a part's total goes to another part. */
+static bool goes(const level_t *level, int from, int to)
+{
+    return from < to || (from > to && level->wants_total);
+}
+
+static bool share_a_node(const avxplus_builder_t *builder, int rank, int other)
+{
+    return builder->topology->node_of[rank] == builder->topology->node_of[other];
+}
+
+static avxplus_team_t bunch_with(const avxplus_builder_t *builder, avxplus_team_t part, int rank)
+{
+    int least = rank - (rank - part.first) % BUNCH_SIZE;
+    int limit = avxplus_min(least + BUNCH_SIZE, part.first + part.count);
+    int first = rank;
+    while (first > least && share_a_node(builder, rank, first - 1)) {
+        first--;
+    }
+    int end = rank + 1;
+    while (end < limit && share_a_node(builder, rank, end)) {
+        end++;
+    }
+    return (avxplus_team_t){first, end - first};
+}
+
+/* The rank from which a receiver gets another part's total. */
+static int source_for(const avxplus_builder_t *builder, const level_t *level,
+                      avxplus_team_t senders, avxplus_team_t receivers, int receiver)
+{
+    if (lies_in_one_node(builder->topology, level->team)) {
+        return avxplus_sender_in(senders, receivers, receiver);
+    }
+    avxplus_team_t bunch = bunch_with(builder, receivers, receiver);
+    int sender = avxplus_sender_in(senders, receivers, bunch.first + bunch.count - 1);
+    if (receiver == bunch.first || share_a_node(builder, sender, receiver)) {
+        return sender;
+    }
+    return bunch.first;
+}
+
+/* Sends the value, which is the total of part `from`, wherever this rank is the source: either on
+ * other nodes, or on its own. */
+static void send_total(avxplus_builder_t *builder, const level_t *level, int value, int from,
+                       int to, bool is_near)
+{
+    int rank = builder->topology->rank;
+    avxplus_team_t senders = part_at(level, from);
+    avxplus_team_t receivers = part_at(level, to);
+    for (int receiver = receivers.first; receiver < receivers.first + receivers.count; receiver++) {
+        if (receiver != rank && share_a_node(builder, rank, receiver) == is_near
+            && source_for(builder, level, senders, receivers, receiver) == rank) {
+            avxplus_add_send(builder, value, receiver, builder->slices);
         }
     }
 }
 
-/* Joins `before` received totals to this rank's own value, and `after` more to that. The totals
- * are consecutive values, from `first` on. */
-static int join(avxplus_builder_t *builder, int first, int before, int own, int after, int parts)
+/* `totals` is by part, and has this rank's own. The others' are added as they are received. */
+static void swap_totals(avxplus_builder_t *builder, const level_t *level, int *totals, bool is_near)
 {
-    for (int i = 0; i < before; i++) {
-        avxplus_add_source(builder, first + i, 1);
+    int rank = builder->topology->rank;
+    for (int part = level->parts - 1; part >= 0; part--) {
+        if (goes(level, level->mine, part)) {
+            send_total(builder, level, totals[level->mine], level->mine, part, is_near);
+        }
     }
-    avxplus_add_source(builder, own, 1);
-    for (int i = 0; i < after; i++) {
-        avxplus_add_source(builder, first + before + i, 1);
+    for (int part = 0; part < level->parts; part++) {
+        if (!goes(level, part, level->mine)) {
+            continue;
+        }
+        avxplus_team_t other = part_at(level, part);
+        int source = source_for(builder, level, other, level->own, rank);
+        if (share_a_node(builder, rank, source) == is_near) {
+            totals[part] = avxplus_add_receive(builder, source, builder->slices,
+                                               avxplus_content_of_ranks(other.count));
+        }
     }
-    return avxplus_add_sum(builder, builder->slices, parts);
 }
 
-static sums_t scan(avxplus_builder_t *builder, avxplus_team_t team, bool wants_total, int stage)
+/* Passes what has come from other nodes on to the rest of this rank's bunch. */
+static void pass_on(avxplus_builder_t *builder, const level_t *level, int *totals)
+{
+    if (bunch_with(builder, level->own, builder->topology->rank).count == 1) {
+        return;
+    }
+    for (int part = 0; part < level->parts; part++) {
+        if (part != level->mine && totals[part] != AVXPLUS_NONE) {
+            totals[part] = avxplus_add_copy(builder, totals[part]);
+            send_total(builder, level, totals[part], part, level->mine, true);
+        }
+    }
+}
+
+/* Joins the totals of the first so many parts, with `own` for that of this rank's part. */
+static int join(avxplus_builder_t *builder, const level_t *level, const int *totals, int own,
+                int parts)
+{
+    for (int part = 0; part < parts; part++) {
+        avxplus_add_source(builder, part == level->mine ? own : totals[part], 1);
+    }
+    return avxplus_add_sum(builder, builder->slices, level->parts);
+}
+
+/* A level that may have bunches takes one stage between nodes, and one within them. */
+static int stages_in_level(const avxplus_builder_t *builder)
+{
+    const avxplus_topology_t *topology = builder->topology;
+    bool has_bunches = builder->key.by_rank && topology->nodes > 1 && topology->most_members > 1;
+    return has_bunches ? 2 : 1;
+}
+
+/* Its frame is kept out of the recursion, as above. */
+static __attribute__((noinline)) sums_t scan_level(avxplus_builder_t *builder, const level_t *level,
+                                                   sums_t in_part)
+{
+    int totals[AVXPLUS_GROUP_SIZE];
+    for (int part = 0; part < level->parts; part++) {
+        totals[part] = part == level->mine ? in_part.total : AVXPLUS_NONE;
+    }
+    builder->slot = slot_for(builder, level->team);
+    swap_totals(builder, level, totals, false);
+    if (stages_in_level(builder) > 1) {
+        builder->stage++;
+        pass_on(builder, level, totals);
+    }
+    swap_totals(builder, level, totals, true);
+
+    builder->stage++;
+    sums_t in_team = {.prefix = in_part.prefix, .total = AVXPLUS_NONE};
+    if (level->wants_total) {
+        in_team.total = join(builder, level, totals, in_part.total, level->parts);
+    }
+    bool is_last_part = level->mine == level->parts - 1;
+    if (level->wants_total && is_last_part && in_part.prefix == in_part.total) {
+        in_team.prefix = in_team.total;
+    } else if (level->mine > 0) {
+        in_team.prefix = join(builder, level, totals, in_part.prefix, level->mine + 1);
+    }
+    return in_team;
+}
+
+/* The team has its sums at stage `end`. */
+static sums_t scan(avxplus_builder_t *builder, avxplus_team_t team, bool wants_total, int end)
 {
     if (team.count == 1) {
         int prefix = AVXPLUS_NONE;
@@ -82,46 +217,20 @@ static sums_t scan(avxplus_builder_t *builder, avxplus_team_t team, bool wants_t
         }
         return (sums_t){.prefix = prefix, .total = builder->input};
     }
-    int rank = builder->topology->rank;
-    int parts = count_parts(builder, team);
-    int mine = avxplus_part_with(team, parts, rank);
-    int later_parts = parts - 1 - mine;
-    avxplus_team_t own = avxplus_team_part(team, parts, mine);
-    sums_t in_part = scan(builder, own, wants_total || later_parts > 0, stage - 1);
-
-    builder->stage = stage;
-    builder->slot = slot_for(builder, team);
-    for (int part = parts - 1; part >= 0; part--) {
-        if (part > mine || (part < mine && wants_total)) {
-            send_total(builder, in_part.total, own, avxplus_team_part(team, parts, part));
-        }
-    }
-    int first_received = builder->plan->value_count;
-    for (int part = 0; part < parts; part++) {
-        if (part < mine || (part > mine && wants_total)) {
-            avxplus_team_t other = avxplus_team_part(team, parts, part);
-            avxplus_add_receive(builder, avxplus_sender_in(other, own, rank), builder->slices,
-                                avxplus_content_of_ranks(other.count));
-        }
-    }
-
-    builder->stage++;
-    sums_t in_team = {.prefix = in_part.prefix, .total = AVXPLUS_NONE};
-    if (wants_total) {
-        in_team.total = join(builder, first_received, mine, in_part.total, later_parts, parts);
-    }
-    if (wants_total && later_parts == 0 && in_part.prefix == in_part.total) {
-        in_team.prefix = in_team.total;
-    } else if (mine > 0) {
-        in_team.prefix = join(builder, first_received, mine, in_part.prefix, 0, parts);
-    }
-    return in_team;
+    level_t level = {.team = team, .parts = count_parts(builder, team), .wants_total = wants_total};
+    level.mine = avxplus_part_with(team, level.parts, builder->topology->rank);
+    level.own = part_at(&level, level.mine);
+    int start = end - stages_in_level(builder);
+    bool has_later_parts = level.mine < level.parts - 1;
+    sums_t in_part = scan(builder, level.own, wants_total || has_later_parts, start);
+    builder->stage = start;
+    return scan_level(builder, &level, in_part);
 }
 
 int avxplus_scan_ranks(avxplus_builder_t *builder, int first, int count)
 {
-    int last_stage = builder->stage + avxplus_height(count) - 1;
-    return scan(builder, (avxplus_team_t){first, count}, false, last_stage).prefix;
+    int end = builder->stage + avxplus_height(count) * stages_in_level(builder);
+    return scan(builder, (avxplus_team_t){first, count}, false, end).prefix;
 }
 
 static int build(avxplus_builder_t *builder)
@@ -129,19 +238,29 @@ static int build(avxplus_builder_t *builder)
     return avxplus_scan_ranks(builder, 0, builder->participants);
 }
 
+static bool suits(const avxplus_shape_t *shape)
+{
+    return avxplus_scans(shape->key->kind) && shape->key->by_rank;
+}
+
 static double cost(const avxplus_shape_t *shape)
 {
-    if (!avxplus_scans(shape->kind) || !shape->by_rank) {
-        return INFINITY;
-    }
     int nodes = (shape->participants - 1) / shape->most_members + 1;
-    double hop = AVXPLUS_LATENCY + shape->most_members * avxplus_sending(shape, 1, 1);
+    int messages = shape->most_members;
+    if (shape->in_blocks) {
+        messages = (messages + BUNCH_SIZE - 1) / BUNCH_SIZE;
+    }
+    double hop = shape->latency + messages * avxplus_sending(shape, 1, 1);
     return avxplus_height(nodes) * hop
            + avxplus_combining(shape, avxplus_height(shape->participants));
 }
 
+/* They are those of the whole plan. */
+static int peers(const avxplus_plan_key_t *key, int participants) { return 1; }
+
 const avxplus_algorithm_t avxplus_hypercube = {.name = "hypercube",
+                                               .suits = suits,
                                                .cost = cost,
-                                               .stages = avxplus_height,
+                                               .peers = peers,
                                                .build = build,
                                                .overtakes_input = true};

@@ -20,6 +20,28 @@ typedef struct {
     int first, end;
 } avxplus_slices_t;
 
+static inline int avxplus_slice_count(avxplus_slices_t slices) { return slices.end - slices.first; }
+
+static inline avxplus_slices_t avxplus_common_slices(avxplus_slices_t a, avxplus_slices_t b)
+{
+    int first = avxplus_max(a.first, b.first);
+    return (avxplus_slices_t){first, avxplus_max(first, avxplus_min(a.end, b.end))};
+}
+
+enum {
+    /* A message takes a fifth of the latency from its sender's core. So in one step, a rank carries
+     * the messages of so many parts of its team. */
+    AVXPLUS_PARTS_OF_A_CARRIER = 3,
+    AVXPLUS_LEADERS_RADIX = AVXPLUS_PARTS_OF_A_CARRIER + 1,
+    AVXPLUS_MOST_CARRIERS = (AVXPLUS_GROUP_SIZE - 1) / AVXPLUS_PARTS_OF_A_CARRIER
+};
+
+/* Whether other ranks of a node carry messages for its leader. */
+static inline bool avxplus_has_helpers(const avxplus_plan_key_t *key)
+{
+    return key->radix > AVXPLUS_LEADERS_RADIX;
+}
+
 /* One end's view of a send. */
 typedef struct {
     int rank;   /* the other end */
@@ -59,25 +81,26 @@ typedef struct {
 typedef struct avxplus_plan {
     avxplus_plan_key_t key;
     int users;
-    int slice_count;
+    int slice_count, slices_in_stripe;
     int most_sources, most_count; /* of any step */
     /* In a Reduce or a scan, one rank alone hears from all. The parent is the receiver on the
      * way to that rank, and passes its reply back. */
     int parent;
     int value_count, source_count, send_count, receive_count;
-    int messages_in; /* whole: the receives that start a message */
     avxplus_plan_value_t *values;
     avxplus_source_t *sources;
     avxplus_send_t *sends;
     /* Sliced: the receives and the sends by stage, and where each member's handovers start. */
     int *receive_order, *send_order, *first_handover;
+    int *block_owners; /* by slice of a stripe: the participant whose block that is, if it is one */
 } avxplus_plan_t;
 
 /* A call, as an algorithm's cost sees it. */
 typedef struct {
-    avxplus_kind_t kind;
+    const avxplus_plan_key_t *key;
     int participants;
-    bool by_rank, whole, fixed;
+    double latency; /* as the bytes that a port carries in that time */
+    bool in_blocks;
     bool even_blocks; /* it scatters, and no rank's block is much longer than the mean */
     /* The bytes go in so many rounds, each of which takes its own messages. */
     double bytes, rounds;
@@ -93,39 +116,52 @@ struct avxplus_builder;
  * node. */
 typedef struct avxplus_algorithm {
     const char *name;
-    /* The time, as the bytes that a port carries in it; INFINITY if it does not suit the call. */
+    bool (*suits)(const avxplus_shape_t *shape);
+    /* The time, as the bytes that a port carries in it. */
     double (*cost)(const avxplus_shape_t *shape);
-    int (*stages)(int participants);
-    int (*slices)(avxplus_kind_t kind, int participants); /* of a stripe; NULL for one */
+    /* About the most other participants that one sends to or receives from. */
+    int (*peers)(const avxplus_plan_key_t *key, int participants);
+    int (*stages)(const avxplus_plan_key_t *key, int participants);
+    int (*slices)(const avxplus_plan_key_t *key, int participants); /* of a stripe; NULL for one */
     /* Starts from the partial results that the builder holds. Returns the participant's result,
      * or AVXPLUS_NONE. */
     int (*build)(struct avxplus_builder *builder);
-    bool by_block; /* the slices are the blocks of a scatter, and only their ranks get them */
+    /* Set if the slices are the blocks of a scatter, and only their ranks get them. Participant 0
+     * has slice 0. */
+    int (*slice_of_block)(const avxplus_plan_key_t *key, int participants, int participant);
     /* A result can be ready before all have read the input that it replaces. */
     bool overtakes_input;
 } avxplus_algorithm_t;
 
 extern const avxplus_algorithm_t avxplus_groups, avxplus_across, avxplus_doubling, avxplus_tree,
-    avxplus_direct, avxplus_direct_blocks, avxplus_grid, avxplus_hypercube, avxplus_transpose;
+    avxplus_direct, avxplus_direct_blocks, avxplus_grid, avxplus_grid_blocks, avxplus_hypercube,
+    avxplus_transpose, avxplus_inorder;
+
+static inline bool avxplus_is_by_block(const avxplus_plan_key_t *key)
+{
+    return key->algorithm->slice_of_block != NULL;
+}
 
 static inline int avxplus_slices_in_stripe(const avxplus_plan_key_t *key, int participants)
 {
     if (!key->algorithm->slices) {
         return 1;
     }
-    return key->algorithm->slices(key->kind, participants);
+    return key->algorithm->slices(key, participants);
 }
 
-/* On fast and slow fabrics alike, a message's way takes about as long as 25 KB take to pass a port,
- * and the shortest message holds the port for an eighth of that. */
-enum { AVXPLUS_LATENCY = 25000, AVXPLUS_LEAST_MESSAGE = AVXPLUS_LATENCY / 8 };
+/* The shortest message holds a port for an eighth of the latency. */
+static inline double avxplus_least_message(const avxplus_shape_t *shape)
+{
+    return shape->latency / 8;
+}
 
 /* The cost of sending a share of the vector to one participant, as so many partial results. */
 static inline double avxplus_sending(const avxplus_shape_t *shape, double share, int partials)
 {
-    double messages = shape->whole ? 1 : partials * shape->rounds;
+    double messages = shape->key->stripes ? partials * shape->rounds : 1;
     double bytes = shape->bytes * share * partials;
-    double least = messages * AVXPLUS_LEAST_MESSAGE;
+    double least = messages * avxplus_least_message(shape);
     return bytes > least ? bytes : least;
 }
 
@@ -156,7 +192,7 @@ static inline bool avxplus_is_used(const avxplus_plan_value_t *value)
 
 /* The plans last used. */
 enum { AVXPLUS_KEPT_PLANS = 8 };
-typedef struct {
+typedef struct avxplus_plan_cache {
     avxplus_plan_t *plans[AVXPLUS_KEPT_PLANS];
     unsigned made;
 } avxplus_plan_cache_t;

@@ -72,9 +72,7 @@ static void gather_node(avxplus_builder_t *builder, int leader)
         return;
     }
     if (builder->key.fixed) {
-        for (int i = 0; i < builder->held_count; i++) {
-            builder->held[i].value = avxplus_copy_if_received(builder, builder->held[i].value);
-        }
+        avxplus_copy_held(builder);
         return;
     }
     for (int i = 0; i < builder->held_count; i++) {
@@ -126,6 +124,21 @@ static int scan_node(avxplus_builder_t *builder, int leader, int earlier)
     return avxplus_add_sum(builder, builder->slices, 2);
 }
 
+static int own_carrier(const avxplus_builder_t *builder)
+{
+    int carriers = 1;
+    if (avxplus_has_helpers(&builder->key)) {
+        carriers = avxplus_min(builder->topology->least_members, AVXPLUS_MOST_CARRIERS);
+    }
+    for (int carrier = AVXPLUS_LEADER; carrier < carriers; carrier++) {
+        if (avxplus_carrier_rank(builder, builder->participant, carrier)
+            == builder->topology->rank) {
+            return carrier;
+        }
+    }
+    return AVXPLUS_NONE;
+}
+
 static int build_by_node(avxplus_builder_t *builder)
 {
     const avxplus_algorithm_t *algorithm = builder->key.algorithm;
@@ -133,18 +146,19 @@ static int build_by_node(avxplus_builder_t *builder)
     gather_node(builder, leader);
     builder->slot = AVXPLUS_NO_SLOT;
     int result = AVXPLUS_NONE;
-    if (builder->topology->rank == leader) {
+    builder->carrier = own_carrier(builder);
+    if (builder->carrier != AVXPLUS_NONE) {
         result = algorithm->build(builder);
     }
     if (builder->participants > 1) {
-        int next_stage = 1 + algorithm->stages(builder->participants);
+        int next_stage = 1 + algorithm->stages(&builder->key, builder->participants);
         assert(builder->stage <= next_stage);
         builder->stage = next_stage;
     } else {
         /* On one node, the total goes back down at the stage that made it. */
         builder->stage = 0;
     }
-    if (algorithm->by_block) {
+    if (avxplus_is_by_block(&builder->key)) {
         return result;
     }
     if (avxplus_scans(builder->key.kind)) {
@@ -164,6 +178,7 @@ static int build_by_rank(avxplus_builder_t *builder)
     } else {
         builder->slot = AVXPLUS_NO_SLOT;
     }
+    builder->carrier = AVXPLUS_LEADER;
     avxplus_hold(builder, avxplus_find_subtree(builder->participants, builder->participant, 1),
                  builder->input);
     return builder->key.algorithm->build(builder);

@@ -3,38 +3,45 @@
 
 #include <stdlib.h>
 
-/* Every node works out the same leader for each other node. */
-int avxplus_rank_of(const avxplus_builder_t *builder, int participant)
+/* Which of a node's members leads the stripe at hand. */
+static int leading_member(const avxplus_builder_t *builder, int members)
+{
+    if (avxplus_is_by_block(&builder->key)) {
+        return builder->stripe % members;
+    }
+    return avxplus_spread(builder, members);
+}
+
+/* Every node works out the same carriers for each other node. */
+int avxplus_carrier_rank(const avxplus_builder_t *builder, int participant, int carrier)
 {
     const avxplus_topology_t *topology = builder->topology;
     if (builder->key.by_rank) {
         return participant;
     }
-    if (participant == builder->root_participant
-        && (topology->nodes > 1 || builder->key.stripes <= 1)) {
+    bool has_root = participant == builder->root_participant;
+    int members = avxplus_ranks_on(topology, participant, 1);
+    int member = leading_member(builder, members) + carrier;
+    assert(member < members);
+    if (topology->nodes == 1) {
+        if (has_root && builder->key.stripes <= 1) {
+            return builder->key.root;
+        }
+        /* Only a node's own ranks know its places. A block must stay with its rank. */
+        if (!builder->key.fixed && !avxplus_is_by_block(&builder->key)) {
+            return topology->by_place[member].rank;
+        }
+        return topology->by_node[member];
+    }
+    /* A root trades roles with its node's first member, and so leads the first stripe. */
+    const int *ranks = topology->by_node + topology->node_start[participant];
+    if (has_root && member == 0) {
         return builder->key.root;
     }
-    int members = avxplus_ranks_on(topology, participant, 1);
-    const int *ranks = topology->by_node + topology->node_start[participant];
-    if (builder->key.algorithm->by_block) {
-        return ranks[builder->stripe % members];
-    }
-    int member = avxplus_spread(builder, members);
-    /* Only a node's own ranks know its places. */
-    if (topology->nodes == 1 && !builder->key.fixed) {
-        return topology->by_place[member].rank;
+    if (has_root && ranks[member] == builder->key.root) {
+        return ranks[0];
     }
     return ranks[member];
-}
-
-/* Three participants need no more messages in one stage than in two. */
-int avxplus_team_parts(const avxplus_builder_t *builder, avxplus_team_t team)
-{
-    bool flat = builder->key.shared && avxplus_is_flat(builder->topology);
-    if (!builder->key.pairwise && (flat || team.count == 3)) {
-        return team.count;
-    }
-    return 2;
 }
 
 avxplus_team_t avxplus_team_part(avxplus_team_t team, int parts, int part)
@@ -50,6 +57,9 @@ avxplus_team_t avxplus_team_part(avxplus_team_t team, int parts, int part)
 int avxplus_part_with(avxplus_team_t team, int parts, int participant)
 {
     assert(avxplus_is_in_team(team, participant));
+    if (parts == team.count) {
+        return participant - team.first;
+    }
     int part = 0;
     while (!avxplus_is_in_team(avxplus_team_part(team, parts, part), participant)) {
         part++;
@@ -79,18 +89,23 @@ void avxplus_hold(avxplus_builder_t *builder, avxplus_subtree_t subtree, int val
     builder->held[builder->held_count++] = (avxplus_held_t){subtree, value};
 }
 
-void avxplus_send_held(avxplus_builder_t *builder, int participant, avxplus_slices_t slices)
+void avxplus_copy_held(avxplus_builder_t *builder)
 {
     for (int i = 0; i < builder->held_count; i++) {
-        avxplus_add_send(builder, builder->held[i].value, avxplus_rank_of(builder, participant),
-                         slices);
+        builder->held[i].value = avxplus_copy_if_received(builder, builder->held[i].value);
     }
 }
 
-void avxplus_receive_held(avxplus_builder_t *builder, int participant, avxplus_team_t team,
-                          avxplus_slices_t slices)
+void avxplus_send_held_to_rank(avxplus_builder_t *builder, int rank, avxplus_slices_t slices)
 {
-    int rank = avxplus_rank_of(builder, participant);
+    for (int i = 0; i < builder->held_count; i++) {
+        avxplus_add_send(builder, builder->held[i].value, rank, slices);
+    }
+}
+
+void avxplus_receive_held_from_rank(avxplus_builder_t *builder, int rank, avxplus_team_t team,
+                                    avxplus_slices_t slices)
+{
     if (builder->key.by_rank || !builder->key.fixed) {
         int value = avxplus_add_receive(builder, rank, slices, avxplus_content_of(builder, team));
         avxplus_hold(builder, avxplus_find_subtree(builder->participants, team.first, team.count),

@@ -110,21 +110,26 @@ static int build(avxplus_builder_t *builder)
                                      builder->slices);
 }
 
+static bool suits(const avxplus_shape_t *shape)
+{
+    return avxplus_scans(shape->key->kind) && (!shape->key->fixed || shape->key->by_rank);
+}
+
 static double cost(const avxplus_shape_t *shape)
 {
-    if (!avxplus_scans(shape->kind) || (shape->fixed && !shape->by_rank)) {
-        return INFINITY;
-    }
     double slice = avxplus_sending(shape, 1.0 / shape->participants, shape->node_partials);
-    double exchange = AVXPLUS_LATENCY + (shape->participants - 1) * slice;
+    double exchange = shape->latency + (shape->participants - 1) * slice;
     return 2 * exchange + avxplus_combining(shape, avxplus_height(shape->participants));
 }
 
-static int stages(int participants) { return 2; }
-static int slices(avxplus_kind_t kind, int participants) { return participants; }
+static int peers(const avxplus_plan_key_t *key, int participants) { return participants - 1; }
+static int stages(const avxplus_plan_key_t *key, int participants) { return 2; }
+static int slices(const avxplus_plan_key_t *key, int participants) { return participants; }
 
 const avxplus_algorithm_t avxplus_transpose = {.name = "transpose",
+                                               .suits = suits,
                                                .cost = cost,
+                                               .peers = peers,
                                                .stages = stages,
                                                .slices = slices,
                                                .build = build,

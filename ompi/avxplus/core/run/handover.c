@@ -31,7 +31,7 @@ void avxplus_write_directory(const avxplus_task_t *task)
 /* A near sender that has found no staging sends messages, which need a ring after all. */
 static void allocate_late_ring(avxplus_task_t *task, store_t *store)
 {
-    store->base = aligned_alloc(AVXPLUS_UNIT, (size_t) store->depth * store->piece_bytes);
+    store->base = aligned_alloc(AVXPLUS_UNIT, (size_t) store->depth * store->entry_bytes);
     if (!store->base) {
         avxplus_run_out_of_memory(task);
     }
@@ -95,7 +95,8 @@ void avxplus_read_handover(avxplus_task_t *task, int index)
     default:
         base = task->channel->peers[received->sender.member].segment + handover->place;
     }
-    state->store = (store_t){base, handover->depth, handover->first_slice, handover->piece_bytes};
+    state->store =
+        (store_t){base, handover->depth, handover->first_slice, handover->entry_bytes, true};
     state->dirties_lines =
         handover->has_one_reader && (handover->depth || !avxplus_scans(task->args.kind));
 }
@@ -163,7 +164,7 @@ void avxplus_write_handovers(avxplus_task_t *task, int index)
         } else {
             handover->place = place;
         }
-        handover->piece_bytes = (uint32_t) state->store.piece_bytes;
+        handover->entry_bytes = (uint32_t) state->store.entry_bytes;
         handover->depth = state->store.depth;
         handover->first_slice = state->store.first_slice;
         handover->has_one_reader = has_one_reader(task, index);

@@ -7,11 +7,13 @@ enum { USUAL_DEPTH = 3, LEAST_PIECE_BYTES = 1 << 10 };
 static avxplus_range_t block_of(const avxplus_task_t *task, int slice)
 {
     const avxplus_topology_t *topology = avxplus_topology_of(task);
-    if (task->plan->key.by_rank) {
-        return avxplus_window(&task->args, topology->ranks, slice);
+    const avxplus_plan_t *plan = task->plan;
+    int owner = plan->block_owners[slice % plan->slices_in_stripe];
+    if (plan->key.by_rank) {
+        return avxplus_window(&task->args, topology->ranks, owner);
     }
-    int node = slice % topology->nodes;
-    int member = slice / topology->nodes;
+    int node = owner;
+    int member = slice / plan->slices_in_stripe;
     if (member >= avxplus_ranks_on(topology, node, 1)) {
         return (avxplus_range_t){0, 0};
     }
@@ -19,42 +21,72 @@ static avxplus_range_t block_of(const avxplus_task_t *task, int slice)
     return avxplus_window(&task->args, topology->ranks, rank);
 }
 
+/* Within a stripe, the pieces of one round lie side by side, so that a message needs no copy. */
 avxplus_range_t avxplus_piece_of(const avxplus_task_t *task, int slice, long piece)
 {
     const run_t *run = task->run;
-    avxplus_range_t bounds = {(size_t) slice * run->slice_count, task->args.count};
-    if (task->plan->key.algorithm->by_block) {
+    const avxplus_plan_t *plan = task->plan;
+    avxplus_range_t bounds = {0, task->args.count};
+    size_t earlier_pieces = (size_t) piece;
+    if (avxplus_is_by_block(&plan->key)) {
         bounds = block_of(task, slice);
+    } else {
+        long rounds = slice / plan->slices_in_stripe * run->pieces + piece;
+        earlier_pieces =
+            (size_t) (rounds * plan->slices_in_stripe + slice % plan->slices_in_stripe);
     }
-    size_t first = bounds.first + (size_t) piece * run->piece_count;
+    size_t first = bounds.first + earlier_pieces * run->piece_count;
     return avxplus_overlap((avxplus_range_t){first, first + run->piece_count}, bounds);
 }
 
 static size_t longest_slice(const avxplus_task_t *task)
 {
-    if (task->plan->key.algorithm->by_block) {
+    if (avxplus_is_by_block(&task->plan->key)) {
         return avxplus_longest_window(&task->args, avxplus_topology_of(task)->ranks);
     }
     return avxplus_divide_up(task->args.count, (size_t) task->plan->slice_count);
 }
 
-/* The most elements in a piece, such that the rank with the least shared memory has its rings. */
-static size_t longest_piece(const avxplus_task_t *task)
+/* The elements of each stripe that the rank with the least shared memory can stage at once. */
+static size_t affordable_chunk(const avxplus_task_t *task)
 {
-    int most_members = avxplus_topology_of(task)->most_members;
-    size_t size = task->reducer->size;
-    size_t wanted = task->choice.piece_bytes / size;
-    size_t staged_size = size;
-    if (most_members > AVXPLUS_GROUP_SIZE) {
+    size_t staged_size = task->reducer->size;
+    if (avxplus_topology_of(task)->most_members > AVXPLUS_GROUP_SIZE) {
         staged_size += task->reducer->partial_size;
     }
     size_t round_bytes = (size_t) task->header.room * AVXPLUS_ROOM_UNIT / (USUAL_DEPTH + 1);
-    size_t affordable = round_bytes / (size_t) task->plan->slice_count / staged_size;
-    /* Tiny pieces would be slower than the messages that a rank without staging sends. */
-    if (most_members == 1 || affordable * size < LEAST_PIECE_BYTES) {
-        return wanted;
+    return round_bytes / (size_t) task->plan->key.stripes / staged_size;
+}
+
+/* A value must go either to other nodes or to this node's ranks, never to both. Nor may it wait in
+ * the staging while a round crosses the network, as a scan's input does. */
+static bool may_have_several_chunks(const avxplus_task_t *task)
+{
+    const avxplus_topology_t *topology = avxplus_topology_of(task);
+    return topology->nodes > 1 && topology->most_members > 1 && !task->plan->key.by_rank
+           && !avxplus_scans(task->args.kind);
+}
+
+/* Tiny pieces or chunks would be slower than the messages that a rank without staging sends. */
+static bool is_worth_staging(const avxplus_task_t *task, size_t count)
+{
+    return avxplus_topology_of(task)->most_members > 1
+           && count * task->reducer->size >= LEAST_PIECE_BYTES;
+}
+
+static size_t count_pieces(const avxplus_task_t *task, size_t slice, size_t line)
+{
+    size_t size = task->reducer->size;
+    size_t piece = task->choice.piece_bytes / size;
+    size_t least_piece = task->choice.least_piece_bytes / size;
+    size_t affordable = affordable_chunk(task) / (size_t) task->plan->slices_in_stripe;
+    if (!may_have_several_chunks(task) && is_worth_staging(task, affordable)) {
+        piece = avxplus_smaller(piece, affordable);
+        if (affordable < 2 * least_piece) {
+            least_piece = 0;
+        }
     }
-    return avxplus_smaller(wanted, affordable);
+    return avxplus_count_pieces(slice, avxplus_larger(line, piece / line * line), least_piece);
 }
 
 /* All ranks come to the same cut. It moves with their free memory, so it must have no say in the
@@ -69,12 +101,19 @@ static void cut_vector(const avxplus_task_t *task)
     if (size <= AVXPLUS_LINE && AVXPLUS_LINE % size == 0) {
         line = AVXPLUS_LINE / size;
     }
-    size_t piece = avxplus_larger(line, longest_piece(task) / line * line);
-    size_t pieces = avxplus_divide_up(slice, piece);
-    assert(pieces > 0);
+    size_t pieces = count_pieces(task, slice, line);
     run->pieces = (long) pieces;
     run->piece_count = avxplus_round_up(avxplus_divide_up(slice, pieces), line);
-    run->slice_count = run->piece_count * pieces;
+
+    size_t round = run->piece_count * (size_t) task->plan->slices_in_stripe;
+    size_t affordable = affordable_chunk(task);
+    size_t chunks = 1;
+    if (may_have_several_chunks(task) && is_worth_staging(task, affordable)) {
+        chunks = avxplus_divide_up(round, affordable);
+    }
+    run->chunks_in_round = (long) chunks;
+    run->chunks = run->pieces * run->chunks_in_round;
+    run->chunk_count = avxplus_round_up(avxplus_divide_up(round, chunks), line);
 }
 
 /* Whether a message can go from or to the user's buffer. */
@@ -83,8 +122,7 @@ static bool travels_in_place(const avxplus_task_t *task, avxplus_slices_t slices
     if (task->reducer->store) {
         return false;
     }
-    bool pieces_adjoin = run_of(task)->pieces == 1 && !task->plan->key.algorithm->by_block;
-    return slices.end - slices.first == 1 || pieces_adjoin;
+    return avxplus_slice_count(slices) == 1 || !avxplus_is_by_block(&task->plan->key);
 }
 
 static bool is_handed_over(const run_t *run, const avxplus_send_t *send)
@@ -164,21 +202,53 @@ static bool stays_in_place(const avxplus_task_t *task, const avxplus_plan_value_
     return can_be_sent_in_place(task, value, run->out_is_shared);
 }
 
-/* A ring must hold a piece from the round that makes it to the last that needs it. */
-static store_t ring_for(const avxplus_task_t *task, const avxplus_plan_value_t *value,
-                        size_t wanted_depth)
+/* A ring must hold an entry from the round that makes it to the last that needs it. */
+static size_t least_depth(const avxplus_plan_value_t *value)
 {
-    const run_t *run = task->run;
-    size_t least_depth = (size_t) (value->last_stage - value->stage) + USUAL_DEPTH - 1;
-    size_t depth = avxplus_smaller(avxplus_larger(wanted_depth, least_depth), (size_t) run->pieces);
-    size_t count = run->piece_count * (size_t) (value->slices.end - value->slices.first);
+    return (size_t) (value->last_stage - value->stage) + USUAL_DEPTH - 1;
+}
+
+static store_t make_ring(const avxplus_task_t *task, const avxplus_plan_value_t *value,
+                         size_t depth, size_t count)
+{
     size_t bytes = count * avxplus_size_of(task->reducer, value->content);
     return (store_t){.depth = (int) depth,
                      .first_slice = value->slices.first,
-                     .piece_bytes = avxplus_round_up(bytes, AVXPLUS_UNIT)};
+                     .entry_bytes = avxplus_round_up(bytes, AVXPLUS_UNIT)};
 }
 
-static size_t ring_bytes(const store_t *ring) { return (size_t) ring->depth * ring->piece_bytes; }
+static size_t elements_in_round(const run_t *run, const avxplus_plan_value_t *value)
+{
+    return run->piece_count * (size_t) avxplus_slice_count(value->slices);
+}
+
+static store_t private_ring_for(const avxplus_task_t *task, const avxplus_plan_value_t *value)
+{
+    const run_t *run = task->run;
+    size_t depth = least_depth(value);
+    /* Staged rings hold less than a round, so a node's stages up to its leader move as one. */
+    if (run->chunks_in_round > 1 && value->stage < 0) {
+        depth += (size_t) -value->stage;
+    }
+    depth = avxplus_smaller(depth, (size_t) run->pieces);
+    return make_ring(task, value, depth, elements_in_round(run, value));
+}
+
+static store_t staged_ring_for(const avxplus_task_t *task, const avxplus_plan_value_t *value,
+                               size_t wanted_depth)
+{
+    const run_t *run = task->run;
+    assert(run->chunks_in_round == 1
+           || avxplus_slice_count(value->slices) == task->plan->slices_in_stripe);
+    size_t depth = avxplus_larger(wanted_depth, least_depth(value));
+    depth = avxplus_smaller(depth, (size_t) run->chunks);
+    size_t count = avxplus_smaller(run->chunk_count, elements_in_round(run, value));
+    store_t ring = make_ring(task, value, depth, count);
+    ring.is_staged = true;
+    return ring;
+}
+
+static size_t ring_bytes(const store_t *ring) { return (size_t) ring->depth * ring->entry_bytes; }
 
 typedef struct {
     size_t staged, own;
@@ -204,11 +274,11 @@ static sizes_t place_values(avxplus_task_t *task, size_t staged_depth, char *mem
         } else if (is_read_by_peers) {
             bool goes_back =
                 value->origin == AVXPLUS_STEP && run->values[i].partner != AVXPLUS_NONE;
-            *store = ring_for(task, value, goes_back ? 0 : staged_depth);
+            *store = staged_ring_for(task, value, goes_back ? 0 : staged_depth);
             store->base = task->channel->heap->base + run->staging + used.staged;
             used.staged += ring_bytes(store);
         } else {
-            *store = ring_for(task, value, 0);
+            *store = private_ring_for(task, value);
             if (memory) {
                 store->base = memory + used.own;
             }
@@ -227,7 +297,7 @@ static sizes_t place_values(avxplus_task_t *task, size_t staged_depth, char *mem
 static size_t deepest_rings(avxplus_task_t *task, size_t least_bytes)
 {
     const run_t *run = task->run;
-    if (task->channel->blocking || run->pieces <= USUAL_DEPTH) {
+    if (task->channel->blocking || run->chunks <= USUAL_DEPTH) {
         return 0;
     }
     size_t round_bytes = place_values(task, USUAL_DEPTH + 1, NULL).staged - least_bytes;
@@ -235,7 +305,7 @@ static size_t deepest_rings(avxplus_task_t *task, size_t least_bytes)
         return 0;
     }
     size_t affordable = (size_t) task->channel->heap->bytes / 3 / round_bytes;
-    return avxplus_smaller(affordable, (size_t) run->pieces);
+    return avxplus_smaller(affordable, (size_t) run->chunks);
 }
 
 /* Returns the depth of the staged rings, or 0 for their least. */
@@ -288,7 +358,7 @@ void avxplus_run_out_of_memory(avxplus_task_t *task)
     }
     size_t longest = 0;
     for (int i = 0; i < task->plan->value_count; i++) {
-        longest = avxplus_larger(longest, run->values[i].store.piece_bytes);
+        longest = avxplus_larger(longest, run->values[i].store.entry_bytes);
     }
     run->sink = avxplus_malloc(longest);
 }
@@ -309,7 +379,7 @@ static void find_memory(avxplus_task_t *task, size_t staged_depth)
     if (holds_block) {
         block = avxplus_length(run->window) * reducer->size;
     }
-    run->memory = avxplus_try_scratch(&avxplus_kept_for(task)->spare, rings + scratch + block);
+    run->memory = avxplus_try_scratch(avxplus_spares_of(task), rings + scratch + block);
     if (!run->memory) {
         avxplus_run_out_of_memory(task);
         return;
@@ -336,7 +406,7 @@ void avxplus_lay_out(avxplus_task_t *task)
     run->window =
         avxplus_window(args, avxplus_topology_of(task)->ranks, avxplus_topology_of(task)->rank);
     run->input_at_risk = args->in == args->out && plan->key.algorithm->overtakes_input;
-    run->first_block_at_risk = moves_result_up(task) && plan->key.algorithm->by_block
+    run->first_block_at_risk = moves_result_up(task) && avxplus_is_by_block(&plan->key)
                                && avxplus_length(run->window) <= block_of(task, 0).end;
     cut_vector(task);
     find_partners(task);

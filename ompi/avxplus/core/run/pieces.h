@@ -1,5 +1,9 @@
 /* The state of a sliced call. pieces.c lays it out, handover.c tells near ranks where the pieces
- * are, compute.c makes them, and sliced.c decides when. */
+ * are, compute.c makes them, and sliced.c decides when.
+ *
+ * A message carries one piece of each of its slices. On many nodes, a stripe's pieces together are
+ * too long for shared memory, so they are made and handed over in several chunks. Elsewhere one
+ * chunk has them all. */
 #ifndef AVXPLUS_CORE_PIECES_H
 #define AVXPLUS_CORE_PIECES_H
 
@@ -13,12 +17,12 @@ enum { IN_INPUT, IN_OUTPUT, IN_RECEIVERS_OUTPUT, IN_RECEIVERS_RING };
 
 /* A send in shared memory. It lies in the sender's staging. */
 typedef struct {
-    /* Pieces so far, times two; odd after an error. The rest is valid once it is not 0. */
+    /* Chunks so far, times two; odd after an error. The rest is valid once it is not 0. */
     _Alignas(AVXPLUS_UNIT) avxplus_flag_t ready;
-    uint32_t place, piece_bytes;
+    uint32_t place, entry_bytes;
     int depth, first_slice;
     bool has_one_reader;
-    /* Pieces that the receiver has read, as far as the sender needs to know. */
+    /* Chunks that the receiver has read, as far as the sender needs to know. */
     _Alignas(AVXPLUS_LINE) avxplus_flag_t read;
 } handover_t;
 
@@ -29,12 +33,13 @@ typedef struct {
     uint32_t handovers[]; /* by member: the offset of its first */
 } directory_t;
 
-/* Where a value's pieces are: in a ring of the last few, or in their places in a whole vector. */
+/* Where a value is: in a ring of the last few entries, or in its place in a whole vector. */
 typedef struct {
     char *base;
     int depth; /* of the ring; 0 for a vector */
     int first_slice;
-    size_t piece_bytes;
+    size_t entry_bytes;
+    bool is_staged; /* then an entry is one chunk, and otherwise one piece of each slice */
 } store_t;
 
 /* The way of one send's pieces, at either end. */
@@ -46,7 +51,7 @@ typedef struct {
 
 typedef struct {
     store_t store;
-    long made; /* pieces */
+    long made; /* chunks */
     way_t way; /* of a receive */
     bool opened, dirties_lines;
     const directory_t *directory; /* of a receive's sender */
@@ -63,9 +68,10 @@ typedef struct {
 } cursor_t;
 
 typedef struct {
-    size_t slice_count, piece_count; /* elements */
-    long pieces;
-    avxplus_range_t window; /* what this rank delivers */
+    size_t piece_count, chunk_count; /* elements */
+    long pieces;                     /* of a slice */
+    long chunks, chunks_in_round;    /* of a stripe */
+    avxplus_range_t window;          /* what this rank delivers */
     /* A scatter in place puts its result where input may still be unread. Either it follows the
      * copying of the first block piece by piece, or it waits in `block` until the end. */
     bool first_block_at_risk;
@@ -102,11 +108,12 @@ void avxplus_run_out_of_memory(avxplus_task_t *task);
 
 /* compute.c */
 
-/* Where a value's piece of a slice starts. It covers `range`. */
-char *avxplus_locate_piece(const avxplus_task_t *task, int index, int slice, long piece,
-                           avxplus_range_t range);
-/* Makes a piece of an input or a step, in each of its slices. */
-void avxplus_make_piece(const avxplus_task_t *task, int index, long piece);
+/* Where a message of a value starts, whose first slice is `slice`. */
+char *avxplus_locate_message(const avxplus_task_t *task, int index, int slice, long piece);
+/* Makes a chunk of an input or a step. */
+void avxplus_make_chunk(const avxplus_task_t *task, int index, long chunk);
+/* As avxplus_dirty_lines, for a chunk of a value that was handed over. */
+void avxplus_dirty_chunk(const avxplus_task_t *task, int index, long chunk);
 
 /* handover.c */
 

@@ -23,11 +23,11 @@ static size_t message_bytes(const avxplus_task_t *task, int index, avxplus_slice
     return 0;
 }
 
-/* The pieces of a value that this rank's steps are done with. */
+/* The chunks of a value that this rank's steps are done with. */
 static long used_by_steps(const avxplus_task_t *task, const avxplus_plan_value_t *value)
 {
     const run_t *run = task->run;
-    long used = run->pieces;
+    long used = run->chunks;
     for (int i = value->first_use; i != AVXPLUS_NONE; i = task->plan->sources[i].next_use) {
         long made = run->values[task->plan->sources[i].step].made;
         if (made < used) {
@@ -37,21 +37,22 @@ static long used_by_steps(const avxplus_task_t *task, const avxplus_plan_value_t
     return used;
 }
 
-/* The pieces that a receiver no longer needs this rank to keep. */
-static long released_by_receiver(way_t *way)
+/* The chunks that a receiver no longer needs this rank to keep. */
+static long released_by_receiver(const run_t *run, way_t *way)
 {
     if (way->handover) {
         return (long) avxplus_read(&way->handover->read);
     }
-    return way->ended;
+    return way->ended * run->chunks_in_round;
 }
 
-static bool has_room_for(const avxplus_task_t *task, int index, long piece)
+static bool has_room_for(const avxplus_task_t *task, int index, long chunk)
 {
     const run_t *run = task->run;
     const avxplus_plan_value_t *value = &task->plan->values[index];
     const state_t *state = &run->values[index];
-    long replaced = piece - state->store.depth;
+    long chunks_in_entry = state->store.is_staged ? 1 : run->chunks_in_round;
+    long replaced = chunk - state->store.depth * chunks_in_entry;
     bool has_partner = state->partner != AVXPLUS_NONE;
     if (!state->store.depth || replaced < 0) {
         return true;
@@ -67,43 +68,31 @@ static bool has_room_for(const avxplus_task_t *task, int index, long piece)
         return false;
     }
     for (int i = value->first_send; i != AVXPLUS_NONE; i = task->plan->sends[i].next_send) {
-        if (released_by_receiver(&run->sends[i]) <= replaced) {
+        if (released_by_receiver(run, &run->sends[i]) <= replaced) {
             return false;
         }
     }
     return true;
 }
 
-static bool is_last_use(const avxplus_task_t *task, int index, long piece)
+static bool is_last_use(const avxplus_task_t *task, int index, long chunk)
 {
     return run_of(task)->values[index].way.handover
-           && used_by_steps(task, &task->plan->values[index]) > piece;
+           && used_by_steps(task, &task->plan->values[index]) > chunk;
 }
 
-/* This must come before the sender can learn that the piece was read, and write over it. */
-static void dirty_lines(const avxplus_task_t *task, int index, long piece)
-{
-    const avxplus_plan_value_t *received = &task->plan->values[index];
-    for (int slice = received->slices.first; slice < received->slices.end; slice++) {
-        avxplus_range_t range = avxplus_piece_of(task, slice, piece);
-        avxplus_dirty_lines(avxplus_locate_piece(task, index, slice, piece, range),
-                            avxplus_length(range)
-                                * avxplus_size_of(task->reducer, received->content));
-    }
-}
-
-/* Whether the sender of a value waits to learn that this piece was read: for room in its ring, or
+/* Whether the sender of a value waits to learn that this chunk was read: for room in its ring, or
  * to return a user's buffer. */
-static bool sender_awaits(const run_t *run, const state_t *received, long piece)
+static bool sender_awaits(const run_t *run, const state_t *received, long chunk)
 {
     if (received->store.depth) {
-        return piece + received->store.depth < run->pieces;
+        return chunk + received->store.depth < run->chunks;
     }
-    return piece + 1 == run->pieces;
+    return chunk + 1 == run->chunks;
 }
 
-/* Tells a value's receivers of its new piece, and its sources' senders what they can reuse. */
-static void announce(const avxplus_task_t *task, int index, long piece)
+/* Tells a value's receivers of its new chunk, and its sources' senders what they can reuse. */
+static void announce(const avxplus_task_t *task, int index, long chunk)
 {
     const avxplus_plan_t *plan = task->plan;
     const avxplus_plan_value_t *value = &plan->values[index];
@@ -112,10 +101,11 @@ static void announce(const avxplus_task_t *task, int index, long piece)
     if (task->header.error) {
         ready++;
     } else {
+        /* This must come before a sender can learn that the chunk was read, and write over it. */
         for (int i = 0; i < value->sources; i++) {
             int source = plan->sources[value->first_source + i].value;
-            if (run->values[source].dirties_lines && is_last_use(task, source, piece)) {
-                dirty_lines(task, source, piece);
+            if (run->values[source].dirties_lines && is_last_use(task, source, chunk)) {
+                avxplus_dirty_chunk(task, source, chunk);
             }
         }
     }
@@ -127,27 +117,27 @@ static void announce(const avxplus_task_t *task, int index, long piece)
     for (int i = 0; i < value->sources; i++) {
         int source = plan->sources[value->first_source + i].value;
         const state_t *state = &run->values[source];
-        if (sender_awaits(run, state, piece) && is_last_use(task, source, piece)) {
-            avxplus_announce(&state->way.handover->read, (uint64_t) piece + 1);
+        if (sender_awaits(run, state, chunk) && is_last_use(task, source, chunk)) {
+            avxplus_announce(&state->way.handover->read, (uint64_t) chunk + 1);
         }
     }
 }
 
-static bool may_replace_input(const run_t *run, const avxplus_plan_value_t *result, long piece)
+static bool may_replace_input(const run_t *run, const avxplus_plan_value_t *result, long chunk)
 {
     if (run->first_block_at_risk) {
-        return run->values[0].made > piece;
+        return run->values[0].made > chunk;
     }
-    return !run->input_at_risk || run->values[result->input].made > piece;
+    return !run->input_at_risk || run->values[result->input].made > chunk;
 }
 
 static bool has_sources_for(const avxplus_task_t *task, const avxplus_plan_value_t *value,
-                            long piece)
+                            long chunk)
 {
     const avxplus_plan_t *plan = task->plan;
     for (int i = 0; i < value->sources; i++) {
         int source = plan->sources[value->first_source + i].value;
-        if (run_of(task)->values[source].made <= piece
+        if (run_of(task)->values[source].made <= chunk
             && !is_read_in_place(task, &plan->values[source])) {
             return false;
         }
@@ -155,17 +145,17 @@ static bool has_sources_for(const avxplus_task_t *task, const avxplus_plan_value
     return true;
 }
 
-/* Makes the next piece of an input or a step, if it can. */
+/* Makes the next chunk of an input or a step, if it can. */
 static bool advance_own_value(avxplus_task_t *task, int index)
 {
     const avxplus_plan_value_t *value = &task->plan->values[index];
     run_t *run = task->run;
     state_t *state = &run->values[index];
-    long piece = state->made;
-    if (value->delivers && !may_replace_input(run, value, piece)) {
+    long chunk = state->made;
+    if (value->delivers && !may_replace_input(run, value, chunk)) {
         return false;
     }
-    if (!has_sources_for(task, value, piece) || !has_room_for(task, index, piece)) {
+    if (!has_sources_for(task, value, chunk) || !has_room_for(task, index, chunk)) {
         return false;
     }
     if (!state->opened) {
@@ -173,14 +163,14 @@ static bool advance_own_value(avxplus_task_t *task, int index)
         state->opened = true;
     }
     if (!task->header.error) {
-        avxplus_make_piece(task, index, piece);
+        avxplus_make_chunk(task, index, chunk);
     }
     if (value->origin == AVXPLUS_INPUT && !state->store.depth) {
-        state->made = run->pieces; /* the user's own buffer has them all from the start */
+        state->made = run->chunks; /* the user's own buffer has them all from the start */
     } else {
         state->made++;
     }
-    announce(task, index, piece);
+    announce(task, index, chunk);
     return true;
 }
 
@@ -190,7 +180,7 @@ static void end_receives(avxplus_task_t *task, int index)
     way_t *way = &run_of(task)->values[index].way;
     while (way->ended < way->started) {
         size_t bytes = message_bytes(task, index, task->plan->values[index].slices, way->ended);
-        if (!avxplus_has_ended(task, &way->transfers[way->ended % IN_FLIGHT], bytes)) {
+        if (!avxplus_has_arrived(task, &way->transfers[way->ended % IN_FLIGHT], bytes)) {
             return;
         }
         way->ended++;
@@ -201,7 +191,7 @@ static bool end_sends(avxplus_task_t *task, way_t *way)
 {
     long before = way->ended;
     while (way->ended < way->started
-           && avxplus_has_ended(task, &way->transfers[way->ended % IN_FLIGHT], 0)) {
+           && avxplus_has_left(task, &way->transfers[way->ended % IN_FLIGHT])) {
         way->ended++;
     }
     return way->ended > before;
@@ -233,7 +223,7 @@ static bool advance_received_value(avxplus_task_t *task, int index)
     }
     if (!state->way.handover) {
         end_receives(task, index);
-        state->made = state->way.ended;
+        state->made = state->way.ended * run_of(task)->chunks_in_round;
     } else if (used_by_steps(task, &task->plan->values[index]) >= state->made) {
         look_at_handover(task, index);
     }
@@ -247,8 +237,12 @@ static char *message_at(const avxplus_task_t *task, int index, avxplus_slices_t 
     if (store->depth && !store->base) {
         return run->sink;
     }
-    return avxplus_locate_piece(task, index, slices.first, piece,
-                                avxplus_piece_of(task, slices.first, piece));
+    return avxplus_locate_message(task, index, slices.first, piece);
+}
+
+static long last_chunk_with(const run_t *run, long piece)
+{
+    return (piece + 1) * run->chunks_in_round - 1;
 }
 
 /* These are false if the message must wait. */
@@ -262,11 +256,15 @@ static bool start_receive(avxplus_task_t *task, int index, long piece)
     if (state->way.handover) {
         return true;
     }
-    if (piece >= state->way.ended + IN_FLIGHT || !has_room_for(task, index, piece)) {
+    if (piece >= state->way.ended + IN_FLIGHT
+        || !has_room_for(task, index, last_chunk_with(task->run, piece))) {
         return false;
     }
     size_t bytes = message_bytes(task, index, received->slices, piece);
     if (bytes) {
+        if (!avxplus_may_receive(task, received->sender.rank)) {
+            return false;
+        }
         avxplus_receive(task, received->sender.rank,
                         message_at(task, index, received->slices, piece), bytes,
                         &state->way.transfers[piece % IN_FLIGHT]);
@@ -283,7 +281,8 @@ static bool start_send(avxplus_task_t *task, int index, long piece)
     if (way->handover) {
         return true;
     }
-    if (piece >= way->ended + IN_FLIGHT || run->values[send->value].made <= piece) {
+    if (piece >= way->ended + IN_FLIGHT
+        || run->values[send->value].made <= last_chunk_with(run, piece)) {
         return false;
     }
     size_t bytes = message_bytes(task, send->value, send->slices, piece);
@@ -375,7 +374,7 @@ static avxplus_status_t what_is_awaited(const avxplus_task_t *task)
             return AVXPLUS_AWAITS_MESSAGE;
         }
         if (way->handover && !run->values[plan->sends[i].value].store.depth
-            && (long) avxplus_read(&way->handover->read) < run->pieces) {
+            && (long) avxplus_read(&way->handover->read) < run->chunks) {
             status = AVXPLUS_AWAITS_PIECE;
         }
     }
@@ -383,7 +382,7 @@ static avxplus_status_t what_is_awaited(const avxplus_task_t *task)
         if (run->values[i].way.ended < run->values[i].way.started) {
             return AVXPLUS_AWAITS_MESSAGE;
         }
-        if (run->values[i].made < run->pieces) {
+        if (run->values[i].made < run->chunks) {
             status = AVXPLUS_AWAITS_PIECE;
         }
     }
@@ -407,7 +406,7 @@ static void end(avxplus_task_t *task)
         }
     }
     if (run->memory) {
-        avxplus_put_scratch(&avxplus_kept_for(task)->spare, run->memory);
+        avxplus_put_scratch(avxplus_spares_of(task), run->memory);
     }
     avxplus_free(run->sink);
     avxplus_free(run);
@@ -422,12 +421,12 @@ static bool sweep(avxplus_task_t *task)
     bool moved = false;
     /* The inputs go first, since they wait for nobody. */
     for (int i = 0; i < plan->value_count; i++) {
-        if (plan->values[i].origin == AVXPLUS_INPUT && run->values[i].made < run->pieces) {
+        if (plan->values[i].origin == AVXPLUS_INPUT && run->values[i].made < run->chunks) {
             moved |= advance_own_value(task, i);
         }
     }
     for (int i = 0; i < plan->value_count; i++) {
-        if (run->values[i].made == run->pieces) {
+        if (run->values[i].made == run->chunks) {
             continue;
         }
         if (plan->values[i].origin == AVXPLUS_RECEIVED) {
@@ -436,8 +435,8 @@ static bool sweep(avxplus_task_t *task)
             moved |= advance_own_value(task, i);
         }
     }
-    moved |= start_receives(task);
     moved |= start_sends(task);
+    moved |= start_receives(task);
     for (int i = 0; i < plan->send_count; i++) {
         moved |= end_sends(task, &run->sends[i]);
     }

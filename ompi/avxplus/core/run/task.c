@@ -9,7 +9,6 @@ static bool is_flat(const avxplus_task_t *task)
     return avxplus_is_flat(avxplus_topology_of(task)) && !task->choice.whole_key.pairwise;
 }
 
-/* The groups of an intercommunicator have different blocks. */
 static uint32_t signature_of(const avxplus_task_t *task)
 {
     const avxplus_topology_t *topology = avxplus_topology_of(task);
@@ -120,7 +119,9 @@ static void follow_plan(avxplus_task_t *task, avxplus_phase_t phase, avxplus_pla
 #endif
     task->phase = phase;
     avxplus_put_plan(task->plan);
-    task->plan = avxplus_get_plan(&avxplus_kept_for(task)->plans, avxplus_topology_of(task), &key);
+    avxplus_form_t form = task->channel->blocking ? AVXPLUS_BLOCKING : AVXPLUS_NONBLOCKING;
+    avxplus_comm_t *comm = task->channel->comm;
+    task->plan = avxplus_get_plan(&comm->plans[form], &comm->topology, &key);
 }
 
 /* An early call leaves its positions unused, unless it has pieces to hand over. */
@@ -229,7 +230,7 @@ static avxplus_status_t open_task(avxplus_task_t *task)
 /* All ranks of a flat group always post, so a long call can hear from all at once. */
 static avxplus_status_t go_flat(avxplus_task_t *task)
 {
-    if (task->defers) {
+    if (avxplus_defers(task)) {
         return AVXPLUS_AWAITS_RANK;
     }
     avxplus_flat_t flat = as_flat(task);
@@ -411,7 +412,7 @@ void avxplus_abandon(avxplus_task_t *task)
 void avxplus_discard(avxplus_task_t *task)
 {
     if (task->run) {
-        avxplus_put_scratch(&avxplus_kept_for(task)->spare, task->run);
+        avxplus_drop_whole(task);
     }
     finish(task);
 }

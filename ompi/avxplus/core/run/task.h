@@ -10,6 +10,7 @@
 #define AVXPLUS_CORE_TASK_H
 
 #include "ompi/avxplus/core/comm.h"
+#include "ompi/avxplus/core/receives.h"
 
 _Static_assert((int) AVXPLUS_MOST_POSITIONS == (int) AVXPLUS_NO_SLOT,
                "a task has a position for each slot of a plan");
@@ -18,6 +19,8 @@ _Static_assert((int) AVXPLUS_MOST_POSITIONS == (int) AVXPLUS_NO_SLOT,
  * stops waiting. Errors go to the header. */
 avxplus_status_t avxplus_whole(avxplus_task_t *task);
 avxplus_status_t avxplus_sliced(avxplus_task_t *task);
+/* Ends the state of a whole phase that will not go on. */
+void avxplus_drop_whole(avxplus_task_t *task);
 
 void avxplus_prepare_uncut(avxplus_task_t *task);
 avxplus_status_t avxplus_uncut(avxplus_task_t *task);
@@ -53,25 +56,41 @@ static inline avxplus_port_t *avxplus_port_of(const avxplus_task_t *task)
     return task->channel->comm->port;
 }
 
-static inline avxplus_kept_t *avxplus_kept_for(const avxplus_task_t *task)
+static inline avxplus_spares_t *avxplus_spares_of(const avxplus_task_t *task)
 {
-    avxplus_form_t form = task->channel->blocking ? AVXPLUS_BLOCKING : AVXPLUS_NONBLOCKING;
-    return &task->channel->comm->kept[form];
+    return &task->channel->comm->process->spares;
 }
 
-/* True once a transfer is over, with or without an error. */
-static inline bool avxplus_has_ended(avxplus_task_t *task, avxplus_transfer_t *transfer,
-                                     size_t least)
+/* Whether the task must, for now, stop short of calling a user's function. */
+static inline bool avxplus_defers(const avxplus_task_t *task)
 {
-    if (!*transfer) {
-        return true;
-    }
-    avxplus_status_t status = avxplus_ports.test(transfer, least);
+    return task->is_first_turn && !task->reducer->kernel;
+}
+
+static inline bool avxplus_may_probe(const avxplus_task_t *task)
+{
+    return !task->is_first_turn && !task->is_patient;
+}
+
+/* True if the status is that of a transfer which is over, with or without an error. */
+static inline bool avxplus_note_end(avxplus_task_t *task, avxplus_status_t status)
+{
     if (avxplus_waits(status)) {
         return false;
     }
     avxplus_note_error(&task->header, status);
     return true;
+}
+
+static inline bool avxplus_has_left(avxplus_task_t *task, avxplus_transfer_t *send)
+{
+    return !*send || avxplus_note_end(task, avxplus_ports.test(send, 0));
+}
+
+static inline bool avxplus_has_arrived(avxplus_task_t *task, avxplus_transfer_t *receive,
+                                       size_t least)
+{
+    return avxplus_note_end(task, avxplus_test_receive(task->channel->comm, receive, least));
 }
 
 /* `count` is that of the messages so far, between the same two ranks and in the same direction. */
@@ -94,16 +113,26 @@ static inline void avxplus_send(avxplus_task_t *task, int rank, const void *data
     avxplus_note_error(&task->header, status);
 }
 
+/* If this is true, avxplus_receive must follow. */
+static inline bool avxplus_may_receive(const avxplus_task_t *task, int rank)
+{
+    avxplus_label_t label = {.tag = task->tag};
+    if (task->serials) {
+        uint32_t received = task->serials[rank].received;
+        label.serial = avxplus_next_serial(&received);
+    }
+    return avxplus_reserve_receive(task->channel->comm, rank, label, avxplus_may_probe(task));
+}
+
 static inline void avxplus_receive(avxplus_task_t *task, int rank, void *data, size_t room,
                                    avxplus_transfer_t *transfer)
 {
-    assert(!*transfer);
     avxplus_label_t label = {.tag = task->tag};
     if (task->serials) {
         label.serial = avxplus_next_serial(&task->serials[rank].received);
     }
     avxplus_status_t status =
-        avxplus_ports.receive(avxplus_port_of(task), rank, label, data, room, transfer);
+        avxplus_post_receive(task->channel->comm, rank, label, data, room, transfer);
     avxplus_note_error(&task->header, status);
 }
 

@@ -37,7 +37,8 @@ typedef struct {
     char *replaced; /* the buffer that the output stands in for, if it does */
     char *copy;     /* of an arrival that a scan needs twice, if the function could spoil it */
     avxplus_transfer_t send, receive;
-    bool is_transferring, has_prefix;
+    bool is_sending, is_receiving; /* the step at hand has started to */
+    bool has_prefix;
     int next, step_count, most_steps;
     step_t steps[];
 } run_t;
@@ -287,7 +288,7 @@ void avxplus_prepare_uncut(avxplus_task_t *task)
     if (run->step_count > 0) {
         buffers = needs_copy ? 3 : 2;
     }
-    run->memory = avxplus_try_scratch(&avxplus_kept_for(task)->spare, buffers * bytes);
+    run->memory = avxplus_try_scratch(avxplus_spares_of(task), buffers * bytes);
     if (!run->memory) {
         avxplus_note_error(&task->header, AVXPLUS_NO_MEMORY);
         return;
@@ -309,7 +310,7 @@ void avxplus_drop_uncut(avxplus_task_t *task)
 {
     run_t *run = task->uncut;
     if (run->memory) {
-        avxplus_put_scratch(&avxplus_kept_for(task)->spare, run->memory);
+        avxplus_put_scratch(avxplus_spares_of(task), run->memory);
     }
     avxplus_free(run);
     task->uncut = NULL;
@@ -321,16 +322,24 @@ static bool transfer(avxplus_task_t *task, const step_t *step)
     run_t *run = task->uncut;
     size_t offset = step->range.first * task->reducer->size;
     size_t bytes = avxplus_length(step->range) * task->reducer->size;
-    if (!run->is_transferring && step->sender != AVXPLUS_NONE) {
-        avxplus_receive(task, step->sender, run->arrival + offset, bytes, &run->receive);
-    }
-    if (!run->is_transferring && step->receiver != AVXPLUS_NONE) {
+    if (!run->is_sending && step->receiver != AVXPLUS_NONE) {
         avxplus_send(task, step->receiver, run->total + offset, avxplus_bytes_to_send(task, bytes),
                      &run->send);
+        run->is_sending = true;
     }
-    run->is_transferring =
-        !avxplus_has_ended(task, &run->receive, bytes) || !avxplus_has_ended(task, &run->send, 0);
-    return !run->is_transferring;
+    if (!run->is_receiving && step->sender != AVXPLUS_NONE) {
+        if (!avxplus_may_receive(task, step->sender)) {
+            return false;
+        }
+        avxplus_receive(task, step->sender, run->arrival + offset, bytes, &run->receive);
+        run->is_receiving = true;
+    }
+    if (!avxplus_has_arrived(task, &run->receive, bytes) || !avxplus_has_left(task, &run->send)) {
+        return false;
+    }
+    run->is_sending = false;
+    run->is_receiving = false;
+    return true;
 }
 
 static void adopt_arrival(run_t *run)
@@ -393,7 +402,7 @@ avxplus_status_t avxplus_uncut(avxplus_task_t *task)
             if (!transfer(task, step)) {
                 return AVXPLUS_AWAITS_MESSAGE;
             }
-        } else if (task->defers && step->action != LOAD_INPUT) {
+        } else if (avxplus_defers(task) && step->action != LOAD_INPUT) {
             return AVXPLUS_AWAITS_MESSAGE;
         } else if (!task->header.error) {
             compute(task, step->action);

@@ -1,18 +1,22 @@
 /* Follows a plan once, with a header on every post and message. The vector travels too, if it is
  * short. */
-#include "ompi/avxplus/core/run/fragments.h"
+#include "ompi/avxplus/core/run/messages.h"
 
 enum {
     /* A rank that needs nothing back could send for ever. After so many bytes it asks for acks,
      * and before it asks again it waits for them. The host keeps some bytes for each message. */
     UNACKED_BYTES = 1 << 20,
-    MESSAGE_OVERHEAD = 512
+    MESSAGE_OVERHEAD = 512,
+    /* The host keeps kilobytes for each message that waits for the wire. So a patient call does not
+     * start while so many calls lie between it and its channel's oldest. */
+    MOST_CALLS_AT_WORK = 1024
 };
 
 typedef struct {
     const char *data;
-    avxplus_incoming_t incoming; /* its transfer then carries the ack, and the reply */
-    bool heard, asks;
+    avxplus_incoming_t incoming;
+    bool asks; /* its sender awaits a reply */
+    avxplus_transfer_t reply;
 } state_t;
 
 typedef struct {
@@ -49,13 +53,6 @@ static bool is_posted(const avxplus_task_t *task, const avxplus_edge_t *edge)
     return edge->member != AVXPLUS_NONE && !task->is_early;
 }
 
-/* The host can write past the end of a receive that is too short, so there is room for whatever a
- * peer with another count may send. */
-static void expect(avxplus_task_t *task, int rank, state_t *state, size_t room)
-{
-    avxplus_expect(task, rank, &state->incoming, make_message(task->run, room), room);
-}
-
 /* A transfer holds its communicator, so none may be under way when a user's function is left by an
  * exception. Only a blocking call survives that. */
 static bool may_be_left(const avxplus_task_t *task)
@@ -81,16 +78,11 @@ static void allocate_run(avxplus_task_t *task)
     if (count) {
         scratch_bytes = avxplus_scratch_bytes(task->reducer, plan->most_count, count);
     }
-    size_t messages = (size_t) (task->is_early ? plan->receive_count : plan->messages_in);
-    if (avxplus_is_long(task)) {
-        messages++; /* the parent's reply */
-    }
-    size_t message_bytes = messages * spacing(task->choice.room);
     size_t copy_bytes = (values + sends + 1) * spacing(count * task->reducer->partial_size);
-    size_t bytes = sizeof(run_t) + state_bytes + operand_bytes + AVXPLUS_LINE + scratch_bytes
-                   + message_bytes + copy_bytes;
+    size_t bytes =
+        sizeof(run_t) + state_bytes + operand_bytes + AVXPLUS_LINE + scratch_bytes + copy_bytes;
 
-    run_t *run = avxplus_get_scratch(&avxplus_kept_for(task)->spare, bytes);
+    run_t *run = avxplus_get_scratch(avxplus_spares_of(task), bytes);
     *run = (run_t){.count = count, .result = AVXPLUS_NONE, .end = (char *) run + bytes};
     run->values = (state_t *) (run + 1);
     memset(run->values, 0, state_bytes);
@@ -102,24 +94,20 @@ static void allocate_run(avxplus_task_t *task)
     task->run = run;
 }
 
-static void expect_all_messages(avxplus_task_t *task)
+void avxplus_drop_whole(avxplus_task_t *task)
 {
+    run_t *run = task->run;
     for (int i = 0; i < task->plan->value_count; i++) {
-        const avxplus_plan_value_t *value = &task->plan->values[i];
-        if (value->origin == AVXPLUS_RECEIVED && !is_posted(task, &value->sender)
-            && !value->sender.joins) {
-            expect(task, value->sender.rank, &run_of(task)->values[i], task->choice.room);
-        }
+        avxplus_drop_message(task, &run->values[i].incoming);
     }
+    avxplus_put_scratch(avxplus_spares_of(task), run);
+    task->run = NULL;
 }
 
 static void begin(avxplus_task_t *task)
 {
     assert(task->plan->key.stripes == 0);
     allocate_run(task);
-    if (!may_be_left(task)) {
-        expect_all_messages(task);
-    }
     int parent = task->plan->parent;
     if (avxplus_is_long(task) && parent != AVXPLUS_NONE) {
         /* A remote parent knows itself by its rank in its own group. */
@@ -130,56 +118,116 @@ static void begin(avxplus_task_t *task)
     }
 }
 
-/* False until all fragments have left. */
+/* The fragments of two messages to one rank must not mix. */
+static bool follows_unsent_fragments(const avxplus_task_t *task, int send)
+{
+    const avxplus_send_t *sends = task->plan->sends;
+    for (int i = 0; i < send; i++) {
+        const avxplus_outgoing_t *earlier = &run_of(task)->sends[i];
+        if (earlier->next != earlier->end && sends[i].receiver.rank == sends[send].receiver.rank) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* False until the message has left. */
 static bool send_message(avxplus_task_t *task, int send)
 {
     run_t *run = task->run;
-    return avxplus_send_fragments(task, task->plan->sends[send].receiver.rank, &run->sends[send]);
-}
-
-/* Takes all sends further. True if they, and the receives, have ended. */
-static bool is_settled(avxplus_task_t *task)
-{
-    run_t *run = task->run;
-    bool settled = true;
-    for (int i = 0; i < run->next_send; i++) {
-        settled &= send_message(task, i);
-    }
-    if (!settled) {
+    if (task->is_early && follows_unsent_fragments(task, send)) {
         return false;
     }
-    for (int i = 0; i < run->next_value; i++) {
-        if (!avxplus_has_ended(task, &run->values[i].incoming.transfer, 0)) {
-            return false;
-        }
-    }
-    return true;
+    return avxplus_send_message(task, task->plan->sends[send].receiver.rank, &run->sends[send]);
 }
 
-static avxplus_status_t read_message(avxplus_task_t *task, int rank, state_t *state)
+/* Takes all sends further. True if they have ended. */
+static bool have_sends_ended(avxplus_task_t *task)
+{
+    bool have_ended = true;
+    for (int i = 0; i < run_of(task)->next_send; i++) {
+        have_ended &= send_message(task, i);
+    }
+    return have_ended;
+}
+
+/* Data that fills little of its room moves out of it, so that a call in flight holds little. */
+static void keep_data(avxplus_task_t *task, state_t *state, size_t room)
+{
+    const avxplus_message_t *message = state->incoming.message;
+    size_t bytes = 0;
+    if (avxplus_carried_count(task)) {
+        bytes = message->header.payload - sizeof *message;
+    }
+    state->data = (const char *) (message + 1);
+    if (bytes >= room / 4) {
+        return;
+    }
+    if (bytes) {
+        state->data = memcpy(make_buffer(task->run, bytes), state->data, bytes);
+    }
+    avxplus_drop_message(task, &state->incoming);
+}
+
+/* The host can write past the end of a receive that is too short. So unless the sender is known to
+ * agree, `room` is the choice's, which has space for whatever a peer with another count may send.
+ */
+static avxplus_status_t read_message(avxplus_task_t *task, int rank, state_t *state, size_t room)
 {
     const avxplus_topology_t *topology = avxplus_topology_of(task);
-    if (!avxplus_receive_fragments(task, rank, &state->incoming)) {
+    if (!avxplus_receive_message(task, rank, &state->incoming, room)) {
         return AVXPLUS_AWAITS_MESSAGE;
     }
-    if (state->heard || task->header.error >= AVXPLUS_LOST_MESSAGE) {
-        return AVXPLUS_DONE;
+    if (task->header.error < AVXPLUS_LOST_MESSAGE) {
+        const avxplus_message_t *message = state->incoming.message;
+        avxplus_hear(&task->header, &message->header);
+        /* Blocking calls share a tag, and one that failed may have left its message behind. */
+        if (message->position != task->position && task->channel->blocking
+            && !topology->remote_ranks) {
+            avxplus_note_error(&task->header, AVXPLUS_MISMATCH);
+        }
+        state->asks = message->header.asks == topology->rank + 1;
     }
-    const avxplus_message_t *message = state->incoming.message;
-    avxplus_hear(&task->header, &message->header);
-    /* Blocking calls share a tag, and one that failed may have left its message behind. */
-    if (message->position != task->position && task->channel->blocking && !topology->remote_ranks) {
-        avxplus_note_error(&task->header, AVXPLUS_MISMATCH);
+    keep_data(task, state, room);
+    return AVXPLUS_DONE;
+}
+
+/* Starts the later receives of a value's stage, as far as the process has room for them. All end
+ * before the next step, so none is under way in a user's function. */
+static void expect_rest_of_stage(avxplus_task_t *task, int index)
+{
+    const avxplus_plan_t *plan = task->plan;
+    for (int i = index + 1; i < plan->value_count; i++) {
+        const avxplus_plan_value_t *value = &plan->values[i];
+        avxplus_incoming_t *incoming = &run_of(task)->values[i].incoming;
+        if (value->origin != AVXPLUS_RECEIVED || value->stage != plan->values[index].stage) {
+            return;
+        }
+        if (incoming->message || value->sender.joins || is_posted(task, &value->sender)) {
+            continue;
+        }
+        if (!avxplus_expect_message(task, value->sender.rank, incoming, task->choice.room)) {
+            return;
+        }
     }
-    state->heard = true;
-    state->asks = message->header.asks == topology->rank + 1;
-    state->data = (const char *) (message + 1);
-    if (message->header.marks & AVXPLUS_WANTS_ACK) {
-        avxplus_label_t label = {task->ack_tag, 0};
-        avxplus_status_t status = avxplus_ports.receive(avxplus_port_of(task), rank, label, NULL, 0,
-                                                        &state->incoming.transfer);
-        avxplus_note_error(&task->header, status);
+}
+
+static avxplus_status_t read_post(avxplus_task_t *task, const avxplus_edge_t *sender,
+                                  state_t *state)
+{
+    const avxplus_slot_t *slot =
+        avxplus_find_post(task->channel, sender->member, task->position + sender->slot);
+    if (!slot) {
+        return AVXPLUS_AWAITS_RANK;
     }
+    avxplus_hear(&task->header, &slot->header);
+    state->asks = slot->header.asks == avxplus_topology_of(task)->rank + 1;
+    if (slot->header.payload == AVXPLUS_BY_MESSAGE
+        && avxplus_agrees(&task->header, &slot->header)) {
+        size_t room = run_of(task)->count * task->reducer->partial_size;
+        return read_message(task, sender->rank, state, room);
+    }
+    state->data = avxplus_data_of_post(task->channel, sender->member, slot);
     return AVXPLUS_DONE;
 }
 
@@ -194,27 +242,14 @@ static avxplus_status_t receive_value(avxplus_task_t *task, int index)
         }
         return AVXPLUS_DONE;
     }
-    if (state->incoming.message) {
-        return read_message(task, sender->rank, state);
+    if (is_posted(task, sender)) {
+        return read_post(task, sender, state);
     }
-    if (!is_posted(task, sender)) {
-        expect(task, sender->rank, state, task->choice.room);
-        return read_message(task, sender->rank, state);
+    avxplus_status_t status = read_message(task, sender->rank, state, task->choice.room);
+    if (status) {
+        expect_rest_of_stage(task, index);
     }
-    const avxplus_slot_t *slot =
-        avxplus_find_post(task->channel, sender->member, task->position + sender->slot);
-    if (!slot) {
-        return AVXPLUS_AWAITS_RANK;
-    }
-    avxplus_hear(&task->header, &slot->header);
-    state->asks = slot->header.asks == avxplus_topology_of(task)->rank + 1;
-    if (slot->header.payload == AVXPLUS_BY_MESSAGE
-        && avxplus_agrees(&task->header, &slot->header)) {
-        expect(task, sender->rank, state, run->count * task->reducer->partial_size);
-        return read_message(task, sender->rank, state);
-    }
-    state->data = avxplus_data_of_post(task->channel, sender->member, slot);
-    return AVXPLUS_DONE;
+    return status;
 }
 
 static avxplus_range_t own_window(const avxplus_task_t *task)
@@ -280,7 +315,7 @@ static avxplus_status_t make(avxplus_task_t *task, int index)
         }
     } else if (avxplus_only_copies(task->plan, value, task->reducer)) {
         state->data = run->values[task->plan->sources[value->first_source].value].data;
-    } else if (task->defers || (may_be_left(task) && !is_settled(task))) {
+    } else if (avxplus_defers(task) || (may_be_left(task) && !have_sends_ended(task))) {
         return AVXPLUS_AWAITS_MESSAGE;
     } else {
         state->data = combine(task, index);
@@ -355,6 +390,13 @@ static int send_value(avxplus_task_t *task, int index)
     return next;
 }
 
+static bool is_far_behind(const avxplus_task_t *task)
+{
+    uint64_t positions = task->position - task->channel->oldest->position;
+    return avxplus_topology_of(task)->nodes > 1
+           && positions >= (uint64_t) MOST_CALLS_AT_WORK * AVXPLUS_MOST_POSITIONS;
+}
+
 /* Only the oldest call of a channel asks, so that no two do at once. */
 static avxplus_status_t hold_back(avxplus_task_t *task)
 {
@@ -375,13 +417,29 @@ static avxplus_status_t hold_back(avxplus_task_t *task)
     return AVXPLUS_DONE;
 }
 
+/* A sender asks in each of its posts and messages, and gets one reply. */
+static bool is_first_to_ask(const avxplus_task_t *task, int index)
+{
+    const avxplus_plan_value_t *values = task->plan->values;
+    const state_t *states = run_of(task)->values;
+    if (!states[index].asks) {
+        return false;
+    }
+    for (int i = 0; i < index; i++) {
+        if (states[i].asks && values[i].sender.rank == values[index].sender.rank) {
+            return false;
+        }
+    }
+    return true;
+}
+
 /* Tells the ranks that have asked what this rank has heard. */
 static void send_replies(avxplus_task_t *task)
 {
     run_t *run = task->run;
     avxplus_message_t *reply = NULL;
     for (int i = 0; i < task->plan->value_count; i++) {
-        if (!run->values[i].asks) {
+        if (!is_first_to_ask(task, i)) {
             continue;
         }
         if (!reply) {
@@ -391,7 +449,7 @@ static void send_replies(avxplus_task_t *task)
             reply->header.payload = sizeof *reply;
         }
         avxplus_send(task, task->plan->values[i].sender.rank, reply, sizeof *reply,
-                     &run->values[i].incoming.transfer);
+                     &run->values[i].reply);
     }
 }
 
@@ -400,22 +458,20 @@ static void send_replies(avxplus_task_t *task)
 static avxplus_status_t pass_reply(avxplus_task_t *task)
 {
     run_t *run = task->run;
-    if (task->header.asks) {
-        if (!run->reply.incoming.message) {
-            expect(task, task->plan->parent, &run->reply, task->choice.room);
+    if (!run->answered) {
+        if (task->header.asks
+            && read_message(task, task->plan->parent, &run->reply, task->choice.room)) {
+            return AVXPLUS_AWAITS_MESSAGE;
         }
-        avxplus_status_t status = read_message(task, task->plan->parent, &run->reply);
-        if (status) {
-            return status;
-        }
+        avxplus_drop_message(task, &run->reply.incoming);
+        send_replies(task);
+        run->answered = true;
     }
     for (int i = 0; i < task->plan->value_count; i++) {
-        if (!avxplus_has_ended(task, &run->values[i].incoming.transfer, 0)) {
+        if (!avxplus_has_left(task, &run->values[i].reply)) {
             return AVXPLUS_AWAITS_MESSAGE;
         }
     }
-    send_replies(task);
-    run->answered = true;
     return AVXPLUS_DONE;
 }
 
@@ -444,16 +500,16 @@ static avxplus_status_t proceed(avxplus_task_t *task)
 {
     avxplus_status_t status = follow(task);
     /* A peer may be waiting for a fragment, and must get the last before any reply. */
-    if (task->is_early && !is_settled(task)) {
+    if (task->is_early && !have_sends_ended(task)) {
         return AVXPLUS_AWAITS_MESSAGE;
     }
-    if (!status && !run_of(task)->answered && !avxplus_hears_all(task->args.kind)) {
+    if (!status && !avxplus_hears_all(task->args.kind)) {
         status = pass_reply(task);
     }
     if (status) {
         return status;
     }
-    if (!is_settled(task)) {
+    if (!have_sends_ended(task)) {
         return AVXPLUS_AWAITS_MESSAGE;
     }
     return AVXPLUS_DONE;
@@ -462,7 +518,7 @@ static avxplus_status_t proceed(avxplus_task_t *task)
 avxplus_status_t avxplus_whole(avxplus_task_t *task)
 {
     if (!task->run) {
-        if (hold_back(task)) {
+        if ((task->is_patient && is_far_behind(task)) || hold_back(task)) {
             return AVXPLUS_AWAITS_MESSAGE;
         }
         begin(task);
@@ -482,7 +538,6 @@ avxplus_status_t avxplus_whole(avxplus_task_t *task)
     if (avxplus_is_long(task) && task->shared && !run->posted[0]) {
         post(task, AVXPLUS_FIRST_SLOT, 0);
     }
-    avxplus_put_scratch(&avxplus_kept_for(task)->spare, run);
-    task->run = NULL;
+    avxplus_drop_whole(task);
     return AVXPLUS_DONE;
 }

@@ -9,6 +9,7 @@ static void register_settings(const mca_coll_base_component_t *self)
     parameters->max_ranks = INT_MAX;
     parameters->memory = AVXPLUS_USUAL_MEMORY;
     parameters->short_bytes = 0;
+    parameters->latency = 0;
     parameters->tuned_ranks = 0;
     parameters->locality = parameters->host_calls = parameters->algorithm = NULL;
     avxplus_register(self, "max_ranks", "Largest communicator to serve", MCA_BASE_VAR_TYPE_INT,
@@ -27,9 +28,13 @@ static void register_settings(const mca_coll_base_component_t *self)
     avxplus_register(self, "tuned_ranks",
                      "Smallest communicator that short_bytes and host_calls apply to",
                      MCA_BASE_VAR_TYPE_INT, &parameters->tuned_ranks);
+    avxplus_register(
+        self, "latency",
+        "The network's latency, as the bytes that a port sends in that time; 0 for 25000",
+        MCA_BASE_VAR_TYPE_SIZE_T, &parameters->latency);
     avxplus_register(self, "algorithm",
                      "Algorithm for long calls between nodes, where it suits them: doubling, tree, "
-                     "direct, grid, hypercube or transpose",
+                     "direct, grid, hypercube, transpose or inorder",
                      MCA_BASE_VAR_TYPE_STRING, &parameters->algorithm);
 }
 
