@@ -14,7 +14,8 @@ static const char help[] =
     "Usage: mpirun [OPTION]... avxplus tune [OPTION]...\n"
     "Times every reduction against the host's collectives, on ranks placed as in your jobs.\n"
     "Prints the gains, and writes an MCA parameter file that sets the threshold for short\n"
-    "vectors and hands to the host what it does clearly faster, in each of three passes.\n\n"
+    "vectors and the network's latency, and hands to the host what it does clearly faster,\n"
+    "in each of three passes.\n\n"
     "  --output FILE       the default is avxplus-tuned.conf\n"
     "  --call LIST         such as allreduce,ireduce,scan_init; the default is all\n"
     "  --size LIST         ascending bytes; the default is 8,64,512,4K,32K,256K,2M,16M\n"
@@ -36,7 +37,7 @@ typedef struct {
     const char *calls;
     int rank, steps_done, steps;
     double deadline;
-    size_t *short_bytes; /* the engine reads it whenever a communicator is made */
+    size_t *short_bytes, *latency; /* the engine reads them whenever a communicator is made */
     char *in, *out;
 } tuner_t;
 
@@ -58,7 +59,8 @@ static bool reset_parameters(tuner_t *t)
     char **host_calls = storage_of("host_calls");
     int *tuned_ranks = storage_of("tuned_ranks");
     t->short_bytes = storage_of("short_bytes");
-    if (!probe_has_coll("fused") || !host_calls || !tuned_ranks || !t->short_bytes) {
+    t->latency = storage_of("latency");
+    if (!probe_has_coll("fused") || !host_calls || !tuned_ranks || !t->short_bytes || !t->latency) {
         return false;
     }
     if (*host_calls) {
@@ -259,6 +261,10 @@ static void print_gains(const tuner_t *t)
         }
     }
     puts("\n* lost clearly in every pass, and goes to the host; - did not fit in the time\n");
+    if (found->latency) {
+        printf("A message between two nodes takes as long as %zu bytes do to pass.\n\n",
+               found->latency);
+    }
 }
 
 static int count_nodes(void)
@@ -366,6 +372,10 @@ static void measure(tuner_t *t)
     t->in = buffer_for_sizes(longest, COUNT_OF(longest));
     t->out = buffer_for_sizes(longest, COUNT_OF(longest));
     t->found.nodes = count_nodes();
+    if (t->found.nodes > 1) {
+        t->found.latency = measure_latency();
+        *t->latency = t->found.latency;
+    }
     t->steps = 2 * PASSES;
     for (int call = 0; call < FUNCTION_COUNT; call++) {
         t->steps += filter_accepts(t->calls, call_name(call).text) ? t->found.size_count : 0;

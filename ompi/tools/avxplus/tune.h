@@ -11,6 +11,7 @@ typedef struct {
     int ranks, nodes;
     double least_gain;            /* what clearly gains less goes to the host */
     size_t short_bytes;           /* 0 keeps the built-in threshold */
+    size_t latency;               /* as coll_fused_latency; 0 on one node */
     size_spec_t sizes[MAX_SIZES]; /* ascending */
     int size_count;
     double gains[FUNCTION_COUNT][MAX_SIZES]; /* medians; 0 where nothing was timed */
@@ -31,6 +32,9 @@ static inline bool goes_to_host(const tuning_t *tuning, int call, int size)
 {
     return tuning->losses[call][size] == PASSES;
 }
+
+/* Collective, on several nodes. 0 if the times made no sense. */
+size_t measure_latency(void);
 
 /* These say what is wrong, and then return false. Only an earlier run's file is ever replaced. */
 bool can_write_tuning(const char *path);

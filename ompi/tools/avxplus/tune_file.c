@@ -122,6 +122,12 @@ bool write_tuning(const tuning_t *t, const char *path)
             "# The longest vector that is reduced whole; 0 is the built-in threshold.\n"
             "coll_fused_short_bytes=%zu\n",
             t->short_bytes);
+    if (t->nodes > 1) {
+        fprintf(file,
+                "# The network's latency, as the bytes that a port sends in that time.\n"
+                "coll_fused_latency=%zu\n",
+                t->latency);
+    }
     fprintf(file,
             "# Calls and bytes at which avxplus ran at less than %g times the host's speed, in all "
             "%d passes.\n",
