@@ -47,6 +47,16 @@ prepare_chroot() {
 # Without the coll components most tests would skip, and the rest would pass.
 has_everything() { grep -qx have_coll=yes "$1/test/settings.sh"; }
 
+# test_in SUITE SERIES SCRIPT...: on that Debian's Open MPI, which must be of that series.
+test_in() {
+    local build=$kept/$1/avxplus/build
+    prepare_chroot "$1"
+    in_chroot "$1" "cd /avxplus && . .ci/steps.sh && need iproute2 hostname
+        contrib/quickstart build --enable-werror && run_tests build ${*:3}"
+    has_everything "$build"
+    grep -q "^ompi_version=$2" "$build/test/settings.sh"
+}
+
 has_micromamba() { command -v micromamba >/dev/null || { echo "SKIP: micromamba is not installed"; false; }; }
 
 conda_create() { quietly "$work/conda-${1##*/}.log" micromamba create -y -p "$1" -c conda-forge "${@:2}"; }

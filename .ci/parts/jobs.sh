@@ -48,12 +48,16 @@ part_two_hosts_speed() {
     time_two_hosts
 }
 
-# solve METHOD [MPIRUN OPTION]...: prints the iterations of all solves, and the microseconds of one.
-solve() {
+petsc_path() {
     local module
     module=$(dpkg-query -W -f '${db:Status-Status} ${Package}\n' 'python3-petsc4py-real?*' |
         sed -n 's/^installed //p' | xargs dpkg-query -L | grep '/petsc4py/__init__.py$')
-    PYTHONPATH=${module%/petsc4py/*} timeout 120 mpirun -n 2 --oversubscribe "${@:2}" \
+    echo "${module%/petsc4py/*}"
+}
+
+# solve METHOD [MPIRUN OPTION]...: prints the iterations of all solves, and the microseconds of one.
+solve() {
+    PYTHONPATH=$(petsc_path) timeout 120 mpirun -n 2 --oversubscribe "${@:2}" \
         build/prefix/bin/avxplus run /usr/bin/python3 contrib/petsc/laplacian.py "$1"
 }
 

@@ -1,6 +1,6 @@
 """Solves a 32 x 32 Laplacian with one of PETSc's Krylov methods and Jacobi, again and again.
 
-Usage: mpirun -n 2 python3 laplacian.py cg|pipecg
+Usage: mpirun -n 2 python3 laplacian.py cg|pipecg [BATCHES SOLVES_IN_A_BATCH]
 Fails on a wrong answer. Prints the iterations of all solves, and the microseconds of one.
 """
 
@@ -14,7 +14,6 @@ from typing import Any
 from petsc4py import PETSc
 
 SIDE = 32
-BATCHES, SOLVES_IN_A_BATCH = 20, 10
 TOLERANCE, LARGEST_ERROR = 1e-10, 1e-7
 
 
@@ -30,7 +29,7 @@ def five_point_laplacian() -> Any:
     return matrix
 
 
-def main(method: str) -> None:
+def main(method: str, batches: int = 20, solves_in_a_batch: int = 10) -> None:
     matrix = five_point_laplacian()
     wanted, right_side = matrix.createVecs()
     wanted.setArray([1 + math.sin(row * row) for row in range(*wanted.getOwnershipRange())])
@@ -44,12 +43,12 @@ def main(method: str) -> None:
     solver.setTolerances(rtol=TOLERANCE)
 
     best, iterations = math.inf, 0
-    for _ in range(BATCHES):
+    for _ in range(batches):
         start = time.perf_counter()
-        for _ in range(SOLVES_IN_A_BATCH):
+        for _ in range(solves_in_a_batch):
             solver.solve(right_side, found)
             iterations += solver.getIterationNumber()
-        best = min(best, (time.perf_counter() - start) / SOLVES_IN_A_BATCH)
+        best = min(best, (time.perf_counter() - start) / solves_in_a_batch)
         error = (found - wanted).norm(PETSc.NormType.INFINITY)
         if solver.getConvergedReason() <= 0 or not error < LARGEST_ERROR:
             sys.exit(f"FAILED: {method} is off by {error}")
@@ -57,6 +56,6 @@ def main(method: str) -> None:
 
 
 if __name__ == "__main__":
-    if sys.argv[1:] not in (["cg"], ["pipecg"]):
+    if len(sys.argv) not in (2, 4) or sys.argv[1] not in ("cg", "pipecg"):
         sys.exit(__doc__)
-    main(sys.argv[1])
+    main(sys.argv[1], *map(int, sys.argv[2:]))

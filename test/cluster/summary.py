@@ -2,11 +2,13 @@
 
 Prints the tables of what `speed` measured, and plots the shape with the most nodes."""
 import csv
+import statistics
 import sys
 
 from matplotlib.figure import Figure
 
 SIDES = ("avxplus", "stock", "han")
+COLOURS = ("#d55e00", "#555555", "#0072b2")
 TABLE_BYTES = 512 << 10
 
 
@@ -56,20 +58,32 @@ class Results:
         return " / ".join(f"{self.seconds(*key) / limit(self.rows[key]):.2f}"
                           if key in self.rows else "-" for key in keys)
 
-    def over_host(self, *case):
-        ours, *hosts = (self.seconds(*case, side) for side in SIDES)
-        return f"{ours / min(filter(None, hosts)):.2f}" if ours and any(hosts) else "-"
+    def ratio(self, side, *case):
+        ours, *hosts = (self.seconds(*case, each) for each in (side, "stock", "han"))
+        return ours / min(filter(None, hosts)) if ours and any(hosts) else None
+
+    def print_ratios(self, side):
+        ratios = {(shape, call): [self.ratio(side, shape, call, size) for size in self.sizes]
+                  for shape in self.shapes for call in self.calls}
+        known = [ratio for row in ratios.values() for ratio in row if ratio]
+        if not known:
+            return
+        print_table(f"The time of the side '{side}' over that of the faster of stock and han",
+                    ["Shape", "Call", *map(size_name, self.sizes)],
+                    [[*case, *(f"{ratio:.2f}" if ratio else "-" for ratio in row)]
+                     for case, row in ratios.items()])
+        print(f"\nOf {len(known)} cases, the median is {statistics.median(known):.2f}, "
+              f"and the worst {max(known):.2f}.")
 
     def print_tables(self):
         print(f"\n{self.network}. A shape is nodes x ranks on each, or each node's ranks.")
-        print_table(f"Time over the wire's limit at {size_name(TABLE_BYTES)}: {' / '.join(SIDES)}",
-                    ["Shape", *self.calls],
-                    [[shape, *(self.over_limit(shape, call) for call in self.calls)]
-                     for shape in self.shapes])
-        print_table("Our time over that of the faster of stock and han",
-                    ["Shape", "Call", *map(size_name, self.sizes)],
-                    [[shape, call, *(self.over_host(shape, call, size) for size in self.sizes)]
-                     for shape in self.shapes for call in self.calls])
+        if TABLE_BYTES in self.sizes:
+            print_table(f"Time over the wire's limit at {size_name(TABLE_BYTES)}: {' / '.join(SIDES)}",
+                        ["Shape", *self.calls],
+                        [[shape, *(self.over_limit(shape, call) for call in self.calls)]
+                         for shape in self.shapes])
+        self.print_ratios("avxplus")
+        self.print_ratios("tuned")
         print()
         for shape, call in sorted({key[:2] for key, row in self.rows.items()
                                    if key[3] == "avxplus" and "host" in row["paths"]}):
@@ -79,7 +93,7 @@ class Results:
         limits = sorted({(key[2], 1e3 * limit(row)) for key, row in self.rows.items()
                          if key[:2] == (shape, call)})
         axes.plot(*zip(*limits), "k:", label="the wire's limit")
-        for side, colour in zip(SIDES, ("#d55e00", "#555555", "#0072b2")):
+        for side, colour in zip(SIDES, COLOURS):
             points = [(size, 1e3 * seconds) for size in self.sizes
                       if (seconds := self.seconds(shape, call, size, side))]
             axes.plot(*zip(*points), marker=".", color=colour, label=side,
