@@ -25,6 +25,17 @@ print_two_host_means() {
         }'
 }
 
+# Prints the table of avxplus tune, and our time over the host's: its geometric mean for each call, and its worst.
+print_worst_gains() {
+    awk '/^[a-z_]+ +[0-9.]+x/ {
+            sum = 0; worst = 0
+            for (i = 2; i <= NF; i++) { sum -= log($i + 0); if (1 / $i > worst) worst = 1 / $i }
+            printf "%s  time: mean %.2f, worst %.2f\n", $0, exp(sum / (NF - 1)), worst; rows++
+        }
+        /^bytes/
+        END { exit rows != 18 }'
+}
+
 time_two_hosts() (
     cd build/test || exit
     # shellcheck source=test/tap.sh
@@ -38,6 +49,8 @@ time_two_hosts() (
             across $layout $han "${bench[@]}"
         done | print_two_host_means $layout
     done
+    # Runs of each call on 1+1, where each rank has a core.
+    across 1+1 mpi_yield_when_idle=0 "$tool" tune --output "$scratch/tuned.conf" --size 16,256,4K,16K,64K,256K,1M,16M | print_worst_gains
 )
 
 # The times of this part and the next are for the reader: a noisy machine cannot judge them.

@@ -3,7 +3,7 @@
 #include <limits.h>
 #include <math.h>
 
-#include "ompi/avxplus/core/plans/plan.h"
+#include "ompi/avxplus/core/plans/exchange.h"
 
 /* The cheapest of these serves a long call. */
 static const struct {
@@ -250,6 +250,12 @@ bool avxplus_fits_whole(const avxplus_question_t *call, const avxplus_topology_t
 {
     const avxplus_plan_key_t *key = &choice->whole_key;
     size_t bytes = avxplus_partial_bytes_of(call);
+    if (key->ends_in_blocks
+        && avxplus_parts_in_step(topology->nodes, key->radix) == topology->nodes) {
+        /* The call's scratch still grows with the whole vector. */
+        size_t block = avxplus_longest_window(call->args, topology->ranks);
+        bytes = avxplus_larger(block * call->reducer->partial_size, bytes / 2);
+    }
     if (key->fixed && !key->by_rank) {
         bytes *= (size_t) topology->most_in_nodes;
     }
@@ -277,6 +283,9 @@ bool avxplus_goes_whole_across_nodes(const avxplus_question_t *call,
 {
     avxplus_shape_t shape = shape_of(call, topology, settings, &choice->whole_key);
     bool fits = avxplus_fits_whole(call, topology, choice);
+    if (settings->whole_bytes && shape.bytes > (double) settings->whole_bytes) {
+        fits = false;
+    }
     bool is_tiny = shape.bytes * shape.team_partials <= avxplus_least_message(&shape);
     if (fits && (settings->whole_bytes || is_tiny)) {
         return true;

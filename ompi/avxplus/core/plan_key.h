@@ -15,7 +15,10 @@ typedef struct avxplus_plan_key {
     bool fixed;    /* the tree is over the ranks in order, not over the topology */
     bool by_rank;  /* the algorithm runs among the ranks, not among one leader from each node */
     bool pairwise; /* a group of ranks is combined two values at a time */
-    bool shared;   /* this node's ranks have shared memory */
+    /* In a whole plan for a scatter: the last step's messages carry only their receivers' blocks.
+     */
+    bool ends_in_blocks;
+    bool shared; /* this node's ranks have shared memory */
 } avxplus_plan_key_t;
 
 static inline bool avxplus_same_key(const avxplus_plan_key_t *a, const avxplus_plan_key_t *b)
@@ -23,7 +26,7 @@ static inline bool avxplus_same_key(const avxplus_plan_key_t *a, const avxplus_p
     return a->algorithm == b->algorithm && a->kind == b->kind && a->root == b->root
            && a->stripes == b->stripes && a->radix == b->radix && a->sides == b->sides
            && a->fixed == b->fixed && a->by_rank == b->by_rank && a->pairwise == b->pairwise
-           && a->shared == b->shared;
+           && a->ends_in_blocks == b->ends_in_blocks && a->shared == b->shared;
 }
 
 #endif

@@ -158,7 +158,7 @@ static int work_on_all(void)
     if (driving) {
         return fruitful + 1;
     }
-    while (events) {
+    while (events && (has_active(&housekeeping) || has_active(&calls))) {
         events = 0;
         avxplus_drive_busily();
     }

@@ -11,7 +11,7 @@ static double cost(const avxplus_shape_t *shape)
     int parts = avxplus_parts_in_step(shape->participants, shape->key->radix);
     bool some_send_twice =
         parts < shape->participants && !avxplus_is_power_of_two(shape->participants);
-    if (some_send_twice) {
+    if (some_send_twice && !shape->key->ends_in_blocks) {
         cost += parts * avxplus_sending(shape, 1, shape->team_partials) / 2;
     }
     return cost;

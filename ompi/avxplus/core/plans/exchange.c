@@ -167,8 +167,10 @@ double avxplus_cost_of_steps(const avxplus_shape_t *shape)
     while (team.count > 1) {
         int parts = avxplus_parts_in_step(team.count, shape->key->radix);
         int partials = parts == team.count ? shape->node_partials : shape->team_partials;
-        cost += shape->latency + (parts - 1) * avxplus_sending(shape, 1, partials)
-                + avxplus_combining(shape, parts - 1);
+        bool sends_blocks = shape->key->ends_in_blocks && team.count == shape->participants;
+        double share = sends_blocks ? 1.0 / team.count : 1;
+        cost += shape->latency + (parts - 1) * avxplus_sending(shape, share, partials)
+                + avxplus_combining(shape, (parts - 1) * share);
         team = avxplus_team_part(team, parts, 0);
     }
     return cost;

@@ -14,6 +14,7 @@ enum {
 
 typedef struct {
     const char *data;
+    size_t first; /* the element at which the data starts */
     avxplus_incoming_t incoming;
     bool asks; /* its sender awaits a reply */
     avxplus_transfer_t reply;
@@ -64,6 +65,18 @@ static size_t bytes_of(const avxplus_task_t *task, int value)
 {
     return avxplus_carried_count(task)
            * avxplus_size_of(task->reducer, task->plan->values[value].content);
+}
+
+/* The elements that a rank needs of a value that reaches it at a stage. */
+static avxplus_range_t needed_by(const avxplus_task_t *task, int rank, int stage)
+{
+    const avxplus_plan_t *plan = task->plan;
+    size_t count = avxplus_carried_count(task);
+    if (count && plan->key.ends_in_blocks
+        && stage + 1 == plan->values[plan->value_count - 1].stage) {
+        return avxplus_window(&task->args, avxplus_topology_of(task)->ranks, rank);
+    }
+    return (avxplus_range_t){0, count};
 }
 
 static void allocate_run(avxplus_task_t *task)
@@ -248,8 +261,11 @@ static avxplus_status_t receive_value(avxplus_task_t *task, int index)
     avxplus_status_t status = read_message(task, sender->rank, state, task->choice.room);
     if (status) {
         expect_rest_of_stage(task, index);
+        return status;
     }
-    return status;
+    int stage = task->plan->values[index].stage;
+    state->first = needed_by(task, avxplus_topology_of(task)->rank, stage).first;
+    return AVXPLUS_DONE;
 }
 
 static avxplus_range_t own_window(const avxplus_task_t *task)
@@ -282,9 +298,9 @@ static const char *combine(const avxplus_task_t *task, int index)
     for (int i = 0; i < step->sources; i++) {
         const avxplus_source_t *source = &plan->sources[step->first_source + i];
         avxplus_content_t content = plan->values[source->value].content;
-        operands[i] = (avxplus_operand_t){run->values[source->value].data
-                                              + range.first * avxplus_size_of(reducer, content),
-                                          content, source->count};
+        const state_t *state = &run->values[source->value];
+        size_t skipped = (range.first - state->first) * avxplus_size_of(reducer, content);
+        operands[i] = (avxplus_operand_t){state->data + skipped, content, source->count};
     }
     avxplus_sum_t sum = {operands, step->sources, step->count, step->content};
     avxplus_combine(reducer, &sum, to + range.first * reducer->size, avxplus_length(range),
@@ -324,13 +340,20 @@ static avxplus_status_t make(avxplus_task_t *task, int index)
 }
 
 /* Returns where the copy ends. */
-static char *copy_value(const avxplus_task_t *task, int value, char *to)
+static char *copy_range(const avxplus_task_t *task, int value, avxplus_range_t range, char *to)
 {
-    size_t bytes = bytes_of(task, value);
+    size_t size = avxplus_size_of(task->reducer, task->plan->values[value].content);
+    size_t bytes = avxplus_length(range) * size;
     if (bytes) {
-        avxplus_copy(to, run_of(task)->values[value].data, bytes - task->reducer->padding);
+        avxplus_copy(to, run_of(task)->values[value].data + range.first * size,
+                     bytes - task->reducer->padding);
     }
     return to + bytes;
+}
+
+static void copy_value(const avxplus_task_t *task, int value, char *to)
+{
+    copy_range(task, value, (avxplus_range_t){0, avxplus_carried_count(task)}, to);
 }
 
 static void post(avxplus_task_t *task, avxplus_which_slot_t slot, int value)
@@ -369,9 +392,10 @@ static int send_value(avxplus_task_t *task, int index)
     }
     avxplus_message_t *message = make_message(run, 0);
     char *end = (char *) (message + 1);
+    avxplus_range_t range = needed_by(task, receiver->rank, plan->sends[index].stage);
     int next = index;
     do {
-        end = copy_value(task, plan->sends[next].value, end);
+        end = copy_range(task, plan->sends[next].value, range, end);
         next++;
     } while (next < plan->send_count && plan->sends[next].receiver.joins);
     run->unused = avxplus_align_line(end);
