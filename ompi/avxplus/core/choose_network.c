@@ -26,9 +26,9 @@ enum {
     FULL_MESSAGE_BYTES = 32 << 10,
     WANTED_SENDERS = 8,
     LEAST_MESSAGE_BYTES = 1 << 10,
-    /* The totals of a Reduce overlap with its inputs only if there are several rounds. That is
-     * worth shorter messages. */
-    REDUCE_ROUNDS = 4,
+    /* The results of a one-way call overlap with its inputs only if there are several rounds. That
+     * is worth fewer senders to a scan, and shorter messages to a Reduce. */
+    ONE_WAY_ROUNDS = 4,
     LEAST_REDUCE_MESSAGE_BYTES = 12 << 10,
     /* A poll can rely on only one round, so a very long call that is polled has long ones. */
     POLLED_ROUND_BYTES = 1 << 20,
@@ -156,7 +156,9 @@ static void choose_stripes(const avxplus_question_t *call, const avxplus_topolog
     } else if (avxplus_is_by_block(key)) {
         key->stripes = topology->most_members;
     } else {
-        size_t round_bytes = avxplus_smaller(avxplus_bytes_of(call), round_bytes_for(shape));
+        size_t rounds = avxplus_scans(key->kind) ? ONE_WAY_ROUNDS : 1;
+        size_t round_bytes =
+            avxplus_smaller(avxplus_bytes_of(call) / rounds, round_bytes_for(shape));
         size_t full_stripes = round_bytes / shares_in_stripe(shape) / FULL_MESSAGE_BYTES;
         key->stripes =
             avxplus_clamp(avxplus_smaller(full_stripes, most_stripes), topology->most_members);
@@ -173,7 +175,7 @@ static size_t choose_pieces(const avxplus_question_t *call, const avxplus_shape_
     size_t share_bytes = avxplus_bytes_of(call) / shares + 1;
     size_t message_bytes = AVXPLUS_MESSAGE_BYTES;
     if (key->kind == AVXPLUS_REDUCE && key->algorithm == &avxplus_direct) {
-        int rounds = avxplus_clamp(share_bytes / LEAST_REDUCE_MESSAGE_BYTES, REDUCE_ROUNDS);
+        int rounds = avxplus_clamp(share_bytes / LEAST_REDUCE_MESSAGE_BYTES, ONE_WAY_ROUNDS);
         size_t rounded_up = share_bytes / (size_t) rounds + 2 * (size_t) AVXPLUS_LINE;
         message_bytes = avxplus_smaller(message_bytes, rounded_up);
     }
