@@ -2,7 +2,7 @@
 # short path, which the user's own checks must.
 # shellcheck shell=bash
 
-simulated() { bin/sim 1 300 2 16 && bin/sim 1 60 17 128; }
+simulated() { bin/sim 1 300 2 16 && bin/sim 1 100 6 16 2 && bin/sim 1 60 24 40 3 && bin/sim 1 60 17 128; }
 under_thread_sanitizer() {
     make -s bin/sim_threads && TSAN_OPTIONS=halt_on_error=1 setarch -R bin/sim_threads --threads 1 12 2 20
 }
@@ -79,9 +79,8 @@ plant_in_the_plans() {
         "return participant;" simulated
     plant "hypercube: a rank's own value goes first" $plans/hypercube.c "part == level->mine ? own : totals[part]" \
         "part == 0 ? own : totals[part - (part <= level->mine)]" simulated
-    plant "hypercube: a bunch's first rank passes nothing on" $plans/hypercube.c ".count == 1) {
-        return;" ".count > 0) {
-        return;" by_plan_check "has no send"
+    plant "hypercube: a bunch's first rank passes nothing on" $plans/hypercube.c "        pass_on(builder, level, totals);" \
+        "        if (level->parts < 2) pass_on(builder, level, totals);" by_plan_check "has no send"
     plant "inorder: the left team is left out" $plans/inorder.c "return join(builder, before, left);" \
         "return join(builder, before, before);" simulated
     plant "inorder: a leaf sends nothing up" $plans/inorder.c "    if (is_needed(builder, place.team)) {" \

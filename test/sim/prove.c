@@ -1,4 +1,4 @@
-/* Usage: sim [--threads] FIRST_SEED PROGRAMS LEAST_RANKS MOST_RANKS
+/* Usage: sim [--threads] FIRST_SEED PROGRAMS LEAST_RANKS MOST_RANKS [RANKS_ON_A_NODE]
  *
  * Runs each seeded program twice: with shared memory to spare, and with little or none. Every
  * result must be right, and have the same bits both times. */
@@ -278,7 +278,7 @@ static void check_nothing_leaks(rank_t *rank)
 
 typedef struct {
     uint64_t seed;
-    int least_ranks, most_ranks;
+    int least_ranks, most_ranks, members;
 } program_t;
 
 static void run_once(void *seed)
@@ -304,7 +304,8 @@ static void run_once(void *seed)
 static void run_twice(void *argument)
 {
     program_t *program = argument;
-    script = write_script(mix(program->seed, 0), program->least_ranks, program->most_ranks);
+    script = write_script(mix(program->seed, 0), program->least_ranks, program->most_ranks,
+                          program->members);
     allreduce_digests = zeroed((size_t) script.batch_count * MOST_CALLS * sizeof(atomic_ulong));
     long mistakes = tally->mistakes;
     for (int i = 0; i < 2; i++) {
@@ -324,17 +325,20 @@ int main(int argc, char **argv)
 {
     world.threaded = argc > 1 && strcmp(argv[1], "--threads") == 0;
     argv += world.threaded;
-    if (argc - world.threaded != 5) {
-        fprintf(stderr, "Usage: sim [--threads] FIRST_SEED PROGRAMS LEAST_RANKS MOST_RANKS\n");
+    argc -= world.threaded;
+    if (argc != 5 && argc != 6) {
+        fprintf(stderr, "Usage: sim [--threads] FIRST_SEED PROGRAMS LEAST_RANKS MOST_RANKS "
+                        "[RANKS_ON_A_NODE]\n");
         return 2;
     }
-    program_t program = {strtoull(argv[1], NULL, 10), atoi(argv[3]), atoi(argv[4])};
+    program_t program = {strtoull(argv[1], NULL, 10), atoi(argv[3]), atoi(argv[4]),
+                         argc == 6 ? atoi(argv[5]) : 0};
     tally = shared_with_child(sizeof *tally);
     for (int i = atoi(argv[2]); i > 0; i--, program.seed++) {
         if (!in_child(run_twice, &program)) {
-            printf("FAILED; repeat it with: sim %s%llu 1 %s %s\n",
+            printf("FAILED; repeat it with: sim %s%llu 1 %s %s %d\n",
                    world.threaded ? "--threads " : "", (unsigned long long) program.seed, argv[3],
-                   argv[4]);
+                   argv[4], program.members);
             return 1;
         }
     }

@@ -31,14 +31,26 @@ static unsigned deal(uint64_t *state, unsigned way, int index, int count, size_t
                       : (unsigned) up_to(state, bins) - 1;
 }
 
-static void place_ranks(uint64_t *state)
+static size_t count_nodes(uint64_t *state, int members)
 {
-    size_t nodes = draw(state, 5) < 2 ? 1
-                   : draw(state, 2)
-                       ? up_to(state, (size_t) world.size)
-                       : avxplus_divide_up((size_t) world.size, ONE_OF(state, 1, 1, 2, 3, 5, 6));
+    if (members) {
+        return (size_t) (world.size / members);
+    }
+    if (draw(state, 5) < 2) {
+        return 1;
+    }
+    if (draw(state, 2)) {
+        return up_to(state, (size_t) world.size);
+    }
+    return avxplus_divide_up((size_t) world.size, ONE_OF(state, 1, 1, 2, 3, 5, 6));
+}
+
+static void place_ranks(uint64_t *state, int members)
+{
+    size_t nodes = count_nodes(state, members);
     size_t caches = ONE_OF(state, 1, 2, 6, 16, 24, 96), in_numa = ONE_OF(state, 1, 2, 4, 24);
-    unsigned over_nodes = draw(state, 3), over_caches = draw(state, 3);
+    unsigned over_nodes = members ? draw(state, 4) / 3 : draw(state, 3),
+             over_caches = draw(state, 3);
     for (int i = 0; i < world.size; i++) {
         unsigned cache = deal(state, over_caches, i, world.size, caches);
         unsigned numa = cache / (unsigned) in_numa;
@@ -165,7 +177,7 @@ static void write_mistake(uint64_t *state, batch_t *batch)
     work_out(call, batch->size);
 }
 
-script_t write_script(uint64_t seed, int least_ranks, int most_ranks)
+script_t write_script(uint64_t seed, int least_ranks, int most_ranks, int members)
 {
     uint64_t *state = &seed;
     world.size =
@@ -177,7 +189,7 @@ script_t write_script(uint64_t seed, int least_ranks, int most_ranks)
                                              "grid", "grid", "transpose", "inorder"};
     world.settings.algorithm = algorithms[draw(state, COUNT_OF(algorithms))];
     world.settings.latency = ONE_OF(state, 0, 0, 250, 250000);
-    place_ranks(state);
+    place_ranks(state, members);
     script_t script = {.batch_count = 2 + (int) draw(state, 3)};
     script.batches = zeroed((size_t) script.batch_count * sizeof *script.batches);
     for (int i = 0; i < script.batch_count; i++) {

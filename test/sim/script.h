@@ -35,8 +35,9 @@ typedef struct {
     batch_t *batches;
 } script_t;
 
-/* Fills `world` with ranks and their places, and writes their program. */
-script_t write_script(uint64_t seed, int least_ranks, int most_ranks);
+/* Fills `world` with ranks and their places, and writes their program. Unless `members` is 0, each
+ * node has at least so many. */
+script_t write_script(uint64_t seed, int least_ranks, int most_ranks, int members);
 
 /* Sets all that must not change a result: memory, the messages' protocol and who runs when. */
 void set_conditions(uint64_t seed, bool hard);

@@ -231,8 +231,8 @@ static void choose_whole_plan(const avxplus_question_t *call, const avxplus_topo
     }
     if (!key->by_rank && topology->nodes > 1) {
         key->radix = avxplus_radix_across_nodes(call, topology);
-        key->ends_in_blocks = avxplus_scatters(call->args->kind) && call->reducer->kernel
-                              && topology->most_members == 1;
+        key->ends_in_blocks =
+            avxplus_scatters(call->args->kind) && call->reducer->kernel && topology->in_blocks;
     }
 }
 

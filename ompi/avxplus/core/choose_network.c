@@ -252,7 +252,7 @@ bool avxplus_fits_whole(const avxplus_question_t *call, const avxplus_topology_t
 {
     const avxplus_plan_key_t *key = &choice->whole_key;
     size_t bytes = avxplus_partial_bytes_of(call);
-    if (key->ends_in_blocks
+    if (key->ends_in_blocks && topology->most_members == 1
         && avxplus_parts_in_step(topology->nodes, key->radix) == topology->nodes) {
         /* The call's scratch still grows with the whole vector. */
         size_t block = avxplus_longest_window(call->args, topology->ranks);

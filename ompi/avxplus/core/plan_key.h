@@ -15,8 +15,8 @@ typedef struct avxplus_plan_key {
     bool fixed;    /* the tree is over the ranks in order, not over the topology */
     bool by_rank;  /* the algorithm runs among the ranks, not among one leader from each node */
     bool pairwise; /* a group of ranks is combined two values at a time */
-    /* In a whole plan for a scatter: the last step's messages carry only their receivers' blocks.
-     */
+    /* In a whole plan for a scatter: from the last step between nodes on, only the blocks of the
+     * receiver's node travel. */
     bool ends_in_blocks;
     bool shared; /* this node's ranks have shared memory */
 } avxplus_plan_key_t;

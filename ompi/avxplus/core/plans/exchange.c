@@ -49,6 +49,12 @@ int avxplus_stages_of_steps(const avxplus_plan_key_t *key, int participants)
     return avxplus_steps(participants, key->radix) * avxplus_stages_in_step(key);
 }
 
+int avxplus_last_crossing(const avxplus_plan_key_t *key, int participants)
+{
+    int stages_from_there = avxplus_has_helpers(key) ? 2 : 1;
+    return avxplus_stages_of_steps(key, participants) - stages_from_there;
+}
+
 int avxplus_carrier_for(const avxplus_builder_t *builder, int parts, int from, int to)
 {
     if (!avxplus_has_helpers(&builder->key) || parts <= MOST_PARTS_ALONE) {

@@ -24,6 +24,8 @@ int avxplus_steps(int participants, int radix);
 int avxplus_parts_in_step(int participants, int radix);
 int avxplus_team_parts(const avxplus_builder_t *builder, avxplus_team_t team);
 int avxplus_stages_in_step(const avxplus_plan_key_t *key);
+/* The stage at which the last step's messages cross, counted from the first step's start. */
+int avxplus_last_crossing(const avxplus_plan_key_t *key, int participants);
 
 /* Who carries the messages from one part of a team to another, on either side. */
 int avxplus_carrier_for(const avxplus_builder_t *builder, int parts, int from, int to);

@@ -4,7 +4,8 @@
  * ranks.
  *
  * Neighbours on a node need the same totals. So a total from another node goes to the first of a
- * few such ranks, a bunch, which passes it on. */
+ * few such ranks, a bunch, which passes it on. And there a later part's total goes only to ranks
+ * that have a use for it. */
 #include "ompi/avxplus/core/plans/builder.h"
 
 /* A group with up to this many leaves has parts that all read each other. */
@@ -55,7 +56,8 @@ static __attribute__((noinline)) int count_parts(const avxplus_builder_t *builde
 }
 
 /* One level of the tree, as this rank sees it. */
-typedef struct {
+typedef struct level {
+    const struct level *above;
     avxplus_team_t team, own;
     int parts, mine;
     bool wants_total;
@@ -101,15 +103,76 @@ static int source_for(const avxplus_builder_t *builder, const level_t *level,
     }
     avxplus_team_t bunch = bunch_with(builder, receivers, receiver);
     int sender = avxplus_sender_in(senders, receivers, bunch.first + bunch.count - 1);
+    /* A node may straddle the border between two parts. */
+    if (bunch.first == senders.first + senders.count
+        && share_a_node(builder, bunch.first - 1, receiver)) {
+        sender = bunch.first - 1;
+    }
     if (receiver == bunch.first || share_a_node(builder, sender, receiver)) {
         return sender;
     }
     return bunch.first;
 }
 
-/* Sends the value, which is the total of part `from`, wherever this rank is the source: either on
- * other nodes, or on its own. */
-static void send_total(avxplus_builder_t *builder, const level_t *level, int value, int from,
+/* Whether a rank of this rank's part sends that part's total to another. It can serve only the
+ * other's first bunch, and those with the ranks that avxplus_sender_in gives it. */
+static bool is_source_for(const avxplus_builder_t *builder, const level_t *level,
+                          avxplus_team_t other, int rank)
+{
+    avxplus_team_t own = level->own;
+    int from_end = own.first + own.count - rank;
+    for (int receiver = other.first + other.count - from_end; receiver >= other.first;
+         receiver -= own.count) {
+        int first = bunch_with(builder, other, receiver).first;
+        if (source_for(builder, level, own, other, first) == rank) {
+            return true;
+        }
+    }
+    return source_for(builder, level, own, other, other.first) == rank;
+}
+
+static bool is_source(const avxplus_builder_t *builder, const level_t *level, int rank)
+{
+    for (int part = 0; part < level->parts; part++) {
+        if (goes(level, level->mine, part)
+            && is_source_for(builder, level, part_at(level, part), rank)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Whether a rank of the level's team makes the team's total. */
+static bool makes_total(const avxplus_builder_t *builder, const level_t *level, int rank)
+{
+    if (!level->wants_total || lies_in_one_node(builder->topology, level->team)) {
+        return level->wants_total;
+    }
+    return is_source(builder, level->above, rank) || makes_total(builder, level->above, rank);
+}
+
+/* Whether a receiver needs the total of part `from`, for itself or for its bunch. */
+static bool needs(const avxplus_builder_t *builder, const level_t *level, int from, int to,
+                  int receiver, int source)
+{
+    if (from < to) {
+        return true;
+    }
+    avxplus_team_t served = avxplus_team_of_one(receiver);
+    if (!share_a_node(builder, source, receiver)) {
+        served = bunch_with(builder, part_at(level, to), receiver);
+    }
+    for (int rank = served.first; rank < served.first + served.count; rank++) {
+        if (makes_total(builder, level, rank)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Sends the total of part `from` wherever this rank is its source: either on other nodes, or on its
+ * own. */
+static void send_total(avxplus_builder_t *builder, const level_t *level, int *totals, int from,
                        int to, bool is_near)
 {
     int rank = builder->topology->rank;
@@ -117,8 +180,10 @@ static void send_total(avxplus_builder_t *builder, const level_t *level, int val
     avxplus_team_t receivers = part_at(level, to);
     for (int receiver = receivers.first; receiver < receivers.first + receivers.count; receiver++) {
         if (receiver != rank && share_a_node(builder, rank, receiver) == is_near
-            && source_for(builder, level, senders, receivers, receiver) == rank) {
-            avxplus_add_send(builder, value, receiver, builder->slices);
+            && source_for(builder, level, senders, receivers, receiver) == rank
+            && needs(builder, level, from, to, receiver, rank)) {
+            totals[from] = avxplus_copy_if_received(builder, totals[from]);
+            avxplus_add_send(builder, totals[from], receiver, builder->slices);
         }
     }
 }
@@ -129,7 +194,7 @@ static void swap_totals(avxplus_builder_t *builder, const level_t *level, int *t
     int rank = builder->topology->rank;
     for (int part = level->parts - 1; part >= 0; part--) {
         if (goes(level, level->mine, part)) {
-            send_total(builder, level, totals[level->mine], level->mine, part, is_near);
+            send_total(builder, level, totals, level->mine, part, is_near);
         }
     }
     for (int part = 0; part < level->parts; part++) {
@@ -138,7 +203,8 @@ static void swap_totals(avxplus_builder_t *builder, const level_t *level, int *t
         }
         avxplus_team_t other = part_at(level, part);
         int source = source_for(builder, level, other, level->own, rank);
-        if (share_a_node(builder, rank, source) == is_near) {
+        if (share_a_node(builder, rank, source) == is_near
+            && needs(builder, level, part, level->mine, rank, source)) {
             totals[part] = avxplus_add_receive(builder, source, builder->slices,
                                                avxplus_content_of_ranks(other.count));
         }
@@ -148,13 +214,9 @@ static void swap_totals(avxplus_builder_t *builder, const level_t *level, int *t
 /* Passes what has come from other nodes on to the rest of this rank's bunch. */
 static void pass_on(avxplus_builder_t *builder, const level_t *level, int *totals)
 {
-    if (bunch_with(builder, level->own, builder->topology->rank).count == 1) {
-        return;
-    }
     for (int part = 0; part < level->parts; part++) {
         if (part != level->mine && totals[part] != AVXPLUS_NONE) {
-            totals[part] = avxplus_add_copy(builder, totals[part]);
-            send_total(builder, level, totals[part], part, level->mine, true);
+            send_total(builder, level, totals, part, level->mine, true);
         }
     }
 }
@@ -195,11 +257,12 @@ static __attribute__((noinline)) sums_t scan_level(avxplus_builder_t *builder, c
 
     builder->stage++;
     sums_t in_team = {.prefix = in_part.prefix, .total = AVXPLUS_NONE};
-    if (level->wants_total) {
+    bool has_total = makes_total(builder, level, builder->topology->rank);
+    if (has_total) {
         in_team.total = join(builder, level, totals, in_part.total, level->parts);
     }
     bool is_last_part = level->mine == level->parts - 1;
-    if (level->wants_total && is_last_part && in_part.prefix == in_part.total) {
+    if (has_total && is_last_part && in_part.prefix == in_part.total) {
         in_team.prefix = in_team.total;
     } else if (level->mine > 0) {
         in_team.prefix = join(builder, level, totals, in_part.prefix, level->mine + 1);
@@ -208,7 +271,7 @@ static __attribute__((noinline)) sums_t scan_level(avxplus_builder_t *builder, c
 }
 
 /* The team has its sums at stage `end`. */
-static sums_t scan(avxplus_builder_t *builder, avxplus_team_t team, bool wants_total, int end)
+static sums_t scan(avxplus_builder_t *builder, avxplus_team_t team, const level_t *above, int end)
 {
     if (team.count == 1) {
         int prefix = AVXPLUS_NONE;
@@ -217,12 +280,12 @@ static sums_t scan(avxplus_builder_t *builder, avxplus_team_t team, bool wants_t
         }
         return (sums_t){.prefix = prefix, .total = builder->input};
     }
-    level_t level = {.team = team, .parts = count_parts(builder, team), .wants_total = wants_total};
+    level_t level = {.above = above, .team = team, .parts = count_parts(builder, team)};
+    level.wants_total = above && (above->wants_total || above->mine < above->parts - 1);
     level.mine = avxplus_part_with(team, level.parts, builder->topology->rank);
     level.own = part_at(&level, level.mine);
     int start = end - stages_in_level(builder);
-    bool has_later_parts = level.mine < level.parts - 1;
-    sums_t in_part = scan(builder, level.own, wants_total || has_later_parts, start);
+    sums_t in_part = scan(builder, level.own, &level, start);
     builder->stage = start;
     return scan_level(builder, &level, in_part);
 }
@@ -230,7 +293,7 @@ static sums_t scan(avxplus_builder_t *builder, avxplus_team_t team, bool wants_t
 int avxplus_scan_ranks(avxplus_builder_t *builder, int first, int count)
 {
     int end = builder->stage + avxplus_height(count) * stages_in_level(builder);
-    return scan(builder, (avxplus_team_t){first, count}, false, end).prefix;
+    return scan(builder, (avxplus_team_t){first, count}, NULL, end).prefix;
 }
 
 static int build(avxplus_builder_t *builder)

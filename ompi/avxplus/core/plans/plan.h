@@ -86,6 +86,7 @@ typedef struct avxplus_plan {
     /* In a Reduce or a scan, one rank alone hears from all. The parent is the receiver on the
      * way to that rank, and passes its reply back. */
     int parent;
+    int block_stage; /* if the key ends in blocks: the first stage at which only those travel */
     int value_count, source_count, send_count, receive_count;
     avxplus_plan_value_t *values;
     avxplus_source_t *sources;

@@ -1,6 +1,6 @@
 /* Stacks the node's algorithm on the network's. For each stripe, a node's ranks reduce to one of
  * them, its leader. The leaders run the network's algorithm, and hand the result back down. */
-#include "ompi/avxplus/core/plans/builder.h"
+#include "ompi/avxplus/core/plans/exchange.h"
 
 static avxplus_group_t whole_node(const avxplus_builder_t *builder)
 {
@@ -146,6 +146,10 @@ static int build_by_node(avxplus_builder_t *builder)
     gather_node(builder, leader);
     builder->slot = AVXPLUS_NO_SLOT;
     int result = AVXPLUS_NONE;
+    if (builder->key.ends_in_blocks) {
+        builder->plan->block_stage =
+            builder->stage + avxplus_last_crossing(&builder->key, builder->participants);
+    }
     builder->carrier = own_carrier(builder);
     if (builder->carrier != AVXPLUS_NONE) {
         result = algorithm->build(builder);

@@ -14,7 +14,7 @@ enum {
 
 typedef struct {
     const char *data;
-    size_t first; /* the element at which the data starts */
+    avxplus_range_t range; /* the elements that the data has */
     avxplus_incoming_t incoming;
     bool asks; /* its sender awaits a reply */
     avxplus_transfer_t reply;
@@ -61,22 +61,34 @@ static bool may_be_left(const avxplus_task_t *task)
     return !task->reducer->kernel && task->channel->blocking;
 }
 
-static size_t bytes_of(const avxplus_task_t *task, int value)
+static size_t element_size(const avxplus_task_t *task, int value)
 {
-    return avxplus_carried_count(task)
-           * avxplus_size_of(task->reducer, task->plan->values[value].content);
+    return avxplus_size_of(task->reducer, task->plan->values[value].content);
 }
 
-/* The elements that a rank needs of a value that reaches it at a stage. */
+static size_t bytes_of(const avxplus_task_t *task, int value, avxplus_range_t range)
+{
+    return avxplus_length(range) * element_size(task, value);
+}
+
+/* Where a value has the first element of a range. */
+static const char *locate(const avxplus_task_t *task, int value, avxplus_range_t range)
+{
+    const state_t *state = &run_of(task)->values[value];
+    return state->data + (range.first - state->range.first) * element_size(task, value);
+}
+
+/* The elements that a rank needs of what is sent to it at a stage. */
 static avxplus_range_t needed_by(const avxplus_task_t *task, int rank, int stage)
 {
-    const avxplus_plan_t *plan = task->plan;
+    const avxplus_topology_t *topology = avxplus_topology_of(task);
     size_t count = avxplus_carried_count(task);
-    if (count && plan->key.ends_in_blocks
-        && stage + 1 == plan->values[plan->value_count - 1].stage) {
-        return avxplus_window(&task->args, avxplus_topology_of(task)->ranks, rank);
+    if (!count || !task->plan->key.ends_in_blocks || stage < task->plan->block_stage) {
+        return (avxplus_range_t){0, count};
     }
-    return (avxplus_range_t){0, count};
+    const int *starts = &topology->node_start[topology->node_of[rank]];
+    return (avxplus_range_t){avxplus_window(&task->args, topology->ranks, starts[0]).first,
+                             avxplus_window(&task->args, topology->ranks, starts[1] - 1).end};
 }
 
 static void allocate_run(avxplus_task_t *task)
@@ -249,9 +261,11 @@ static avxplus_status_t receive_value(avxplus_task_t *task, int index)
     const avxplus_edge_t *sender = &task->plan->values[index].sender;
     run_t *run = task->run;
     state_t *state = &run->values[index];
+    state->range =
+        needed_by(task, avxplus_topology_of(task)->rank, task->plan->values[index].stage);
     if (sender->joins) {
         if (avxplus_carried_count(task)) {
-            state->data = run->values[index - 1].data + bytes_of(task, index - 1);
+            state->data = run->values[index - 1].data + bytes_of(task, index - 1, state->range);
         }
         return AVXPLUS_DONE;
     }
@@ -261,11 +275,8 @@ static avxplus_status_t receive_value(avxplus_task_t *task, int index)
     avxplus_status_t status = read_message(task, sender->rank, state, task->choice.room);
     if (status) {
         expect_rest_of_stage(task, index);
-        return status;
     }
-    int stage = task->plan->values[index].stage;
-    state->first = needed_by(task, avxplus_topology_of(task)->rank, stage).first;
-    return AVXPLUS_DONE;
+    return status;
 }
 
 static avxplus_range_t own_window(const avxplus_task_t *task)
@@ -274,37 +285,43 @@ static avxplus_range_t own_window(const avxplus_task_t *task)
     return avxplus_window(&task->args, topology->ranks, topology->rank);
 }
 
-static const char *combine(const avxplus_task_t *task, int index)
+static bool is_last_step(const avxplus_plan_t *plan, int index)
+{
+    const avxplus_plan_value_t *step = &plan->values[index];
+    return index == plan->value_count - 1 && step->delivers && step->first_send == AVXPLUS_NONE;
+}
+
+/* The elements that an input or a step has. */
+static avxplus_range_t range_to_make(const avxplus_task_t *task, int index)
+{
+    /* Of a scatter, flat.h posts only what the others need. */
+    if (is_last_step(task->plan, index) && task->reducer->kernel) {
+        return own_window(task);
+    }
+    return needed_by(task, avxplus_topology_of(task)->rank, task->plan->values[index].stage - 1);
+}
+
+static const char *combine(const avxplus_task_t *task, int index, avxplus_range_t range)
 {
     const avxplus_plan_t *plan = task->plan;
     const avxplus_plan_value_t *step = &plan->values[index];
     const avxplus_reducer_t *reducer = task->reducer;
     run_t *run = task->run;
-    bool is_last =
-        index == plan->value_count - 1 && step->delivers && step->first_send == AVXPLUS_NONE;
-    avxplus_range_t range = {0, run->count};
-    /* Of a scatter, flat.h posts only what the others need. */
-    if (is_last && reducer->kernel) {
-        range = own_window(task);
-    }
-    bool in_output = is_last && !reducer->load && avxplus_length(own_window(task)) == run->count;
+    bool in_output = is_last_step(plan, index) && !reducer->load
+                     && avxplus_length(own_window(task)) == run->count;
     char *to;
     if (in_output) {
         to = task->args.out;
     } else {
-        to = make_buffer(run, bytes_of(task, index));
+        to = make_buffer(run, bytes_of(task, index, range));
     }
-    avxplus_operand_t *operands = run->operands;
     for (int i = 0; i < step->sources; i++) {
         const avxplus_source_t *source = &plan->sources[step->first_source + i];
-        avxplus_content_t content = plan->values[source->value].content;
-        const state_t *state = &run->values[source->value];
-        size_t skipped = (range.first - state->first) * avxplus_size_of(reducer, content);
-        operands[i] = (avxplus_operand_t){state->data + skipped, content, source->count};
+        run->operands[i] = (avxplus_operand_t){locate(task, source->value, range),
+                                               plan->values[source->value].content, source->count};
     }
-    avxplus_sum_t sum = {operands, step->sources, step->count, step->content};
-    avxplus_combine(reducer, &sum, to + range.first * reducer->size, avxplus_length(range),
-                    run->scratch);
+    avxplus_sum_t sum = {run->operands, step->sources, step->count, step->content};
+    avxplus_combine(reducer, &sum, to, avxplus_length(range), run->scratch);
     return to;
 }
 
@@ -322,52 +339,46 @@ static avxplus_status_t make(avxplus_task_t *task, int index)
     if (!avxplus_carried_count(task)) {
         return AVXPLUS_DONE;
     }
+    state->range = range_to_make(task, index);
     if (value->origin == AVXPLUS_INPUT) {
         state->data = task->args.in;
         if (task->reducer->load && avxplus_is_used(value)) {
-            char *packed = make_buffer(run, bytes_of(task, index));
+            char *packed = make_buffer(run, bytes_of(task, index, state->range));
             avxplus_load(task->reducer, task->args.in, 0, run->count, packed);
             state->data = packed;
         }
     } else if (avxplus_only_copies(task->plan, value, task->reducer)) {
-        state->data = run->values[task->plan->sources[value->first_source].value].data;
+        state->data = locate(task, task->plan->sources[value->first_source].value, state->range);
     } else if (avxplus_defers(task) || (may_be_left(task) && !have_sends_ended(task))) {
         return AVXPLUS_AWAITS_MESSAGE;
     } else {
-        state->data = combine(task, index);
+        state->data = combine(task, index, state->range);
     }
     return AVXPLUS_DONE;
 }
 
 /* Returns where the copy ends. */
-static char *copy_range(const avxplus_task_t *task, int value, avxplus_range_t range, char *to)
+static char *copy_value(const avxplus_task_t *task, int value, avxplus_range_t range, char *to)
 {
-    size_t size = avxplus_size_of(task->reducer, task->plan->values[value].content);
-    size_t bytes = avxplus_length(range) * size;
+    size_t bytes = bytes_of(task, value, range);
     if (bytes) {
-        avxplus_copy(to, run_of(task)->values[value].data + range.first * size,
-                     bytes - task->reducer->padding);
+        avxplus_copy(to, locate(task, value, range), bytes - task->reducer->padding);
     }
     return to + bytes;
 }
 
-static void copy_value(const avxplus_task_t *task, int value, char *to)
-{
-    copy_range(task, value, (avxplus_range_t){0, avxplus_carried_count(task)}, to);
-}
-
-static void post(avxplus_task_t *task, avxplus_which_slot_t slot, int value)
+static void post(avxplus_task_t *task, avxplus_which_slot_t slot, int value, avxplus_range_t range)
 {
     run_t *run = task->run;
     assert(task->shared && (int) slot < task->claimed);
-    size_t bytes = bytes_of(task, value);
+    size_t bytes = bytes_of(task, value, range);
     uint32_t payload = AVXPLUS_IN_SLOT;
     if (bytes <= AVXPLUS_SLOT_BYTES) {
-        copy_value(task, value, task->slots[slot]->data);
+        copy_value(task, value, range, task->slots[slot]->data);
     } else {
         payload = avxplus_lend(task->channel, bytes, task->position + slot);
         if (payload) {
-            copy_value(task, value, task->channel->heap->base + payload);
+            copy_value(task, value, range, task->channel->heap->base + payload);
         } else {
             payload = AVXPLUS_BY_MESSAGE;
         }
@@ -384,18 +395,18 @@ static int send_value(avxplus_task_t *task, int index)
     const avxplus_edge_t *receiver = &plan->sends[index].receiver;
     avxplus_channel_t *channel = task->channel;
     run_t *run = task->run;
+    avxplus_range_t range = needed_by(task, receiver->rank, plan->sends[index].stage);
     if (is_posted(task, receiver) && !run->posted[receiver->slot]) {
-        post(task, receiver->slot, plan->sends[index].value);
+        post(task, receiver->slot, plan->sends[index].value, range);
     }
     if (is_posted(task, receiver) && !run->by_message[receiver->slot]) {
         return index + 1;
     }
     avxplus_message_t *message = make_message(run, 0);
     char *end = (char *) (message + 1);
-    avxplus_range_t range = needed_by(task, receiver->rank, plan->sends[index].stage);
     int next = index;
     do {
-        end = copy_range(task, plan->sends[next].value, range, end);
+        end = copy_value(task, plan->sends[next].value, range, end);
         next++;
     } while (next < plan->send_count && plan->sends[next].receiver.joins);
     run->unused = avxplus_align_line(end);
@@ -554,13 +565,12 @@ avxplus_status_t avxplus_whole(avxplus_task_t *task)
     run_t *run = task->run;
     avxplus_range_t window = own_window(task);
     if (run->result != AVXPLUS_NONE && avxplus_carried_count(task) && avxplus_length(window)) {
-        avxplus_store(task->reducer,
-                      run->values[run->result].data + window.first * task->reducer->size,
-                      task->args.out, 0, avxplus_length(window));
+        avxplus_store(task->reducer, locate(task, run->result, window), task->args.out, 0,
+                      avxplus_length(window));
     }
     /* The receivers of this rank's pieces will look for its staging in its first post. */
     if (avxplus_is_long(task) && task->shared && !run->posted[0]) {
-        post(task, AVXPLUS_FIRST_SLOT, 0);
+        post(task, AVXPLUS_FIRST_SLOT, 0, (avxplus_range_t){0, 0});
     }
     avxplus_drop_whole(task);
     return AVXPLUS_DONE;
