@@ -53,7 +53,8 @@ time_solver_on_cluster() (
     AVXPLUS_TEST_TIMEOUT=300
     local stock solver=(env "PYTHONPATH=$(petsc_path)" /usr/bin/python3 "$source_root/contrib/petsc/laplacian.py" cg 2 1)
     stock=$(across "$(layout_of 16x1)" mpi_avxplus_enable=0 "${solver[@]}")
-    served_by ordered across "$(layout_of 16x1)" "${solver[@]}"
+    reported across "$(layout_of 16x1)" "${solver[@]}"
+    rows | grep '^MPI_Allreduce ordered'
     awk -v stock="${stock#* }" '{ printf "cg: %.1f s on stock, %.1f s with avxplus: %.2fx\n", stock / 1e6, $2 / 1e6, stock / $2 }' "$output"
 )
 
