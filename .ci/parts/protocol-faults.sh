@@ -40,15 +40,18 @@ plant_in_the_protocol() {
     plant "messages that overtake, with one label" $core/run/task.h "    (*count)++;" "    *count = 1;" simulated
     plant "a result that replaces unread input" $core/run/sliced.c "run->values[0].made > chunk" "true" simulated
     plant "an uncut scan that spoils its arrival" $core/run/uncut.c "needs_copy = avxplus_scans(task->args.kind) &&" "needs_copy = false &&" simulated
-    plant "senders that nothing holds back" $core/run/whole.c "UNACKED_BYTES = 1 << 20" "UNACKED_BYTES = 1 << 30" bin/sim_network 2 2
+    plant "senders that nothing holds back" $core/run/pace.c "UNACKED_BYTES = 1 << 20" "UNACKED_BYTES = 1 << 30" bin/sim_network 2 2
     plant "receives that fill the transport's queue" $core/receives.h "AVXPLUS_BLIND_RECEIVES = 8" "AVXPLUS_BLIND_RECEIVES = 200" bin/sim_crowds
     plant "receives that only wait for room" $core/receives.h "if (!may_probe ||" "if (true ||" bin/sim_crowds
     plant "receives without a bound" $core/receives.h "AVXPLUS_MOST_RECEIVES = 256" "AVXPLUS_MOST_RECEIVES = 257" bin/sim_crowds
     plant "peers without a bound" $core/choose_network.c "PEERS_ON_FEW_NODES = 32" "PEERS_ON_FEW_NODES = 96" bin/sim_bounds 40 40
     plant "a message that leaves before its last chunk" $core/run/sliced.c "made <= last_chunk_with(run, piece)" \
         "made <= piece * run->chunks_in_round" simulated
-    plant "a reply for each message of a helper" $core/run/whole.c "if (!is_first_to_ask(task, i))" \
+    plant "a reply for each message of a helper" $core/run/pace.c "if (!is_first_to_ask(task, i))" \
         "if (!is_first_to_ask(task, i) && !run->values[i].asks)" simulated
+    plant "fragments of two messages that mix" $core/run/whole_edges.c "if (task->is_early && follows_unsent" "if (!task->is_early && follows_unsent" simulated
+    plant "a scatter that drops other nodes' blocks too early" $core/run/whole.h "stage < task->plan->block_stage" \
+        "stage < task->plan->block_stage - 1" simulated
 }
 
 plant_in_the_plans() {

@@ -63,7 +63,7 @@ struct avxplus_channel {
     avxplus_heap_t *heap;
     bool blocking;
 
-    /* whole.c's: what was sent since acks were last asked for, and those that are due. */
+    /* pace.c's: what was sent since acks were last asked for, and those that are due. */
     size_t unacked_bytes;
     avxplus_acks_t *acks;
 
