@@ -61,7 +61,7 @@ plant_in_the_plans() {
     plant "groups: every other stripe joined in reverse" $plans/groups.c "avxplus_add_source(builder, results[part], 1)" \
         "avxplus_add_source(builder, results[builder->stripe % 2 ? count - 1 - part : part], 1)" by_plan_check "in another order"
     plant "doubling: the larger half's last participant is forgotten" $plans/doubling.c "receiver < other.first + other.count" \
-        "receiver < other.first + other.count - (other.count > own.count)" by_plan_check "has no send"
+        "receiver < other.first + other.count - (other.count > exchange->own_part.count)" by_plan_check "has no send"
     plant "doubling: a step takes too many parts" $plans/exchange.c "return 1 << ((avxplus_height(participants) + steps - 1) / steps);" \
         "return 8;" bin/sim_bounds 16 16
     plant "tree: a part sends to a leader that is not the root" $plans/tree.c "avxplus_carrier_rank(builder, leader, carrier)" \
