@@ -63,7 +63,7 @@ plant_in_the_plans() {
     plant "doubling: the larger half's last participant is forgotten" $plans/doubling.c "receiver < other.first + other.count" \
         "receiver < other.first + other.count - (other.count > exchange->own_part.count)" by_plan_check "has no send"
     plant "doubling: a step takes too many parts" $plans/exchange.c "return 1 << ((avxplus_height(participants) + steps - 1) / steps);" \
-        "return 8;" bin/sim_bounds 16 16
+        "return steps ? 8 : 2;" bin/sim_bounds 16 16
     plant "tree: a part sends to a leader that is not the root" $plans/tree.c "avxplus_carrier_rank(builder, leader, carrier)" \
         "avxplus_carrier_rank(builder, builder->participant == team.first ? leader : team.first, carrier)" simulated
     plant "helpers: a leader takes their parts in reverse" $plans/exchange.c "for (int i = 0; i < exchange->receive_count; i++) {

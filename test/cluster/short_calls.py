@@ -23,8 +23,9 @@ def print_ratios(times):
     for least, most in RANGES:
         within = [ratio for nodes, ratio in ratios.items() if least <= nodes <= most]
         if within:
-            print(f"{least} to {most} nodes: our time over the faster of stock and han has a median of "
-                  f"{statistics.median(within):.2f}, and goes from {min(within):.2f} to {max(within):.2f}")
+            print(f"{least} to {most} nodes: our time over the faster of stock and han has "
+                  f"a median of {statistics.median(within):.2f}, "
+                  f"and goes from {min(within):.2f} to {max(within):.2f}")
 
 
 def plot(results, times, path):

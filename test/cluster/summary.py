@@ -78,7 +78,8 @@ class Results:
     def print_tables(self):
         print(f"\n{self.network}. A shape is nodes x ranks on each, or each node's ranks.")
         if TABLE_BYTES in self.sizes:
-            print_table(f"Time over the wire's limit at {size_name(TABLE_BYTES)}: {' / '.join(SIDES)}",
+            sides = " / ".join(SIDES)
+            print_table(f"Time over the wire's limit at {size_name(TABLE_BYTES)}: {sides}",
                         ["Shape", *self.calls],
                         [[shape, *(self.over_limit(shape, call) for call in self.calls)]
                          for shape in self.shapes])

@@ -42,6 +42,7 @@ static void prepare(request_t *request, avxplus_port_t *comm, avxplus_form_t for
 static void finish(request_t *request, avxplus_form_t form, int number)
 {
     long *vector = (long *) request->task.args.out;
+    assert(vector);
     if (await_request(request) || vector[crowd->count - 1] != (long) number * world.size) {
         fail("call %d has a wrong result", number);
     }

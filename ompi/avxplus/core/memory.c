@@ -117,6 +117,7 @@ static void *scratch_in(size_t *block)
 
 static size_t *remove_spare(avxplus_spares_t *spares, int index)
 {
+    assert(index < spares->count);
     size_t *block = spares->blocks[index];
     spares->count--;
     spares->bytes -= *block;

@@ -8,11 +8,10 @@
 /* Up to so many parts, a leader does without helpers. */
 enum { MOST_PARTS_ALONE = 2 * AVXPLUS_LEADERS_RADIX - 1 };
 
-static int levels_in_step(int radix) { return avxplus_height(radix); }
-
 int avxplus_steps(int participants, int radix)
 {
-    int levels = levels_in_step(radix);
+    assert(radix > 1);
+    int levels = avxplus_height(radix);
     return (avxplus_height(participants) + levels - 1) / levels;
 }
 

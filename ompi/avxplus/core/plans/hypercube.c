@@ -244,9 +244,10 @@ static __attribute__((noinline)) sums_t scan_level(avxplus_builder_t *builder, c
                                                    sums_t in_part)
 {
     int totals[AVXPLUS_GROUP_SIZE];
-    for (int part = 0; part < level->parts; part++) {
-        totals[part] = part == level->mine ? in_part.total : AVXPLUS_NONE;
+    for (int part = 0; part < AVXPLUS_GROUP_SIZE; part++) {
+        totals[part] = AVXPLUS_NONE;
     }
+    totals[level->mine] = in_part.total;
     builder->slot = slot_for(builder, level->team);
     swap_totals(builder, level, totals, false);
     if (stages_in_level(builder) > 1) {
