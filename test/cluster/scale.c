@@ -108,6 +108,13 @@ static void sockets(void)
     printf("sockets %ld\n", count_sockets() - before);
 }
 
+/* A rank that has finalized sends its report to rank 0, which must have counted by then. */
+static void sockets_of_all(void)
+{
+    sockets();
+    MPI_Barrier(world);
+}
+
 static long allocated_kib(void)
 {
     struct mallinfo2 info = mallinfo2();
@@ -140,10 +147,8 @@ static void idle(void)
 
 int main(int argc, char **argv)
 {
-    static const scenario_t scenarios[] = {{"in-flight", in_flight},
-                                           {"opposite-orders", opposite_orders},
-                                           {"one-call", one_call},
-                                           {"sockets", sockets},
-                                           {"idle", idle}};
+    static const scenario_t scenarios[] = {
+        {"in-flight", in_flight}, {"opposite-orders", opposite_orders}, {"one-call", one_call},
+        {"sockets", sockets},     {"sockets-of-all", sockets_of_all},   {"idle", idle}};
     return run_scenario(argc, argv, scenarios, COUNT_OF(scenarios));
 }

@@ -122,7 +122,13 @@ static void run_in_session(const scenario_t *scenario)
 #ifdef MPI_SESSION_NULL
     MPI_Session session;
     MPI_Group group;
-    MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
+    MPI_Info info;
+    MPI_Info_create(&info);
+    if (strcmp(scenario->name, threaded_scenario) == 0 && its_thread_level == MPI_THREAD_MULTIPLE) {
+        MPI_Info_set(info, "thread_level", "MPI_THREAD_MULTIPLE");
+    }
+    MPI_Session_init(info, MPI_ERRORS_ARE_FATAL, &session);
+    MPI_Info_free(&info);
     MPI_Group_from_session_pset(session, "mpi://WORLD", &group);
     MPI_Comm_create_from_group(group, "test", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &world);
     MPI_Group_free(&group);

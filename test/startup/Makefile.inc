@@ -4,6 +4,6 @@ check_PROGRAMS += bin/field_records bin/field_start
 EXTRA_DIST += startup/start.test
 
 bin_field_records_SOURCES = startup/records.c
-bin_field_records_LDADD = $(plain) -ldl -lpthread
+bin_field_records_LDADD = $(plain) -ldl
 bin_field_start_SOURCES = startup/start.c
 bin_field_start_LDADD = $(plain)

@@ -3,10 +3,11 @@
 #include "test/common/reduction.h"
 
 #include <dlfcn.h>
-#include <pthread.h>
 #include <stdatomic.h>
+#include <unistd.h>
 
 static atomic_int lookups;
+static bool is_slow;
 
 typedef int get_fn(const void *process, const char *key, const void *info, size_t count,
                    void **value);
@@ -15,7 +16,9 @@ __attribute__((visibility("default"))) get_fn PMIx_Get;
 int PMIx_Get(const void *process, const char *key, const void *info, size_t count, void **value)
 {
     if (key && strcmp(key, "avxplus.record") == 0) {
-        lookups++;
+        if (lookups++ == 0 && is_slow) {
+            sleep(3);
+        }
     }
     get_fn *get = (get_fn *) dlsym(RTLD_NEXT, "PMIx_Get");
     return get(process, key, info, count, value);
@@ -29,37 +32,20 @@ static void few(void)
     EXPECT(size > 32 && size <= 64 && lookups > 0 && lookups <= 3 * 6);
 }
 
-#ifdef MPI_SESSION_NULL
-static MPI_Group everyone;
-
-static void *make_and_use(void *tag)
+/* With threads, the ranks stop waiting for one that is slow to read its neighbours' records. Rank 0
+ * then reads all itself. */
+static void one_is_slow(void)
 {
-    MPI_Comm comm;
-    MPI_Comm_create_from_group(everyone, tag, MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
-    expect_sum(ALLREDUCE, 1, comm);
-    MPI_Comm_free(&comm);
-    return NULL;
+    expect_sum(ALLREDUCE, 1, world);
+    describe("%d lookups", lookups);
+    EXPECT(rank != 0 || lookups >= size - 1);
 }
-
-/* The ranks may get to the two communicators in different orders. */
-static void two_at_once(void)
-{
-    MPI_Comm_group(world, &everyone);
-    for (int round = 0; round < 3; round++) {
-        pthread_t thread;
-        EXPECT(pthread_create(&thread, NULL, make_and_use, "second") == 0);
-        make_and_use("first");
-        pthread_join(thread, NULL);
-    }
-    MPI_Group_free(&everyone);
-}
-#else
-static void two_at_once(void) { EXPECT(!"this MPI has sessions"); }
-#endif
 
 int main(int argc, char **argv)
 {
-    static const scenario_t scenarios[] = {{"few", few}, {"two-at-once", two_at_once}};
-    set_thread_level("two-at-once", MPI_THREAD_MULTIPLE);
+    static const scenario_t scenarios[] = {{"few", few}, {"one-is-slow", one_is_slow}};
+    const char *own_rank = getenv("PMIX_RANK");
+    is_slow = strcmp(argv[argc - 1], "one-is-slow") == 0 && own_rank && strcmp(own_rank, "16") == 0;
+    set_thread_level("one-is-slow", MPI_THREAD_MULTIPLE);
     return run_scenario(argc, argv, scenarios, COUNT_OF(scenarios));
 }
