@@ -69,7 +69,7 @@ plant_in_the_plans() {
     plant "helpers: a leader takes their parts in reverse" $plans/exchange.c "for (int i = 0; i < exchange->receive_count; i++) {
             if" "for (int i = exchange->receive_count - 1; i >= 0; i--) {
             if" simulated
-    plant "helpers: one gets nothing to send" $plans/exchange.c "helper < AVXPLUS_MOST_CARRIERS" "helper < 2" by_plan_check "has no send"
+    plant "helpers: one gets nothing to send" $plans/exchange.c "helper < AVXPLUS_MOST_CARRIERS" "helper < 2" by_plan_check "receive"
     plant "direct: a slice is received as another participant's" $plans/direct.c "avxplus_team_of_one(peer)" \
         "avxplus_team_of_one(avxplus_peer_after(builder, builder->participants - places))" simulated
     plant "direct: a total goes to a participant that wants none" $plans/direct.c "if (wants_all(builder, peer))" "if (true)" \
@@ -85,7 +85,7 @@ plant_in_the_plans() {
     plant "hypercube: a bunch's first rank passes nothing on" $plans/hypercube.c "        pass_on(builder, level, totals);" \
         "        if (level->parts < 2) pass_on(builder, level, totals);" by_plan_check "has no send"
     plant "inorder: the left team is left out" $plans/inorder.c "return join(builder, before, left);" \
-        "return join(builder, before, before);" simulated
+        "return before == AVXPLUS_NONE ? left : before;" simulated
     plant "inorder: a leaf sends nothing up" $plans/inorder.c "    if (is_needed(builder, place.team)) {" \
         "    if (is_needed(builder, place.team) && place.team.count > 1) {" by_plan_check "has no send"
     plant "transpose: one participant is left out of the order" $plans/transpose.c \
