@@ -200,6 +200,9 @@ static void sweep(void)
     find_segments(&segments);
     EXPECT(route.fused != FUSED_SERVES || route.node_ranks == 1 || segments.count > 1);
     call.comm = MPI_COMM_WORLD;
+    /* coll/han sets itself up with reductions of its own, which must not pass for the sweep's. */
+    MPI_Bcast(&(int){0}, 1, MPI_INT, 0, call.comm);
+    MPI_Barrier(call.comm);
     probe_follow(&follower, call.comm);
     for (int i = 0; i < COUNT_OF(varieties); i++) {
         sweep_variety(&varieties[i], &route, &follower);
