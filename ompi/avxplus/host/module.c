@@ -132,7 +132,12 @@ mca_coll_base_module_t *avxplus_make_module(void)
     return (mca_coll_base_module_t *) module;
 }
 
-void avxplus_close_modules(void) { avxplus_free_spares(&process.spares); }
+/* A link that never ended still counts its receives, and a later session must have those back. */
+void avxplus_close_modules(void)
+{
+    avxplus_free_spares(&process.spares);
+    process.receives = 0;
+}
 
 static void consult(avxplus_module_t *module)
 {
