@@ -71,7 +71,7 @@ AC_DEFUN([OP_AVX_FLAVORS], [
 
 # OP_AVX_FIND_SLOTS(the host's ompi/mca/op/op.h): these are members of an enum, which C cannot test for.
 AC_DEFUN([OP_AVX_FIND_SLOTS], [
-    m4_foreach_w([op_avx_slot], [SHORT_FLOAT C_FLOAT128_COMPLEX], [
+    m4_foreach_w([op_avx_slot], [LONG SHORT_FLOAT C_FLOAT128_COMPLEX], [
         AS_IF([grep 'OMPI_OP_BASE_TYPE_]op_avx_slot[,' "$1" >/dev/null], [op_avx_has_slot=1], [op_avx_has_slot=0])
         AC_DEFINE_UNQUOTED([OP_AVX_HAS_SLOT_]op_avx_slot, [$op_avx_has_slot], [Whether the op table has this slot])
     ])
@@ -87,8 +87,6 @@ AC_DEFUN([OP_AVX_FIND_OBSTACLE], [
         #endif
         _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ && sizeof(long) == 8, "");]])],
         [], [op_avx_obstacle="it needs gcc or clang, and a little-endian CPU of 64 bits"])
-    AS_IF([! grep 'OMPI_OP_BASE_TYPE_LONG,' "$1" >/dev/null],
-          [op_avx_obstacle="the op table has no slot for MPI_LONG"])
     AS_IF([! grep 'ompi_op_base_handler_fn_1_0_0_t)(const void \*, void \*, int \*,' "$1" >/dev/null],
           [op_avx_obstacle="the op table's functions take other arguments than the kernels"])
 ])

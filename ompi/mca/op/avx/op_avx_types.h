@@ -32,8 +32,10 @@ static const op_avx_lane_t op_avx_slot_lanes[OMPI_OP_BASE_TYPE_MAX] = {
     SLOT(UINT16_T) = LANE_U16,
     SLOT(UINT32_T) = LANE_U32,
     SLOT(UINT64_T) = LANE_U64,
+#if OP_AVX_HAS_SLOT_LONG /* or the host sends a long to the slot of its size */
     SLOT(LONG) = SIGNED(sizeof(long)),
     SLOT(UNSIGNED_LONG) = UNSIGNED(sizeof(long)),
+#endif
     SLOT(BYTE) = LANE_U8,
     SLOT(BOOL) = UNSIGNED(sizeof(bool)),
     SLOT(FLOAT) = LANE_F32,
