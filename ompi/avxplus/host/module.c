@@ -71,14 +71,15 @@ static avxplus_reason_t first_obstacle(const avxplus_module_t *module)
     if (!avxplus_coll_is_on(AVXPLUS_FUSED)) {
         return AVXPLUS_FUSED_IS_OFF;
     }
-    if (avxplus_outranks_fused(comm)) {
-        return AVXPLUS_FUSED_IS_OUTRANKED;
-    }
     if (OMPI_COMM_IS_INTER(comm)) {
         return AVXPLUS_INTERCOMMUNICATOR;
     }
     if (module->engine.topology.ranks == 1) {
         return AVXPLUS_ONE_RANK;
+    }
+    /* Only now: coll/self outranks us on one rank, and no priority would change that. */
+    if (avxplus_outranks_fused(comm)) {
+        return AVXPLUS_FUSED_IS_OUTRANKED;
     }
     if (module->engine.topology.ranks > avxplus_parameters.max_ranks) {
         return AVXPLUS_TOO_MANY_RANKS;
