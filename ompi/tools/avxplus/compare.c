@@ -130,7 +130,8 @@ static bool count_reductions(runner_t *r, comparison_t *comparison)
     snprintf(report, sizeof report, "%s/report.csv", folder);
     bool counted = true;
     for (side_t side = WITHOUT; counted && side < SIDE_COUNT; side++) {
-        bool ran = run_once(r, side, report) >= 0;
+        comparison->counted_seconds[side] = run_once(r, side, report);
+        bool ran = comparison->counted_seconds[side] >= 0;
         counted = take_reports(comparison, side, folder) > 0 && ran;
         if (ran && !counted) {
             fprintf(stderr,

@@ -17,6 +17,7 @@ typedef struct {
 typedef struct {
     int runs;
     double seconds[SIDE_COUNT][MOST_RUNS]; /* the two runs of a pair were made back to back */
+    double counted_seconds[SIDE_COUNT];    /* the wall time of the run that gave the calls' times */
     call_time_t calls[MOST_CALLS];
     int call_count;
 } comparison_t;

@@ -101,7 +101,8 @@ void print_comparison(const comparison_t *c)
         puts("\nThe job made no collective reduction.");
     } else {
         call_time_t total = {.name = "total"};
-        printf("\n%-32s %12s %12s %16s\n", "A rank's seconds in reductions", "without", "with",
+        puts("\nFrom one other run on each side, which counted the reductions");
+        printf("%-32s %12s %12s %16s\n", "A rank's seconds in reductions", "without", "with",
                "of that, waiting");
         for (const call_time_t *call = c->calls; call < c->calls + c->call_count; call++) {
             print_call(call);
@@ -110,6 +111,8 @@ void print_comparison(const comparison_t *c)
             total.waiting += call->waiting;
         }
         print_call(&total);
+        printf("  %-30s %12.4f %12.4f\n", "that run's wall time", c->counted_seconds[WITHOUT],
+               c->counted_seconds[WITH]);
     }
     putchar('\n');
     print_sentence(ratio_of(c));
@@ -125,7 +128,8 @@ static void print_json_side(const comparison_t *c, side_t side)
     for (int i = 0; i < c->runs; i++) {
         printf("%s%.6f", i ? ", " : "", c->seconds[side][i]);
     }
-    printf("],\n    \"reductions\": {");
+    printf("],\n    \"counted_run_seconds\": %.6f,\n", c->counted_seconds[side]);
+    printf("    \"reductions\": {");
     for (const call_time_t *call = c->calls; call < c->calls + c->call_count; call++) {
         printf("%s\"%s\": {\"seconds\": %.6f", call == c->calls ? "" : ", ", call->name,
                call->seconds[side]);
