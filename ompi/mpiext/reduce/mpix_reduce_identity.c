@@ -1,6 +1,14 @@
 /* MPIX_Op_identity. */
 #include "mpix_reduce_library.h"
 
+/* Not inlined, or under -flto gcc warns of every caller whose buffer is of a shorter type. */
+static __attribute__((noinline)) void clear_accumulators(void *buf, int count)
+{
+    if (count > 0) {
+        memset(buf, 0, (size_t) count * sizeof(MPIX_Exact));
+    }
+}
+
 static mpix_fault_t fill(void *buf, int count, MPI_Datatype type, MPI_Op op)
 {
     if (count < 0) {
@@ -13,9 +21,7 @@ static mpix_fault_t fill(void *buf, int count, MPI_Datatype type, MPI_Op op)
         return (mpix_fault_t){MPI_ERR_BUFFER, "the buffer is null, MPI_IN_PLACE or in GPU memory"};
     }
     if (op == MPIX_SUM_EXACT && type == MPIX_EXACT) {
-        for (int i = 0; i < count; i++) {
-            memset((char *) buf + (size_t) i * sizeof(MPIX_Exact), 0, sizeof(MPIX_Exact));
-        }
+        clear_accumulators(buf, count);
         return MPIX_NO_FAULT;
     }
     avxplus_identity_fn *identities = mpix_identities();
