@@ -44,14 +44,14 @@ static inline bool avxplus_is_switched_on(void)
     return answer != AVXPLUS_NO;
 }
 
-/* For when no component of ours is to run. */
-static inline void avxplus_deny_determinism(void)
+/* For when no component of ours is to run. The cause is told unless avxplus is switched off. */
+static inline void avxplus_deny_determinism(const char *cause)
 {
     if (!avxplus_determinism_is_at_stake()) {
         return;
     }
     if (avxplus_is_switched_on()) {
-        avxplus_stop_undetermined("it was built for another Open MPI");
+        avxplus_stop_undetermined(cause);
     }
     if (avxplus_is_news("AVXPLUS_DETERMINISM_DENIED")) {
         fputs("avxplus is switched off, so coll_ordered_enable has no effect. Reductions are not "
@@ -79,13 +79,13 @@ static inline void avxplus_register_switch(void)
 static inline int avxplus_component_register(void)
 {
     if (!avxplus_accept_host()) {
-        avxplus_deny_determinism();
+        avxplus_deny_determinism("it was built for another Open MPI");
         return OMPI_ERR_NOT_AVAILABLE;
     }
     avxplus_register_switch();
     avxplus_enabled = avxplus_is_switched_on();
     if (!avxplus_enabled) {
-        avxplus_deny_determinism();
+        avxplus_deny_determinism("it is switched off");
     }
     return OMPI_SUCCESS;
 }

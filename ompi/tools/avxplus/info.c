@@ -11,7 +11,7 @@
 
 static const char help[] =
     "Usage: avxplus info [--json]\n"
-    "Shows the Open MPI in use, the CPU's features, the flavor and why it was chosen, which\n"
+    "Shows the Open MPI of mpirun on the PATH, the CPU's features, the flavor and why, which\n"
     "components a plain mpirun loads and by which setting, any component that outranks them, and\n"
     "who serves each op and type.\n"
     "It starts two small jobs to find out. Under mpirun, it describes that job instead.\n";
@@ -48,7 +48,7 @@ static int ask_mpirun(facts_t *facts, bool loading)
     "OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 \"$AVXPLUS_MPIRUN\" -n 2 " \
     "--oversubscribe --bind-to none " runner                                              \
     " \"$AVXPLUS_TOOL\" info --probe </dev/null 2>/dev/null"
-    setenv("AVXPLUS_MPIRUN", AVXPLUS_MPIRUN, 0);
+    setenv("AVXPLUS_MPIRUN", users_mpirun(), 1);
     setenv("AVXPLUS_TOOL", own_path(), 1);
     FILE *job = popen(loading ? LAUNCH("\"$AVXPLUS_TOOL\" run") : LAUNCH(""), "r");
     int bits = UNKNOWN;
@@ -67,6 +67,9 @@ static int ask_mpirun(facts_t *facts, bool loading)
 
 static const char *advice_for(const facts_t *facts, int component)
 {
+    if (obstacle_of_users_host()) {
+        return "put the Open MPI that avxplus was built for first on the PATH";
+    }
     if (!facts->host_matches) {
         return "rebuild avxplus against this Open MPI";
     }
@@ -127,11 +130,18 @@ static void print_json_settings(const settings_t *settings)
     putchar(']');
 }
 
+static avxplus_version_t host_version(void)
+{
+    return obstacle_of_users_host() ? (avxplus_version_t){"unknown"} : avxplus_running_version();
+}
+
 static void print_text(const facts_t *facts)
 {
-    printf("avxplus:    %s, built for Open MPI %s\nHost:       Open MPI %s\nComponents: %s\nCPU:   "
-           "     ",
-           AVXPLUS_VERSION, AVXPLUS_BUILT_FOR, avxplus_running_version().text, component_folder());
+    printf("avxplus:    %s, built for Open MPI %s\n", AVXPLUS_VERSION, AVXPLUS_BUILT_FOR);
+    printf("Host:       Open MPI %s\n", host_version().text);
+    printf("Launcher:   %s\n", users_mpirun());
+    printf("Components: %s\n", component_folder());
+    printf("CPU:        ");
     print_features("%s", " ");
     printf("\nFlavor:     %s (%s)\n\nLoaded by a plain mpirun\n", facts->flavor, facts->reason);
     for (int i = 0; i < COMPONENT_COUNT; i++) {
@@ -176,9 +186,11 @@ static void print_json_rival(const char *rival)
 static void print_json(const facts_t *facts)
 {
     printf("{\n  \"version\": \"%s\",\n  \"host\": {\"built_for\": \"%s\", \"running\": \"%s\", "
-           "\"matches\": %s},\n  \"component_folder\": ",
-           AVXPLUS_VERSION, AVXPLUS_BUILT_FOR, avxplus_running_version().text,
+           "\"matches\": %s, \"launcher\": ",
+           AVXPLUS_VERSION, AVXPLUS_BUILT_FOR, host_version().text,
            facts->host_matches ? "true" : "false");
+    avxplus_print_json_string(stdout, users_mpirun());
+    printf("},\n  \"component_folder\": ");
     avxplus_print_json_string(stdout, component_folder());
     printf(",\n  \"cpu_features\": [");
     print_features("\"%s\"", ", ");
@@ -215,7 +227,7 @@ int info_main(int argc, char **argv)
     bool json = false, probe = false;
     parse_options(argc, argv, (option_t[]){{"json", NULL, &json}, {"probe", NULL, &probe}, {0}},
                   help);
-    facts_t facts = {.host_matches = avxplus_host_matches(),
+    facts_t facts = {.host_matches = accepts_host(),
                      .loaded = UNKNOWN,
                      .flavor = "none",
                      .reason = "this is not the Open MPI that avxplus was built for"};

@@ -7,11 +7,28 @@
 #include "ompi/avxplus/plugin/switches.h"
 #include "settings.h"
 
+bool accepts_host(void)
+{
+    const char *obstacle = obstacle_of_users_host();
+    if (!obstacle && avxplus_host_matches()) {
+        return true;
+    }
+    avxplus_let_first_rank_speak();
+    if (obstacle) {
+        fprintf(stderr, "avxplus would not serve your programs: %s.\n", obstacle);
+    } else {
+        avxplus_explain_mismatch();
+    }
+    if (obstacle || users_host_is_adopted()) {
+        fprintf(stderr, "Your PATH chooses the MPI. This avxplus was built for that of %s.\n",
+                AVXPLUS_MPIRUN);
+    }
+    return false;
+}
+
 void require_own_host(void)
 {
-    if (!avxplus_host_matches()) {
-        avxplus_let_first_rank_speak();
-        avxplus_explain_mismatch();
+    if (!accepts_host()) {
         exit(1);
     }
 }

@@ -23,12 +23,17 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         int (*main)(int argc, char **argv);
-    } commands[] = {{"run", run_main},        {"info", info_main},      {"check", check_main},
-                    {"bench", bench_main},    {"tune", tune_main},      {"enable", switch_main},
-                    {"disable", switch_main}, {"compare", compare_main}};
+        bool speaks_of_users_host; /* the others serve whichever launcher they are given */
+    } commands[] = {{"run", run_main, false},       {"info", info_main, true},
+                    {"check", check_main, true},    {"bench", bench_main, false},
+                    {"tune", tune_main, true},      {"enable", switch_main, true},
+                    {"disable", switch_main, true}, {"compare", compare_main, false}};
     const char *word = argc > 1 ? argv[1] : "";
     for (int i = 0; i < COUNT_OF(commands); i++) {
         if (strcmp(word, commands[i].name) == 0) {
+            if (commands[i].speaks_of_users_host) {
+                adopt_users_host(argv);
+            }
             return commands[i].main(argc - 1, argv + 1);
         }
     }

@@ -65,7 +65,19 @@ const char *why_kernels_do_not_serve(void);
 avxplus_reason_t why_the_host_gets_all(MPI_Comm comm);
 const char *explained(avxplus_reason_t reason);
 
-/* Exits with a message if the running Open MPI is not the one that we were built for. */
+/* Goes on with the libmpi of the first mpirun on the PATH, by starting the tool again if need be.
+ */
+void adopt_users_host(char **argv);
+/* Whether that is another libmpi than the tool would load by itself. */
+bool users_host_is_adopted(void);
+/* Why the tool cannot run on that MPI at all; NULL if it can. */
+const char *obstacle_of_users_host(void);
+/* The one that configure found, if the PATH has none. */
+const char *users_mpirun(void);
+
+/* False, with a message, unless we would serve the Open MPI that the tool speaks of. */
+bool accepts_host(void);
+/* Exits unless we would. */
 void require_own_host(void);
 
 #endif
