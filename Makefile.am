@@ -35,7 +35,7 @@ install-data-local:
 if AVXPLUS_COMPONENTS
 	$(MKDIR_P) '$(DESTDIR)$(moduledir)'
 	sed -e 's|%bindir%|$(bindir)|' -e 's|%libdir%|$(libdir)|' -e 's|%mandir%|$(mandir)|' \
-	    -e 's|%version%|$(VERSION)|' -e 's|%ompi_version%|$(ompi_version)|' \
+	    -e 's|%datadir%|$(datadir)|' -e 's|%version%|$(VERSION)|' -e 's|%ompi_version%|$(ompi_version)|' \
 	    $(srcdir)/contrib/modulefile.in >'$(DESTDIR)$(moduledir)/avxplus'
 endif
 	$(MKDIR_P) '$(DESTDIR)$(man3dir)'
@@ -51,7 +51,7 @@ uninstall-hook:
 	    '$(DESTDIR)$(libdir)/python/__pycache__' '$(DESTDIR)$(libdir)/python' 2>/dev/null
 
 distclean-local:
-	rm -rf host-headers
+	rm -rf host-headers host-source
 
-EXTRA_DIST = CHANGELOG.md LICENSE README.md autogen.pl config/generate-host-headers MANIFEST.in pyproject.toml setup.py \
-    contrib docs examples
+EXTRA_DIST = CHANGELOG.md LICENSE README.md autogen.pl config/generate-host-headers config/unpack-host-source \
+    MANIFEST.in pyproject.toml setup.py contrib docs examples

@@ -20,6 +20,7 @@ AS_IF([test "$enable_components" = no], [AVXPLUS_USE_ANY_MPI], [
     AVXPLUS_FIND_HOST
     AVXPLUS_CHECK_HOST
 ])
+AVXPLUS_COMPLETE_WRAPPER([$MPIFORT], [FC], [gfortran])
 AVXPLUS_CHECK_FORTRAN([have_fortran], [use mpi])
 AVXPLUS_CHECK_FORTRAN([have_fortran_f08], [use mpi_f08])
 AVXPLUS_FIND_FORTRAN_OPENMP
@@ -90,6 +91,8 @@ AC_CONFIG_FILES([
     ompi/mca/coll/mpix/Makefile
     ompi/mca/coll/ordered/Makefile
     ompi/mpiext/reduce/Makefile
+    ompi/mpiext/reduce/cmake/config.cmake
+    ompi/mpiext/reduce/cmake/version.cmake
     python/Makefile
     ompi/tools/avxplus/Makefile
     test/Makefile

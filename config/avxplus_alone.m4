@@ -10,10 +10,11 @@ AC_DEFUN([AVXPLUS_CHOOSE_PARTS], [
         AS_CASE([$with_ompi], [""|yes], [], [MPICC=$with_ompi/bin/mpicc])
         AC_PATH_PROGS([MPICC], [${MPICC:-mpicc}])
         AS_IF([test -z "$MPICC"], [AC_MSG_ERROR([found no mpicc. Install an MPI, or name its C compiler with MPICC=COMMAND.])])
+        AVXPLUS_COMPLETE_WRAPPER([$MPICC], [CC], [cc])
         AS_IF([! wrapper_says=`$MPICC --version 2>&1`],
               [AC_MSG_ERROR([$MPICC cannot run its compiler. Install that, or name another in MPICH_CC or OMPI_CC. It said:
 $wrapper_says])])
-        CC=$MPICC
+        CC=${WRAPPER_ENV:+env$WRAPPER_ENV }$MPICC
     ])
     AM_CONDITIONAL([AVXPLUS_COMPONENTS], [test "$enable_components" != no])
 ])

@@ -14,12 +14,13 @@ $alone_advice"
             [MPICC=$with_ompi/bin/mpicc])
     AS_IF([test ! -x "$MPICC"], [AC_MSG_ERROR([found no ${MPICC:-mpicc}. $ompi_advice])])
 
+    AVXPLUS_COMPLETE_WRAPPER([$MPICC], [CC], [cc])
+
     AC_MSG_CHECKING([the version of Open MPI])
     ompi_release=`"$MPICC" --showme:version 2>&1 | sed -n 's/.*: Open MPI \(@<:@0-9a-z.@:>@*\).*/\1/p' | sed 1q`
     AC_MSG_RESULT([${ompi_release:-none}])
     ompi_version=${ompi_release%%@<:@a-z@:>@*}
     AS_CASE([$ompi_version],
-            [4.1.0|4.1.1], [AC_MSG_ERROR([Open MPI $ompi_release is too old: its op table has no slots for MPI_LONG and MPI_UNSIGNED_LONG. Use 4.1.2 or later. $alone_advice])],
             [4.1.*|5.0.*|6.0.*], [],
             [""], [AC_MSG_ERROR([$MPICC is not Open MPI's. $ompi_advice])],
             [AC_MSG_ERROR([Open MPI $ompi_release is not supported. $ompi_advice])])
@@ -28,7 +29,8 @@ $alone_advice"
     # Debian adds .openmpi where several MPIs are installed.
     ompi_bindir=`AS_DIRNAME(["$MPICC"])`
     AC_PATH_PROGS([MPIRUN], [mpirun.openmpi mpirun], [mpirun], [$ompi_bindir])
-    AC_PATH_PROGS([MPIFORT], [mpifort.openmpi mpifort], [false], [$ompi_bindir])
+    # Debian 11's mpifort.openmpi is broken, so the suffix is that of mpicc.
+    AC_PATH_PROGS([MPIFORT], [mpifort`basename "$MPICC" | sed -n 's/^mpicc//p'` mpifort], [false], [$ompi_bindir])
     AC_PATH_PROG([OMPI_INFO], [ompi_info], [], [$ompi_bindir$PATH_SEPARATOR$PATH])
     AS_IF([test -z "$OMPI_INFO"], [AC_MSG_ERROR([found no ompi_info. $ompi_advice])])
     ompi_facts=`"$OMPI_INFO" --parsable --all 2>/dev/null | grep -E '^(path|options?|bindings|mca:op:avx|mca:op:avxplus):'`
@@ -71,8 +73,14 @@ AC_DEFUN([AVXPLUS_FIND_DEPENDENCY], [
 # Headers from the source. A host that installed none of its internal headers also lacks those that
 # its configure generated, so the source is configured here as the host was; nothing is compiled.
 AC_DEFUN([AVXPLUS_USE_HOST_SOURCE], [
-    with_ompi_src=`cd "$with_ompi_src" 2>/dev/null && pwd`
-    AS_IF([test ! -f "$with_ompi_src/ompi/op/op.h"], [AC_MSG_ERROR([--with-ompi-src does not name an Open MPI source tree])])
+    AS_IF([test "$with_ompi_src" = download || test -f "$with_ompi_src"], [
+        AS_IF([$SHELL "$srcdir/config/unpack-host-source" "$with_ompi_src" "$ompi_release" host-source], [],
+              [AC_MSG_ERROR([found no source of Open MPI $ompi_release, for the reason above. Try again, or $tarball_advice])])
+        with_ompi_src=host-source
+    ])
+    AS_IF([test ! -f "$with_ompi_src/ompi/op/op.h"],
+          [AC_MSG_ERROR([--with-ompi-src=$with_ompi_src is neither "download", nor a file, nor an Open MPI source tree])])
+    with_ompi_src=`cd "$with_ompi_src" && pwd`
     source_version=`sed -n 's/^\(major\|minor\|release\)=//p' "$with_ompi_src/VERSION" | paste -s -d. -`
     AS_IF([test "$source_version" != "$ompi_version"],
           [AC_MSG_ERROR([$with_ompi_src holds Open MPI $source_version, but $MPICC belongs to $ompi_release; $source_advice])])
@@ -87,10 +95,21 @@ AC_DEFUN([AVXPLUS_USE_HOST_SOURCE], [
     for folder in "$generated" "$with_ompi_src"; do
         ompi_includes="$ompi_includes -idirafter $folder -idirafter $folder/opal/include -idirafter $folder/ompi/include"
         AS_IF([test -d "$with_ompi_src/orte"], [ompi_includes="$ompi_includes -idirafter $folder/orte/include"])
-        # The source's own PMIx, for a host whose PMIx has no headers. It must precede the system's.
-        AS_CASE([$dependency_options], [*--with-pmix=*], [],
-                [ompi_includes="$ompi_includes -isystem $folder/3rd-party/openpmix/include"])
+        AVXPLUS_USE_BUNDLED([pmix], [3rd-party/openpmix/include])
+        AVXPLUS_USE_BUNDLED([hwloc], [opal/mca/hwloc/hwloc201/hwloc/include 3rd-party/hwloc-*/include])
+        AVXPLUS_USE_BUNDLED([libevent], [opal/mca/event/libevent2022/libevent opal/mca/event/libevent2022/libevent/include
+                                         3rd-party/libevent-*/include])
     done
+])
+
+# AVXPLUS_USE_BUNDLED(library, its header folders below $folder): the source's own copy, for a host
+# whose copy has no headers. It must precede the system's.
+AC_DEFUN([AVXPLUS_USE_BUNDLED], [
+    AS_CASE([$dependency_options], [*--with-$1=*], [], [
+        for bundled in m4_foreach_w([below], [$2], ["$folder"/below ]); do
+            AS_IF([test -d "$bundled"], [ompi_includes="$ompi_includes -isystem $bundled"])
+        done
+    ])
 ])
 
 # AVXPLUS_TRY_HOST(definitions, sources): finds every header that the sources include, then compiles
@@ -116,11 +135,16 @@ int main(void) { return !avxplus_host_matches(); }]])])
 ])
 
 AC_DEFUN([AVXPLUS_CHECK_HOST], [
-    AC_ARG_WITH([ompi-src], [AS_HELP_STRING([--with-ompi-src=DIR],
-                [the source of that same Open MPI, for a host that did not install all its internal headers])])
+    AC_ARG_WITH([ompi-src], [AS_HELP_STRING([--with-ompi-src=download|FILE|DIR],
+                [the source of that same Open MPI, for a host that did not install all its internal headers:
+                 fetched, a release tarball, or a folder])])
+    AS_IF([test "$with_ompi_src" = no], [with_ompi_src=])
+    AC_ARG_VAR([OMPI_SRC_MIRROR], [a URL that stands for the download site, and holds such as v4.1/openmpi-4.1.4.tar.bz2])
     AC_ARG_VAR([HOST_HEADERS], [where to keep the headers generated from that source @<:@default: host-headers@:>@])
-    source_advice="give the source of Open MPI $ompi_release with --with-ompi-src=DIR. The Open MPI project publishes
+    tarball_advice="give its tarball with --with-ompi-src=FILE. The Open MPI project publishes
     openmpi-$ompi_release.tar.bz2 at https://www.open-mpi.org/software/ompi/v${ompi_version%.*}/"
+    # contrib/quickstart follows this advice, by its first words.
+    source_advice="add --with-ompi-src=download to fetch the source of Open MPI $ompi_release, or $tarball_advice"
     AVXPLUS_FIND_DEPENDENCIES
     ompi_has_headers=no
     for folder in $ompi_includes; do

@@ -33,7 +33,7 @@ need() {
 need_build_tools() {
     need gcc=gcc libc6-dev make=make perl=perl autoconf=autoconf automake=automake \
         libtool=libtoolize pkg-config=pkg-config
-    mpicc -E -include mpi.h -x c /dev/null >/dev/null 2>&1 || need openmpi-bin=mpirun libopenmpi-dev=mpicc
+    OMPI_CC=gcc MPICH_CC=gcc mpicc -E -include mpi.h -x c /dev/null >/dev/null 2>&1 || need openmpi-bin=mpirun libopenmpi-dev=mpicc
     # Debian's Open MPI 6 headers include PMIx's, but its package does not depend on them.
     if is_debian && [[ $(command -v mpicc) -ef /usr/bin/mpicc.openmpi ]]; then need libpmix-dev; fi
 }

@@ -17,6 +17,11 @@ tests=0
 aside=()
 trap 'rm -rf "$scratch"' EXIT
 
+# shellcheck disable=SC2163
+for setting in $WRAPPER_ENV; do export "$setting"; done
+# The tool speaks of the Open MPI that comes first on the PATH.
+[[ $(command -v ompi_info) -ef $OMPI_INFO ]] || PATH=${OMPI_INFO%/*}:$PATH
+
 # Jobs stay on this machine, and the user's own settings stay out of them.
 unset "${!OMPI_MCA_@}"
 if [[ $ompi_version == 4* ]]; then shared_memory=vader; else shared_memory=sm; fi

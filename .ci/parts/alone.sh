@@ -38,6 +38,30 @@ build_programs_alone() {
         mpifort -DALONE -DF08 "$here/exact.F90" "${library[@]}" -o f08
 }
 
+# The project names its MPI first, which must not keep the library from setting Fortran's handles.
+builds_with_cmake() {
+    mkdir project && cp "$here/exact.F90" "$checkout/examples/exact_sum.c" project
+    cat >project/CMakeLists.txt <<'END'
+cmake_minimum_required(VERSION 3.13)
+project(alone C Fortran)
+find_package(mpix_reduce REQUIRED)
+add_executable(c exact_sum.c)
+target_link_libraries(c mpix_reduce::C)
+add_executable(fortran exact.F90)
+target_compile_definitions(fortran PRIVATE ALONE)
+target_link_libraries(fortran MPI::MPI_Fortran mpix_reduce::Fortran)
+END
+    CC=x86_64-conda-linux-gnu-gcc FC=x86_64-conda-linux-gnu-gfortran cmake -S project -B project/build "-DCMAKE_PREFIX_PATH=$PWD/prefix" &&
+        cmake --build project/build && ranks 3 project/build/c | grep ^total && ranks 3 project/build/fortran
+}
+
+refuses_other_mpi() {
+    local other=$work/alone-mpich
+    [[ $1 == openmpi ]] || other=/usr
+    refuses "built for another MPI" cmake -S project -B project/other "-DCMAKE_PREFIX_PATH=$PWD/prefix" \
+        "-DMPI_C_COMPILER=$other/bin/mpicc" -DMPI_Fortran_COMPILER=/usr/bin/mpifort
+}
+
 # digest LANGUAGE RANKS COMMAND...: every rank prints one, and nothing else.
 digest() {
     ranks "${@:2}" >printed 2>&1
@@ -85,7 +109,7 @@ one_digest_each() {
 part_alone() {
     local outside mpi
     has_micromamba || return 0
-    need git
+    need git cmake gfortran
     [[ -x configure ]] || ./autogen.pl >/dev/null 2>&1
     outside=$(mktemp -d)
     for mpi in mpich openmpi; do (
@@ -93,6 +117,8 @@ part_alone() {
         verify "$mpi: configure points to --disable-components" refuses "use --disable-components" "$checkout/configure"
         verify "$mpi: the library builds alone" build_alone
         verify "$mpi: programs build against it" build_programs_alone
+        verify "$mpi: CMake finds it, and its MPI" builds_with_cmake
+        verify "$mpi: CMake refuses it beside another MPI" refuses_other_mpi "$mpi"
         if [[ $mpi == mpich ]]; then
             verify "$mpi: pip installs from a git URL" pip_install python venv "git+file://$checkout"
         else

@@ -13,6 +13,7 @@ test_debian() {
     grep -q "^ompi_version=$2" "$build/test/settings.sh"
 }
 
+part_debian11() { test_debian bullseye 4.1.0 cluster/two-hosts.test; }
 part_debian13() { test_debian trixie 5.0 cluster/two-hosts.test; }
 part_debian_testing() { test_debian forky 6.0 cluster/two-hosts.test startup/start.test host/large-counts.test; }
 
@@ -63,18 +64,14 @@ without_system_pmix() {
 part_headerless() {
     local source=$kept/openmpi-5 build=$kept/headerless version host
     has_micromamba || return 0
-    if [[ ! -d $source ]]; then
-        prepare_chroot trixie
-        in_chroot trixie "/avxplus/contrib/fetch-ompi-source $source"
-    fi
-    version=$(sed -n 's/^\(major\|minor\|release\)=//p' "$source/VERSION" | paste -s -d.)
+    need_mirror
+    version=$(version_of_source "$source")
     need_conda "$version"
     host=$kept/conda-$version
     [[ -z $(find "$host/" -name opal_config.h -o -name pmix.h) ]]
-    export OMPI_CC=gcc OMPI_FC=gfortran
 
     if (build_in "$build" "--with-ompi=$host") >/dev/null 2>&1; then return 1; fi
-    grep "openmpi-$version.tar.bz2 at https://" "$build/configure.log"
+    grep -e "--with-ompi-src=download" "$build/configure.log"
 
     without_system_pmix build_in "$build" "--with-ompi=$host" "--with-ompi-src=$source" "HOST_HEADERS=$kept/conda-headers"
     has_everything "$build"

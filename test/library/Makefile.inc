@@ -1,4 +1,5 @@
 # Tests of libmpix_reduce: exact sums, shared buffers and the Python module.
+TESTS += library/cmake.test
 TESTS += \
     library/exact.test library/exact-forms.test library/exact-kernels.test library/handles.test library/python.test library/shared.test \
     library/arguments.test library/python-arrays.test

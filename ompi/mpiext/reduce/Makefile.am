@@ -39,7 +39,8 @@ modules += mpix_reduce_f08.mod
 endif
 nodist_include_HEADERS = $(modules)
 all-local: $(modules)
-compile_module = $(AM_V_GEN)$(MPIFORT) $(FORTRAN_OPENMP_FLAG) -c -o $@.o $(srcdir)/fortran/mpix_reduce.F90
+fortran = env $(WRAPPER_ENV) $(MPIFORT)
+compile_module = $(AM_V_GEN)$(fortran) $(FORTRAN_OPENMP_FLAG) -c -o $@.o $(srcdir)/fortran/mpix_reduce.F90
 mpix_reduce.mod: fortran/mpix_reduce.F90
 	$(compile_module) && rm -f $@.o && touch $@
 mpix_reduce_f08.mod: fortran/mpix_reduce.F90
@@ -47,17 +48,27 @@ mpix_reduce_f08.mod: fortran/mpix_reduce.F90
 
 # Array descriptors are the Fortran compiler's, and the C compiler may not know its header.
 fortran_descriptor.h: Makefile
-	$(AM_V_GEN)header=`$(MPIFORT) -print-file-name=include/ISO_Fortran_binding.h 2>/dev/null`; \
+	$(AM_V_GEN)header=`$(fortran) -print-file-name=include/ISO_Fortran_binding.h 2>/dev/null`; \
 	    test -f "$$header" || header=ISO_Fortran_binding.h; \
 	    printf '#pragma GCC system_header\n#include <%s>\n' "$$header" >$@
 
 pkgconfigdir = $(libdir)/pkgconfig
+# CMake looks in share on every system, and in lib64 only on some.
+cmakedir = $(datadir)/cmake/mpix_reduce
+from_cmakedir = realpath -m -s --relative-to='$(cmakedir)'
 install-data-local:
+	$(MKDIR_P) '$(DESTDIR)$(cmakedir)'
+	{ printf 'set(_mpix_libdir [==[%s]==])\n' "`$(from_cmakedir) '$(libdir)'`"; \
+	  printf 'set(_mpix_includedir [==[%s]==])\n' "`$(from_cmakedir) '$(includedir)'`"; \
+	  cat cmake/config.cmake; } >'$(DESTDIR)$(cmakedir)/mpix_reduceConfig.cmake'
+	$(INSTALL_DATA) cmake/version.cmake '$(DESTDIR)$(cmakedir)/mpix_reduceConfigVersion.cmake'
 	$(MKDIR_P) '$(DESTDIR)$(pkgconfigdir)'
 	sed -e 's|%libdir%|$(libdir)|' -e 's|%includedir%|$(includedir)|' -e 's|%version%|$(VERSION)|' \
 	    $(srcdir)/mpix_reduce.pc.in >'$(DESTDIR)$(pkgconfigdir)/mpix_reduce.pc'
 
 uninstall-local:
+	rm -f '$(DESTDIR)$(cmakedir)/mpix_reduceConfig.cmake' '$(DESTDIR)$(cmakedir)/mpix_reduceConfigVersion.cmake'
+	-rmdir '$(DESTDIR)$(cmakedir)' 2>/dev/null
 	rm -f '$(DESTDIR)$(pkgconfigdir)/mpix_reduce.pc'
 
 EXTRA_DIST = fortran/mpix_reduce.F90 mpix_reduce.pc.in $(kernel_sources)
