@@ -70,7 +70,8 @@ INLINE void add_block(exact_accumulator_t *acc, terms_t terms, size_t count, gue
 
 INLINE void add_all(exact_accumulator_t *acc, terms_t terms, size_t count)
 {
-    guess_t guess = {.recent = NO_BINADES};
+    guess_t guess = {0};
+    guess.recent = NO_BINADES;
     size_t in_steps = count - count % STEP_TERMS;
     if (in_steps > SAMPLE_TERMS) {
         learn(&guess, pass_with(acc, terms, SAMPLE_TERMS, 0, 0), terms.kind);
