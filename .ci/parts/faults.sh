@@ -42,9 +42,14 @@ plant_in_kernels() {
         "return (vec) (((vu8) a + (vu8) b) | (vu8) ((vu8) a + (vu8) b < (vu8) a));" "${avx2[@]}" --op sum
     plant "a signed compare" $op/op_avx_functions.c "max_u##bits," "max_i##bits," "${avx2[@]}" --op max
     plant "swapped operands" $op/kernels/loc.h "select64(a_is_first, a, b)" "select64(a_is_first, b, a)" "${avx2[@]}" --op maxloc
+    plant "split pairs that break ties the wrong way" $op/kernels/split_pairs.h "(wins_tie & ~beats" "(~wins_tie & ~beats" "${avx2[@]}" --op minloc
     plant "a MAX that drops NaNs" $op/kernels/extremes.h "select_by_sign64(above_f64(a, b), a, b) | unordered_f64(a, b)" \
         "select_by_sign64(above_f64(a, b), a, b)" "${avx2[@]}" --op max
-    plant "a quick pass blind to NaNs" $op/kernels/quick.h "if (i / VEC_BYTES % 2) {" "if (i / VEC_BYTES % 4 == 1) {" "${avx2[@]}" --op max
+    plant "a quick pass blind to NaNs" $op/kernels/quick.h "BY_COMPARISON && odd)" "BY_COMPARISON && i == VEC_BYTES)" "${avx2[@]}" --op max
+    plant "a quick pass blind to the flag" $op/kernels/quick.h "saw_nan ? start : stop" "stop" "${avx2[@]}" --op max
+    plant "a quick pass that leaves the flag raised" $op/kernels/quick.h "saw_nan != was_raised" "was_raised" "${avx2[@]}" --op min
+    plant "a quick pass that loses the caller's flag" $op/kernels/quick.h "saw_nan != was_raised" "saw_nan" "${avx2[@]}" --op min
+    plant "a quick pass that traps" $op/kernels/quick.h "(callers & MXCSR_INVALID_IS_MASKED) &&" "" "${avx2[@]}" --op max
     plant "a quick pass blind to -0" $op/kernels/quick.h "larger ? winner : a)" "winner)" "${avx2[@]}" --op min
     plant "a quick pass that overwrites a NaN" $op/kernels/quick.h "*kept = io.a == io.out ? io.b : io.a, *other = io.a == io.out ? io.a : io.b" \
         "*kept = io.a, *other = io.b" "${avx2[@]}" --op max

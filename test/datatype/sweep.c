@@ -16,6 +16,8 @@
 enum {
     /* Past the size at which stores are aligned, by that step, an unrolled one and a single one. */
     SWEPT_BYTES = 1024 + 64 + 512 + 64,
+    /* Past the size at which float MAX and MIN leave NaNs to the invalid flag. */
+    FLAG_WATCHED_BYTES = 4096 + 512,
     POOL_BYTES = 4096,
     ALIGNMENTS = 64,
     AT_END = -1,
@@ -25,6 +27,9 @@ enum {
 };
 
 typedef enum { TWO_BUFFERS, THREE_BUFFERS, OUT_IS_A, OUT_IS_B, ALIASING_COUNT } aliasing_t;
+
+/* The invalid flag before a call, which must be the same afterwards. */
+typedef enum { FLAG_IS_FREE, FLAG_IS_CLEAR, FLAG_IS_RAISED } flag_t;
 
 typedef struct {
     size_t first, count; /* of the pool */
@@ -38,6 +43,7 @@ typedef struct {
     long case_number;
     const char *stage;
     int traps;
+    flag_t flag;
     bool flush, failed;
     size_t pool_count;
 } run_t;
@@ -173,11 +179,18 @@ static void run_case(run_t *run, placement_t place, aliasing_t aliasing)
         feclearexcept(FE_ALL_EXCEPT);
         feenableexcept(run->traps);
     }
+    if (run->flag == FLAG_IS_CLEAR) {
+        feclearexcept(FE_INVALID);
+    } else if (run->flag == FLAG_IS_RAISED) {
+        feraiseexcept(FE_INVALID);
+    }
     set_flush(run->flush);
     run->subject->run(run->subject, aliasing == TWO_BUFFERS, buffers[0], buffers[1], out,
                       (int) place.count);
     set_flush(false);
     bool raised = run->traps && fetestexcept(run->traps);
+    bool changed_flag = run->flag != FLAG_IS_FREE
+                        && (fetestexcept(FE_INVALID) != 0) != (run->flag == FLAG_IS_RAISED);
     if (run->traps) {
         fedisableexcept(run->traps);
     }
@@ -200,6 +213,8 @@ static void run_case(run_t *run, placement_t place, aliasing_t aliasing)
         problem = "changed an input";
     } else if (raised) {
         problem = "raised a floating-point exception";
+    } else if (changed_flag) {
+        problem = "changed the invalid flag";
     }
     if (problem) {
         report(run, problem);
@@ -330,15 +345,15 @@ static void fill_ordinary(run_t *run, size_t index, char *a, char *b)
 
 /* Float MAX and MIN take a quicker way through a long buffer unless they notice a special value in
  * it. So each pair of those gets a buffer to itself, at a place that moves on each time. */
-static void run_lone_specials(run_t *run, const char *stage)
+static void run_lone_specials_in(run_t *run, const char *stage, size_t bytes, int specials)
 {
     const format_t *format = run->subject->format;
-    int specials = special_count(format), turns = run->options->quick ? 1 : 8;
-    size_t count = SWEPT_BYTES / format->extent, at = 0;
+    int turns = run->options->quick ? 1 : 8;
+    size_t count = bytes / format->extent, at = 0;
     fill_pool(run, stage, count, fill_ordinary);
     run_forms(run, count, 0, 0, 0);
     for (int pair = 0; pair < turns * specials * specials; pair++) {
-        at = (at + 37 * format->extent) % SWEPT_BYTES;
+        at = (at + 37 * format->extent) % bytes;
         put_special(format, pair / specials % specials, pool_a + at);
         put_special(format, pair % specials, pool_b + at);
         expect_at(run, at);
@@ -346,6 +361,27 @@ static void run_lone_specials(run_t *run, const char *stage)
         fill_ordinary(run, 0, pool_a + at, pool_b + at);
         expect_at(run, at);
     }
+}
+
+static void run_lone_specials(run_t *run, const char *stage)
+{
+    int specials = special_count(run->subject->format);
+    run_lone_specials_in(run, stage, SWEPT_BYTES, specials);
+    run_lone_specials_in(run, stage, FLAG_WATCHED_BYTES, specials);
+}
+
+/* A quiet NaN neither traps, nor raises the flag, nor makes the caller lose it. */
+static void run_lone_quiet_specials(run_t *run)
+{
+    int specials = special_count(run->subject->format) / 8 * 7;
+    run->flag = FLAG_IS_CLEAR;
+    run_lone_specials_in(run, "a lone quiet value, flag clear", FLAG_WATCHED_BYTES, specials);
+    run->flag = FLAG_IS_RAISED;
+    run_lone_specials_in(run, "a lone quiet value, flag raised", FLAG_WATCHED_BYTES, specials);
+    run->flag = FLAG_IS_FREE;
+    run->traps = TRAPS;
+    run_lone_specials_in(run, "a lone quiet value, traps", FLAG_WATCHED_BYTES, specials);
+    run->traps = 0;
 }
 
 static bool is_extreme(int op) { return op == OP_AVX_MAX || op == OP_AVX_MIN; }
@@ -372,6 +408,9 @@ static void run_fp_modes(run_t *run, size_t pool_count)
     run_pool(run);
     run->traps = 0;
 
+    if (has_quick_pass(run->subject)) {
+        run_lone_quiet_specials(run);
+    }
     if (is_extreme(run->subject->op)) {
         fill_pool(run, "denormals-are-zero", pool_count, fill_special_pairs);
         run->flush = true;

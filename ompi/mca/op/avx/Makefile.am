@@ -3,7 +3,7 @@ kernel_sources = \
     isa/compare.h isa/complex.h isa/flavor.h isa/gaps.h isa/integers.h isa/limbs.h isa/mode.h isa/resize.h \
     isa/vector.h isa/words.h \
     kernels/average.h kernels/define.h kernels/extremes.h kernels/float.h kernels/half.h \
-    kernels/integer.h kernels/loc.h kernels/lone_pairs.h kernels/loop.h kernels/narrow.h kernels/quick.h \
+    kernels/integer.h kernels/loc.h kernels/lone_pairs.h kernels/loop.h kernels/narrow.h kernels/quick.h kernels/split_pairs.h \
     kernels/extended/binary128.h kernels/extended/blocks.h kernels/extended/elements.h
 
 EXTRA_DIST = configure.m4 $(kernel_sources)

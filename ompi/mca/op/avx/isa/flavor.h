@@ -74,6 +74,10 @@
 #define HAS_LONG_PAIRS  /* vectors repay their shuffles for MAXLOC's pairs of 16 bytes */
 #endif
 
+#if defined(__AVX2__) && !defined(__AVX512F__)
+#define HAS_SPLIT_PAIRS /* those pairs gain from comparing two vectors of them at once */
+#endif
+
 #ifdef OP_AVX_NEON
 #define HAS_BYTE_MULTIPLY
 #define HAS_IEEE_EXTREMES /* a float minimum and maximum that order the zeros and keep a NaN */

@@ -24,6 +24,21 @@ INLINE fp_state_t enter_default_mode(void)
 
 INLINE void leave_default_mode(fp_state_t callers) { _mm_setcsr(callers); }
 
+enum { MXCSR_INVALID = 0x1, MXCSR_INVALID_IS_MASKED = 0x80 };
+
+/* Unlike the intrinsics, these keep their place among the loads and stores around them. */
+INLINE fp_state_t read_fp_state(void)
+{
+    fp_state_t state;
+    __asm__ volatile("stmxcsr %0" : "=m"(state) : : "memory");
+    return state;
+}
+
+INLINE void write_fp_state(fp_state_t state)
+{
+    __asm__ volatile("ldmxcsr %0" : : "m"(state) : "memory");
+}
+
 #ifdef __AVX__
 /* Rounding a subnormal up tells. That raises nothing, and is quicker than reading MXCSR. */
 INLINE bool denormals_are_zero(void)

@@ -9,6 +9,7 @@
 #include "ompi/mca/op/avx/kernels/loop.h"
 #include "ompi/mca/op/avx/kernels/narrow.h"
 #include "ompi/mca/op/avx/kernels/quick.h"
+#include "ompi/mca/op/avx/kernels/split_pairs.h"
 
 INLINE vec apply(vec combine(vec, vec), const char *a, const char *b, size_t bytes)
 {
@@ -59,9 +60,9 @@ INLINE vec apply(vec combine(vec, vec), const char *a, const char *b, size_t byt
 #define GAP_AFTER_SHAPE LONG_PAIR_SHAPE
 #define GAP_AFTER_STEP ONE_STEP
 #else
-#define LONG_PAIR_SHAPE VEC_SHAPE
+#define LONG_PAIR_SHAPE(size, combine) VEC_BYTES, size, 0, SPLIT_PASS_OF(combine)
 #define LONG_PAIR_STEP VEC_STEP
-#define GAP_AFTER_SHAPE(size, combine) VEC_BYTES, size, 4, NULL
+#define GAP_AFTER_SHAPE(size, combine) VEC_BYTES, size, 4, SPLIT_PASS_OF(combine)
 #define GAP_AFTER_STEP(combine) store_with_gap_after(out, apply(combine, a, b, bytes), bytes)
 #endif
 

@@ -142,7 +142,8 @@ INLINE void sweep_long(shape_t shape, operands_t io, size_t end, bool heavy)
     /* Narrower steps and wider elements gain nothing from aligned stores. */
     if (shape.width > 16 && shape.size <= 16 && end >= ALIGN_BYTES) {
         at = sweep_to_boundary(shape, io);
-        if (prefetches(end + shape.padding, heavy)) {
+        bool quick_pass_prefetches = heavy && shape.quick;
+        if (prefetches(end + shape.padding, heavy) && !quick_pass_prefetches) {
             size_t ahead = prefetch_distance(end, heavy);
             at = sweep_unrolled(shape, io, at, end - ahead, ahead);
         } else if (shape.quick) {
