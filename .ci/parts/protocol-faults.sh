@@ -40,6 +40,7 @@ plant_in_the_protocol() {
     plant "messages that overtake, with one label" $core/run/task.h "    (*count)++;" "    *count = 1;" simulated
     plant "a result that replaces unread input" $core/run/sliced.c "run->values[0].made > chunk" "true" simulated
     plant "an uncut scan that spoils its arrival" $core/run/uncut.c "needs_copy = avxplus_scans(task->args.kind) &&" "needs_copy = false &&" simulated
+    plant "a call that waits for a later call's loan" $core/shm/channel.c "oldest && oldest->position < position" "oldest" simulated
     plant "senders that nothing holds back" $core/run/pace.c "UNACKED_BYTES = 1 << 20" "UNACKED_BYTES = 1 << 30" bin/sim_network 2 2
     plant "receives that fill the transport's queue" $core/receives.h "AVXPLUS_BLIND_RECEIVES = 8" "AVXPLUS_BLIND_RECEIVES = 200" bin/sim_crowds
     plant "receives that only wait for room" $core/receives.h "if (!may_probe ||" "if (true ||" bin/sim_crowds

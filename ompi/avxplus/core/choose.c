@@ -12,6 +12,8 @@ enum {
     PAIR_BYTES = 32 << 10,
     ALL_READ_BYTES = 8 << 10,
     FEW_READ_BYTES = 128 << 10,
+    /* A call that does not block needs only one turn if it goes whole, and several in slices. */
+    ALL_READ_BYTES_OF_REQUEST = 32 << 10,
     /* On a larger node, while it is at most this long. */
     NODE_BYTES = 2 << 10,
     /* Stripes shorter than these are not worth their waits. */
@@ -20,6 +22,8 @@ enum {
     /* A round is one piece of every slice. On a node it stays in the L2 cache. */
     PAIR_PIECE_BYTES = 32 << 10,
     NODE_ROUND_BYTES = 128 << 10,
+    /* The ranks of a pair's Allreduce both work from the start, so they gain from fewer turns. */
+    PAIR_ALLREDUCE_PIECE_BYTES = 128 << 10,
     /* Within a node, the host's transport copies a message once, at a fixed cost for each. */
     NODE_MESSAGE_BYTES = 256 << 10,
     /* Above this, calling a user's function for every rank in turn could cost more than a tree. */
@@ -51,7 +55,10 @@ static size_t whole_limit(const avxplus_question_t *call, const avxplus_topology
     }
     if (topology->ranks <= AVXPLUS_GROUP_SIZE) {
         /* A receiver reads every rank's vector. */
-        size_t most_read = hears_all ? ALL_READ_BYTES : FEW_READ_BYTES;
+        size_t most_read = FEW_READ_BYTES;
+        if (hears_all) {
+            most_read = call->form == AVXPLUS_BLOCKING ? ALL_READ_BYTES : ALL_READ_BYTES_OF_REQUEST;
+        }
         return avxplus_smaller(PAIR_BYTES, most_read / (size_t) topology->ranks);
     }
     if (hears_all) {
@@ -191,6 +198,8 @@ static void choose_on_node(const avxplus_question_t *call, const avxplus_topolog
     choice->piece_bytes = PAIR_PIECE_BYTES;
     if (key->stripes > 2) {
         choice->piece_bytes = NODE_ROUND_BYTES / (size_t) key->stripes;
+    } else if (topology->ranks == 2 && kind == AVXPLUS_ALLREDUCE) {
+        choice->piece_bytes = PAIR_ALLREDUCE_PIECE_BYTES;
     }
 }
 

@@ -95,6 +95,9 @@ void avxplus_close_comm(avxplus_comm_t *comm)
         return;
     }
     for (int form = 0; form < AVXPLUS_COMM_CHANNELS; form++) {
+        avxplus_prepare_to_close(comm->channels[form]);
+    }
+    for (int form = 0; form < AVXPLUS_COMM_CHANNELS; form++) {
         avxplus_close_channel(comm->channels[form]);
         comm->channels[form] = NULL;
         avxplus_forget_plans(&comm->plans[form]);

@@ -1,6 +1,7 @@
 /* Combines several operands in the tree's order, in blocks that stay in the L1 cache. */
 #include "ompi/avxplus/core/reducer.h"
 
+#include "ompi/avxplus/core/topology.h"
 #include "ompi/avxplus/core/tree.h"
 
 enum {
@@ -156,8 +157,26 @@ void avxplus_combine(const avxplus_reducer_t *reducer, const avxplus_sum_t *sum,
     }
 }
 
+static void free_held(void **held)
+{
+    if (*held) {
+        avxplus_free(*held);
+        *held = NULL;
+    }
+}
+
+static char *find_scratch(size_t bytes, char stack[STACK_BYTES], void **held)
+{
+    if (bytes <= STACK_BYTES) {
+        return stack;
+    }
+    free_held(held);
+    *held = avxplus_malloc(bytes + AVXPLUS_LINE);
+    return avxplus_align_line(*held);
+}
+
 void avxplus_combine_unprepared(const avxplus_reducer_t *reducer, const avxplus_sum_t *sum,
-                                char *out, size_t count)
+                                char *out, size_t count, void **held)
 {
     _Alignas(AVXPLUS_LINE) char stack[STACK_BYTES];
     if (sum->operand_count == 2 && !reducer->kernel && !reducer->load
@@ -167,11 +186,28 @@ void avxplus_combine_unprepared(const avxplus_reducer_t *reducer, const avxplus_
         return;
     }
     size_t bytes = avxplus_scratch_bytes(reducer, sum->operand_count, count);
-    if (bytes <= sizeof stack) {
-        avxplus_combine(reducer, sum, out, count, stack);
-        return;
+    avxplus_combine(reducer, sum, out, count, find_scratch(bytes, stack, held));
+    free_held(held);
+}
+
+void avxplus_combine_packing(const avxplus_reducer_t *reducer, const avxplus_sum_t *sum, int own,
+                             char *out, size_t count, void **held)
+{
+    _Alignas(AVXPLUS_LINE) char stack[STACK_BYTES];
+    avxplus_operand_t operands[AVXPLUS_GROUP_SIZE];
+    avxplus_sum_t packed_sum = {operands, sum->operand_count, sum->values, sum->content};
+    assert(sum->operand_count <= AVXPLUS_GROUP_SIZE && !reducer->kernel);
+    size_t stride = stride_for(reducer, count);
+    size_t bytes = stride + avxplus_scratch_bytes(reducer, sum->operand_count, count);
+    char *packed = find_scratch(bytes, stack, held);
+    for (int i = 0; i < sum->operand_count; i++) {
+        operands[i] = sum->operands[i];
     }
-    char *memory = avxplus_malloc(bytes + AVXPLUS_LINE);
-    avxplus_combine(reducer, sum, out, count, avxplus_align_line(memory));
-    avxplus_free(memory);
+    if (own < sum->operand_count) {
+        reducer->load(reducer, operands[own].data, 0, count, packed);
+        operands[own].data = packed;
+    }
+    avxplus_combine(reducer, &packed_sum, packed, count, packed + stride);
+    avxplus_store(reducer, packed, out, 0, count);
+    free_held(held);
 }

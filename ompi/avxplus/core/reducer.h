@@ -61,9 +61,14 @@ typedef struct {
 
 void avxplus_combine(const avxplus_reducer_t *reducer, const avxplus_sum_t *sum, char *out,
                      size_t count, char *scratch);
-/* The same, finding its own scratch. */
+/* The same, finding its own scratch. If a user's function does not return, that stays in `*held`,
+ * and the next call frees it. */
 void avxplus_combine_unprepared(const avxplus_reducer_t *reducer, const avxplus_sum_t *sum,
-                                char *out, size_t count);
+                                char *out, size_t count, void **held);
+/* That again, for a reducer that loads, and at most a group of operands. `out` is a buffer of the
+ * user's, and so is the operand `own`, if there are that many. */
+void avxplus_combine_packing(const avxplus_reducer_t *reducer, const avxplus_sum_t *sum, int own,
+                             char *out, size_t count, void **held);
 
 static inline void *avxplus_align_line(void *memory)
 {

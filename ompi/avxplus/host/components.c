@@ -16,6 +16,7 @@ enum { LEAST_SYNC_PRIORITY = 37 };
 avxplus_parameters_t avxplus_parameters;
 
 static bool loaded, deterministic;
+static int sync_priority; /* 0 unless coll/sync has work */
 static unsigned open_colls;
 
 bool avxplus_coll_is_on(avxplus_coll_t coll)
@@ -41,6 +42,9 @@ int avxplus_load_engine(void)
     deterministic =
         avxplus_determinism_is_asked()
         || (avxplus_coll_is_on(AVXPLUS_ORDERED) && avxplus_is_set("coll_han_reproducible"));
+    bool syncs =
+        avxplus_integer("coll_sync_barrier_before") || avxplus_integer("coll_sync_barrier_after");
+    sync_priority = syncs ? avxplus_integer("coll_sync_priority") : 0;
     avxplus_check_numbers();
     avxplus_publish_record();
     avxplus_open_accounts();
@@ -77,13 +81,9 @@ static int priority_for(ompi_communicator_t *comm, int usual)
         return avxplus_max(usual, cuda + 1);
     }
     /* coll/sync must see the calls to count them, and hands them all down. */
-    bool syncs =
-        avxplus_integer("coll_sync_barrier_before") || avxplus_integer("coll_sync_barrier_after");
-    if (syncs && ompi_comm_size(comm) > 1) {
-        int sync = avxplus_integer("coll_sync_priority");
-        if (sync >= LEAST_SYNC_PRIORITY && sync <= usual) {
-            return sync - 1;
-        }
+    if (sync_priority >= LEAST_SYNC_PRIORITY && sync_priority <= usual
+        && ompi_comm_size(comm) > 1) {
+        return sync_priority - 1;
     }
     return usual;
 }
@@ -118,6 +118,7 @@ void avxplus_close_coll(avxplus_coll_t coll)
         avxplus_stop_progress();
         avxplus_close_requests();
         avxplus_close_modules();
+        avxplus_close_keys();
         avxplus_close_holds();
         avxplus_close_stand_ins();
         avxplus_stop_watching();

@@ -51,15 +51,10 @@ static void remember_answer(avxplus_module_t *module)
     answers->last_bytes = (uint32_t) task->choice.flat_bytes;
 }
 
-/* A call through shared memory that never had to wait has not yet let the program's sends and RMA
- * advance. One that went only by messages has, as far as stock's would have. */
-AVXPLUS_INLINE void end_blocking_call(bool went_by_messages)
+AVXPLUS_INLINE void end_blocking_call(void)
 {
     if (opal_using_threads()) {
         avxplus_stop_waiting();
-    }
-    if (!went_by_messages) {
-        avxplus_drive_host();
     }
 }
 
@@ -95,7 +90,12 @@ static int run_blocking(avxplus_module_t *module)
         remember_answer(module);
     }
     end_blocking_work(module);
-    end_blocking_call(module->engine.topology.members == 1 && module->engine.topology.nodes > 1);
+    end_blocking_call();
+    /* A call through shared memory that never had to wait has not yet let the program's sends and
+     * RMA advance. One that went only by messages has, as far as stock's would have. */
+    if (module->engine.topology.members > 1 || module->engine.topology.nodes == 1) {
+        avxplus_drive_host();
+    }
     return error;
 }
 
@@ -131,36 +131,55 @@ static int hand_down(avxplus_module_t *module, const avxplus_call_t *call, avxpl
     return error;
 }
 
-static __attribute__((noinline)) int serve(avxplus_module_t *module, const avxplus_call_t *call,
-                                           bool posted, bool internal)
+static int plan(avxplus_module_t *module, const avxplus_call_t *call, bool internal,
+                avxplus_work_t *work, avxplus_reason_t *reason)
 {
-    bool blocks = call->form == AVXPLUS_BLOCKING;
-    avxplus_work_t request_work;
-    avxplus_work_t *work = blocks ? &module->work : &request_work;
     if (OPAL_UNLIKELY(module->watched)) {
         avxplus_stop_if_overruled(module);
         avxplus_unwatch(module);
     }
-    /* A user's function has left the last blocking call without returning. */
-    if (OPAL_UNLIKELY(blocks && module->is_at_work)) {
-        avxplus_abandon(&work->task);
-        end_blocking_work(module);
-    }
-    work->task.posted = posted;
     work->internal = internal;
     work->seconds = 0;
+    return avxplus_plan_work(module, call, work, reason);
+}
+
+static __attribute__((noinline)) int
+serve_blocking(avxplus_module_t *module, const avxplus_call_t *call, bool posted, bool internal)
+{
+    /* A user's function has left the last blocking call without returning. */
+    if (OPAL_UNLIKELY(module->is_at_work)) {
+        avxplus_abandon(&module->work.task);
+        end_blocking_work(module);
+    }
+    module->work.task.posted = posted;
     avxplus_reason_t reason = AVXPLUS_OURS;
-    int error = avxplus_plan_work(module, call, work, &reason);
+    int error = plan(module, call, internal, &module->work, &reason);
     if (error) {
         return error;
     }
     if (reason != AVXPLUS_OURS) {
         return hand_down(module, call, reason, internal);
     }
-    if (blocks) {
-        return run_blocking(module);
+    return run_blocking(module);
+}
+
+/* The work is planned where it will stay. A copy would wait for the stores that made it, and so for
+ * the last call's post. */
+static __attribute__((noinline)) int serve_request(avxplus_module_t *module,
+                                                   const avxplus_call_t *call, bool internal)
+{
+    avxplus_work_t *work = avxplus_take_request();
+    work->task.posted = false;
+    avxplus_reason_t reason = AVXPLUS_OURS;
+    int error = plan(module, call, internal, work, &reason);
+    if (!error && reason == AVXPLUS_OURS) {
+        return avxplus_post_request(work, call->request);
     }
-    return avxplus_post_request(work, call->request);
+    avxplus_return_request(work);
+    if (error) {
+        return error;
+    }
+    return hand_down(module, call, reason, internal);
 }
 
 /* The copies let the compiler keep the original call in registers. */
@@ -168,7 +187,7 @@ AVXPLUS_INLINE int serve_copy(avxplus_module_t *module, const avxplus_call_t *ca
                               bool internal)
 {
     avxplus_call_t copy = *call;
-    return serve(module, &copy, posted, internal);
+    return serve_blocking(module, &copy, posted, internal);
 }
 
 AVXPLUS_INLINE int run_flat(avxplus_module_t *module, const avxplus_reducer_t *reducer,
@@ -184,7 +203,7 @@ AVXPLUS_INLINE int run_flat(avxplus_module_t *module, const avxplus_reducer_t *r
         avxplus_call_t copy = *call;
         avxplus_account_for_flat(module, &copy, count, internal);
     }
-    end_blocking_call(false);
+    end_blocking_call();
     if (OPAL_LIKELY(!status)) {
         return OMPI_SUCCESS;
     }
@@ -212,8 +231,10 @@ AVXPLUS_INLINE bool has_last_answer(const avxplus_answers_t *answers, const avxp
 AVXPLUS_INLINE int dispatch(avxplus_module_t *module, const avxplus_call_t *call, bool internal)
 {
     const avxplus_answers_t *answers = &module->answers;
-    if (call->form == AVXPLUS_BLOCKING && call->kind != AVXPLUS_REDUCE_SCATTER
-        && !module->is_at_work) {
+    if (call->form != AVXPLUS_BLOCKING) {
+        return serve_request(module, call, internal);
+    }
+    if (call->kind != AVXPLUS_REDUCE_SCATTER && !module->is_at_work) {
         size_t count = avxplus_total_count(call);
         if (OPAL_LIKELY(has_kernel_answer(answers, call, count) && !avxplus_uses_device(call))) {
             avxplus_reducer_t reducer = avxplus_kernel_reducer(call->op, call->type);

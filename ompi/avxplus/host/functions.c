@@ -3,98 +3,23 @@
 #include <sys/param.h>
 #include <sys/uio.h>
 
+#include "ompi/avxplus/host/layout.h"
 #include "opal/datatype/opal_convertor.h"
-
-typedef struct {
-    ptrdiff_t offset;
-    size_t bytes;
-} field_t;
-
-/* A longer list would take more memory than the element. */
-enum { MOST_FIELDS = 4096 };
-
-/* The host's datatype engine interprets a type anew for each element, which takes several times as
- * long as following a list. Room for the function's two arguments comes after the fields. */
-typedef struct avxplus_layout {
-    char *left, *right;
-    size_t field_count;
-    field_t fields[];
-} layout_t;
-
-/* One field of several elements. */
-typedef struct {
-    char *first;
-    ptrdiff_t stride;
-} column_t;
-
-AVXPLUS_INLINE void move_each(column_t to, column_t from, size_t count, size_t bytes)
-{
-    for (size_t i = 0; i < count; i++) {
-        memcpy(to.first, from.first, bytes);
-        to.first += to.stride;
-        from.first += from.stride;
-    }
-}
-
-/* The usual lengths are constants here, so that their moves need no call. */
-static void copy_column(column_t to, column_t from, size_t count, size_t bytes)
-{
-    switch (bytes) {
-#define CONSTANT(length)                    \
-    case length:                            \
-        move_each(to, from, count, length); \
-        break;
-        CONSTANT(1)
-        CONSTANT(2)
-        CONSTANT(4)
-        CONSTANT(8)
-        CONSTANT(12)
-        CONSTANT(16)
-        CONSTANT(20)
-        CONSTANT(24)
-        CONSTANT(28)
-        CONSTANT(32)
-#undef CONSTANT
-    default:
-        move_each(to, from, count, bytes);
-    }
-}
-
-/* Field by field within a block of elements that stays in the cache. */
-AVXPLUS_INLINE void convert(const avxplus_reducer_t *core, char *packed, char *laid_out,
-                            size_t count, bool packs)
-{
-    enum { BLOCK = 128 };
-    const layout_t *layout = avxplus_from_core(core)->layout;
-    ptrdiff_t extent = avxplus_offset_of(avxplus_from_core(core)->type, 1);
-    for (size_t first = 0; first < count; first += BLOCK) {
-        size_t elements = avxplus_smaller(BLOCK, count - first);
-        column_t in_packed = {packed + first * core->size, (ptrdiff_t) core->size};
-        for (size_t i = 0; i < layout->field_count; i++) {
-            field_t field = layout->fields[i];
-            column_t in_layout = {laid_out + (ptrdiff_t) first * extent + field.offset, extent};
-            if (packs) {
-                copy_column(in_packed, in_layout, elements, field.bytes);
-            } else {
-                copy_column(in_layout, in_packed, elements, field.bytes);
-            }
-            in_packed.first += field.bytes;
-        }
-    }
-}
 
 static void pack(const avxplus_reducer_t *core, const char *buffer, size_t first, size_t count,
                  char *to)
 {
-    convert(core, to, (char *) buffer + avxplus_offset_of(avxplus_from_core(core)->type, first),
-            count, true);
+    const avxplus_mpi_reducer_t *reducer = avxplus_from_core(core);
+    avxplus_pack(reducer->layout, &reducer->type->super,
+                 buffer + avxplus_offset_of(reducer->type, first), count, to);
 }
 
 static void unpack(const avxplus_reducer_t *core, const char *from, char *buffer, size_t first,
                    size_t count)
 {
-    convert(core, (char *) from, buffer + avxplus_offset_of(avxplus_from_core(core)->type, first),
-            count, false);
+    const avxplus_mpi_reducer_t *reducer = avxplus_from_core(core);
+    avxplus_unpack(reducer->layout, &reducer->type->super, from, count,
+                   buffer + avxplus_offset_of(reducer->type, first));
 }
 
 /* ompi_datatype_sndrcv would count the packed bytes in an int. */
@@ -147,14 +72,14 @@ static void apply(const avxplus_reducer_t *core, void *left, void *right, size_t
 static void apply_packed_to_output(const avxplus_reducer_t *core, void *left, void *right,
                                    size_t count)
 {
-    const layout_t *layout = avxplus_from_core(core)->layout;
+    const avxplus_layout_t *layout = avxplus_from_core(core)->layout;
     core->store(core, left, layout->left, 0, count);
     apply(core, layout->left, right, count);
 }
 
 static void apply_packed(const avxplus_reducer_t *core, void *left, void *right, size_t count)
 {
-    const layout_t *layout = avxplus_from_core(core)->layout;
+    const avxplus_layout_t *layout = avxplus_from_core(core)->layout;
     core->store(core, right, layout->right, 0, count);
     apply_packed_to_output(core, left, layout->right, count);
     core->load(core, layout->right, 0, count, right);
@@ -179,36 +104,6 @@ void avxplus_use_function(avxplus_mpi_reducer_t *reducer)
     }
 }
 
-/* Returns the number of a type's fields, or some number above MOST_FIELDS. `fields` may be NULL. */
-static size_t find_fields(const opal_datatype_t *type, field_t *fields)
-{
-    enum { BATCH = 16 };
-    size_t count = 0;
-    if (opal_datatype_is_contiguous_memory_layout(type, 1)) {
-        if (fields) {
-            *fields = (field_t){type->true_lb, type->size};
-        }
-        return 1;
-    }
-    opal_convertor_t convertor;
-    OBJ_CONSTRUCT(&convertor, opal_convertor_t);
-    opal_convertor_copy_and_prepare_for_send(ompi_mpi_local_convertor, type, 1, NULL, 0,
-                                             &convertor);
-    bool done = false;
-    while (!done && count <= MOST_FIELDS) {
-        struct iovec pieces[BATCH];
-        uint32_t found = BATCH;
-        size_t bytes;
-        done = opal_convertor_raw(&convertor, pieces, &found, &bytes);
-        for (uint32_t i = 0; fields && i < found; i++) {
-            fields[count + i] = (field_t){(ptrdiff_t) pieces[i].iov_base, pieces[i].iov_len};
-        }
-        count += found;
-    }
-    OBJ_DESTRUCT(&convertor);
-    return count;
-}
-
 /* An extent may be negative. */
 bool avxplus_equip_reducer(avxplus_mpi_reducer_t *reducer, size_t count)
 {
@@ -223,18 +118,18 @@ bool avxplus_equip_reducer(avxplus_mpi_reducer_t *reducer, size_t count)
     high = MIN(high, type->true_ub + AVXPLUS_WIDEST_MARGIN) + MAX(last, 0);
     low -= (ptrdiff_t) ((size_t) low % AVXPLUS_LINE); /* so that the origin is aligned as a line */
     size_t bytes = avxplus_round_up((size_t) (high - low), AVXPLUS_LINE);
-    size_t fields = find_fields(type, NULL);
-    if (fields > MOST_FIELDS) {
+    size_t fields = avxplus_count_fields(type);
+    if (fields > AVXPLUS_MOST_FIELDS) {
         avxplus_pack_by_host(reducer);
         fields = 0;
     }
-    layout_t *layout = malloc(sizeof *layout + fields * sizeof(field_t) + AVXPLUS_LINE + 2 * bytes);
+    avxplus_layout_t *layout = malloc(sizeof *layout + fields * sizeof(avxplus_field_t) + AVXPLUS_LINE + 2 * bytes);
     if (!layout) {
         return false;
     }
     layout->field_count = fields;
     if (fields) {
-        find_fields(type, layout->fields);
+        avxplus_list_fields(type, layout->fields);
     }
     layout->left = (char *) avxplus_align_line(layout->fields + fields) - low;
     layout->right = layout->left + bytes;

@@ -95,6 +95,7 @@ void avxplus_leave_calls_to_han(avxplus_module_t *module);
 
 /* properties.c */
 int avxplus_subscribe_keys(avxplus_module_t *module);
+void avxplus_close_keys(void);
 
 /* rivals.c. A watched module stops the job as soon as it is seen to have a rival. */
 const char *avxplus_rival_of(ompi_communicator_t *comm);

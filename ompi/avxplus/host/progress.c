@@ -79,9 +79,40 @@ static avxplus_progress_item_t *reverse(avxplus_progress_item_t *list)
     return reversed;
 }
 
+/* An atomic step waits until this core's posts have crossed to their readers, so a process without
+ * threads takes none. */
+static avxplus_progress_item_t *take_arrivals(queue_t *queue)
+{
+    if (opal_using_threads()) {
+        return atomic_exchange(&queue->arrivals, NULL);
+    }
+    avxplus_progress_item_t *newest = atomic_load_explicit(&queue->arrivals, memory_order_relaxed);
+    atomic_store_explicit(&queue->arrivals, NULL, memory_order_relaxed);
+    return newest;
+}
+
+static bool try_to_lock(queue_t *queue)
+{
+    if (opal_using_threads()) {
+        return !atomic_exchange(&queue->busy, true);
+    }
+    bool was_busy = atomic_load_explicit(&queue->busy, memory_order_relaxed);
+    atomic_store_explicit(&queue->busy, true, memory_order_relaxed);
+    return !was_busy;
+}
+
+static void unlock(queue_t *queue)
+{
+    if (opal_using_threads()) {
+        queue->busy = false;
+    } else {
+        atomic_store_explicit(&queue->busy, false, memory_order_relaxed);
+    }
+}
+
 static void admit_arrivals(queue_t *queue)
 {
-    avxplus_progress_item_t *oldest = reverse(atomic_exchange(&queue->arrivals, NULL));
+    avxplus_progress_item_t *oldest = reverse(take_arrivals(queue));
     while (oldest) {
         avxplus_progress_item_t *item = oldest;
         oldest = item->next;
@@ -94,15 +125,13 @@ static void admit_arrivals(queue_t *queue)
     }
 }
 
-static bool try_to_lock(queue_t *queue) { return !atomic_exchange(&queue->busy, true); }
-
 static void admit_and_unlock(queue_t *queue)
 {
     if (queue->arrivals) {
         admit_arrivals(queue);
     }
     atomic_store_explicit(&queue->has_active, queue->active != NULL, memory_order_relaxed);
-    queue->busy = false;
+    unlock(queue);
 }
 
 /* The thread that has the lock looks for arrivals again after it unlocks, so that none waits for a
@@ -168,6 +197,10 @@ static int work_on_all(void)
 static void submit(queue_t *queue, avxplus_progress_item_t *item)
 {
     item->next = atomic_load_explicit(&queue->arrivals, memory_order_relaxed);
+    if (!opal_using_threads()) {
+        atomic_store_explicit(&queue->arrivals, item, memory_order_relaxed);
+        return;
+    }
     while (!atomic_compare_exchange_weak(&queue->arrivals, &item->next, item)) {
     }
 }
@@ -242,7 +275,7 @@ void avxplus_await_ack(avxplus_transfer_t transfer, avxplus_acks_t *acks)
 
 void avxplus_start_progress(void)
 {
-    if (!atomic_exchange(&registered, true)) {
+    if (!registered && !atomic_exchange(&registered, true)) {
         opal_progress_register(work_on_all);
     }
 }

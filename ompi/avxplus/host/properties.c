@@ -83,14 +83,71 @@ static bool belongs_to_han(ompi_communicator_t *comm)
     return has_preference && strstr(value, ",^han");
 }
 
+typedef struct {
+    char *name;
+    opal_key_interest_callback_t *changed;
+    /* The host's list of this key's subscribers, which is only us, from the first communicator. */
+    _Atomic(opal_list_t *) subscribers;
+} info_key_t;
+
+static info_key_t determinism_key = {DETERMINISTIC_KEY, determinism_changed, NULL};
+static info_key_t identity_key = {IDENTITY_KEY, identity_changed, NULL};
+
+static void keep_subscribers(opal_infosubscriber_t *comm, info_key_t *key)
+{
+    opal_list_t *list = NULL, *none = NULL;
+    opal_hash_table_get_value_ptr(&comm->s_subscriber_table, key->name, strlen(key->name),
+                                  (void **) &list);
+    if (list && atomic_compare_exchange_strong(&key->subscribers, &none, list)) {
+        OBJ_RETAIN(list);
+    }
+}
+
+/* A subscription takes a tenth of the time of MPI_Comm_dup. Where the key is absent and off there
+ * is nothing to tell us yet, so communicators share one list, which the host counts references to.
+ */
+static int subscribe(opal_infosubscriber_t *comm, info_key_t *key, bool is_usually_on)
+{
+    char value[2];
+    opal_list_t *shared = key->subscribers;
+    if (shared && !is_usually_on
+        && !avxplus_info_get(comm->s_info, key->name, value, sizeof value)) {
+        int status = opal_hash_table_set_value_ptr(&comm->s_subscriber_table, key->name,
+                                                   strlen(key->name), shared);
+        if (status == OPAL_SUCCESS) {
+            OBJ_RETAIN(shared);
+        }
+        return status;
+    }
+    int status = opal_infosubscribe_subscribe(comm, key->name, is_usually_on ? "true" : "false",
+                                              key->changed);
+    if (status == OPAL_SUCCESS && !shared) {
+        keep_subscribers(comm, key);
+    }
+    return status;
+}
+
 int avxplus_subscribe_keys(avxplus_module_t *module)
 {
     opal_infosubscriber_t *comm = &module->comm->super;
     bool usual = avxplus_is_deterministic_by_default() && !belongs_to_han(module->comm);
-    int status = opal_infosubscribe_subscribe(comm, DETERMINISTIC_KEY, usual ? "true" : "false",
-                                              determinism_changed);
+    int status = subscribe(comm, &determinism_key, usual);
     if (status != OPAL_SUCCESS || !avxplus_coll_is_on(AVXPLUS_MPIX)) {
         return status;
     }
-    return opal_infosubscribe_subscribe(comm, IDENTITY_KEY, "false", identity_changed);
+    return subscribe(comm, &identity_key, false);
+}
+
+static void drop_subscribers(info_key_t *key)
+{
+    opal_list_t *list = atomic_exchange(&key->subscribers, NULL);
+    if (list) {
+        OPAL_LIST_RELEASE(list);
+    }
+}
+
+void avxplus_close_keys(void)
+{
+    drop_subscribers(&determinism_key);
+    drop_subscribers(&identity_key);
 }

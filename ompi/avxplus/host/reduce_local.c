@@ -11,8 +11,9 @@ static void combine(const avxplus_reducer_t *reducer, const char *in, char *inou
         const avxplus_operand_t operands[] = {{in + offset, AVXPLUS_RAW, 1},
                                               {inout + offset, AVXPLUS_RAW, 1}};
         avxplus_sum_t sum = {operands, 2, 2, AVXPLUS_FINAL};
+        void *scratch = NULL;
         avxplus_combine_unprepared(reducer, &sum, inout + offset,
-                                   avxplus_smaller(PIECE_COUNT, count - first));
+                                   avxplus_smaller(PIECE_COUNT, count - first), &scratch);
     }
 }
 

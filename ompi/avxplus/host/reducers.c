@@ -40,7 +40,13 @@ static void store_by_host(const avxplus_reducer_t *core, const char *from, char 
 static void use_kernel(avxplus_mpi_reducer_t *reducer)
 {
     avxplus_reducer_t *core = &reducer->core;
-    *core = avxplus_kernel_reducer(reducer->op, reducer->type);
+    /* Field by field, since a copy of the whole would wait for the stores that made it. */
+    avxplus_reducer_t plain = avxplus_kernel_reducer(reducer->op, reducer->type);
+    *core = (avxplus_reducer_t){.size = plain.size,
+                                .partial_size = plain.size,
+                                .kernel = plain.kernel,
+                                .type = plain.type,
+                                .module = plain.module};
     if (core->size != avxplus_extent(reducer->type)) {
         core->size = avxplus_extent(reducer->type);
         core->partial_size = core->size;

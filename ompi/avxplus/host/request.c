@@ -17,7 +17,7 @@ typedef struct {
     bool orphan;              /* its call failed, and it runs only to tell the other ranks */
     unsigned patience, completions_seen;
     avxplus_serials_t *serials;
-    atomic_int users;
+    __typeof__(((opal_object_t *) NULL)->obj_reference_count) users;
     opal_object_t *held[HELD_COUNT]; /* handles that the user may free while we need them */
 } avxplus_request_t;
 
@@ -49,22 +49,44 @@ void avxplus_close_requests(void)
     OBJ_DESTRUCT(&spares);
 }
 
-static avxplus_request_t *take_spare(void)
+/* Thousands of requests do not fit the cache. This fetches one's lines side by side. */
+static void prefetch_request(const void *request)
+{
+#pragma GCC unroll 16
+    for (size_t at = 0; at < sizeof(avxplus_request_t); at += AVXPLUS_LINE) {
+        __builtin_prefetch((const char *) request + at);
+    }
+}
+
+static avxplus_request_t *request_of(avxplus_work_t *work)
+{
+    return (void *) ((char *) work - offsetof(avxplus_request_t, work));
+}
+
+avxplus_work_t *avxplus_take_request(void)
 {
     OPAL_THREAD_LOCK(&spares_lock);
     avxplus_request_t *request = (avxplus_request_t *) opal_list_remove_last(&spares);
+    prefetch_request(opal_list_get_last(&spares));
     OPAL_THREAD_UNLOCK(&spares_lock);
     if (!request) {
         request = avxplus_malloc(sizeof *request);
         OBJ_CONSTRUCT(request, avxplus_request_t);
     }
-    return request;
+    return &request->work;
+}
+
+void avxplus_return_request(avxplus_work_t *work)
+{
+    OPAL_THREAD_LOCK(&spares_lock);
+    opal_list_append(&spares, (opal_list_item_t *) request_of(work));
+    OPAL_THREAD_UNLOCK(&spares_lock);
 }
 
 static void release(avxplus_request_t *request)
 {
     if (request->work.form == AVXPLUS_PERSISTENT) {
-        bool was_last_user = atomic_fetch_sub(&request->users, 1) == 1;
+        bool was_last_user = OPAL_THREAD_ADD_FETCH32(&request->users, -1) == 0;
         if (!was_last_user) {
             return;
         }
@@ -77,14 +99,13 @@ static void release(avxplus_request_t *request)
             OBJ_RELEASE(request->held[i]);
         }
     }
-    OPAL_THREAD_LOCK(&spares_lock);
-    opal_list_append(&spares, (opal_list_item_t *) request);
-    OPAL_THREAD_UNLOCK(&spares_lock);
+    avxplus_return_request(&request->work);
 }
 
 static int free_request(ompi_request_t **handle)
 {
     ompi_request_t *request = *handle;
+    prefetch_request(request);
     if (!REQUEST_COMPLETE(request)) {
         return MPI_ERR_REQUEST;
     }
@@ -154,6 +175,9 @@ static avxplus_turn_t advance(avxplus_progress_item_t *item, bool first_turn)
 {
     avxplus_request_t *request = (void *) ((char *) item - offsetof(avxplus_request_t, item));
     unsigned moves = request->work.task.moves;
+    if (item->next && running > CROWD) {
+        prefetch_request((char *) item->next - offsetof(avxplus_request_t, item));
+    }
     if (first_turn) {
         start_task(request);
     } else if (avxplus_waits(request->outcome)) {
@@ -190,6 +214,9 @@ static int submit_requests(size_t count, ompi_request_t **handles)
 static int start(size_t count, ompi_request_t **handles)
 {
     bool is_timed = false;
+    if (count) {
+        prefetch_request(handles[0]);
+    }
     if (count && avxplus_is_observed(((avxplus_request_t *) handles[0])->work.module)) {
         is_timed = avxplus_start_clock();
     }
@@ -256,18 +283,17 @@ static void open_own_channel(avxplus_request_t *request)
         introduction_t *introduction = avxplus_malloc(sizeof *introduction);
         introduction->item.work = introduce;
         introduction->request = request;
-        request->users++;
+        OPAL_THREAD_ADD_FETCH32(&request->users, 1);
         avxplus_submit(&introduction->item);
         avxplus_work_on_arrivals();
     }
 }
 
-int avxplus_post_request(const avxplus_work_t *work, ompi_request_t **result)
+int avxplus_post_request(avxplus_work_t *work, ompi_request_t **result)
 {
-    avxplus_request_t *request = take_spare();
+    avxplus_request_t *request = request_of(work);
     bool persistent = work->form == AVXPLUS_PERSISTENT;
     request->item.work = advance;
-    request->work = *work;
     request->work.task.reducer = &request->work.reducer.core;
     request->work.task.channel = work->module->engine.channels[AVXPLUS_NONBLOCKING];
     request->work.task.tag = ompi_coll_base_nbc_reserve_tags(work->module->comm, 2);
@@ -279,7 +305,7 @@ int avxplus_post_request(const avxplus_work_t *work, ompi_request_t **result)
 
     ompi_request_t *handle = &request->super.super;
     memset(handle + 1, 0, sizeof request->super - sizeof *handle); /* what the host retained */
-    atomic_init(&request->users, 1);
+    request->users = 1;
     OMPI_REQUEST_INIT(handle, persistent);
     handle->req_complete_cb = NULL;
     handle->req_complete = REQUEST_COMPLETED;
@@ -296,6 +322,7 @@ int avxplus_post_request(const avxplus_work_t *work, ompi_request_t **result)
         return OMPI_SUCCESS;
     }
     *result = request->orphan ? MPI_REQUEST_NULL : handle;
+    int error = avxplus_error_of(work->task.refusal); /* once started, an orphan may be gone */
     start(1, &handle);
-    return avxplus_error_of(work->task.refusal);
+    return error;
 }

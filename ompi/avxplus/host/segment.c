@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <sched.h>
 
+#include "ompi/avxplus/common/machine.h"
 #include "ompi/avxplus/host/shmem.h"
 #include "opal/class/opal_hash_table.h"
 
@@ -77,10 +78,7 @@ static bool open_peer_table(void)
 
 static void describe_machine(void)
 {
-#ifdef __x86_64__
-    __builtin_cpu_init();
-    avxplus_ports.dirtying_lines_pays = __builtin_cpu_is("amd");
-#endif
+    avxplus_ports.dirtying_lines_pays = avxplus_dirtying_lines_pays();
     const char *preloaded = getenv("LD_PRELOAD");
     avxplus_ports.is_under_checker = preloaded && strstr(preloaded, "vgpreload_memcheck");
     sched_getaffinity(0, sizeof neighbourhood, &neighbourhood);

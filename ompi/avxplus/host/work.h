@@ -15,7 +15,10 @@ int avxplus_error_of(avxplus_status_t status);
 /* request.c. Posting takes over the work. A request that is not ours is never pending. */
 void avxplus_open_requests(void);
 void avxplus_close_requests(void);
-int avxplus_post_request(const avxplus_work_t *work, ompi_request_t **handle);
+/* A request is taken for its work to be planned in. It is then either posted or returned. */
+avxplus_work_t *avxplus_take_request(void);
+void avxplus_return_request(avxplus_work_t *work);
+int avxplus_post_request(avxplus_work_t *work, ompi_request_t **handle);
 bool avxplus_is_pending(const ompi_request_t *handle);
 
 #endif

@@ -120,8 +120,9 @@ static void combine_sources(const avxplus_task_t *task, const avxplus_plan_value
 }
 
 /* A result that this rank keeps is made in its output and copied from there: memcpy replaces whole
- * cache lines without first fetching them from the readers, as a kernel's stores must. `copied` is
- * the source of a step that only copies. */
+ * cache lines without first fetching them from the readers, as a kernel's stores must. One that
+ * goes back to a partner is made in the lines that the kernel reads anyway. `copied` is the source
+ * of a step that only copies. */
 static void compute(const avxplus_task_t *task, int index, int copied, int slice, long chunk)
 {
     const avxplus_reducer_t *reducer = task->reducer;
@@ -142,7 +143,8 @@ static void compute(const avxplus_task_t *task, int index, int copied, int slice
     if (copied != AVXPLUS_NONE) {
         result = locate_source(task, copied, &segment);
     } else {
-        bool fits_output = avxplus_length(kept) == count && !reducer->load;
+        bool goes_back = run_of(task)->values[index].partner != AVXPLUS_NONE;
+        bool fits_output = avxplus_length(kept) == count && !reducer->load && !goes_back;
         char *to = own;
         if (fits_output) {
             to = result_at(task, range.first);

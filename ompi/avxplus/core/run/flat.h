@@ -8,7 +8,11 @@
 
 #include "ompi/avxplus/core/comm.h"
 
-enum { AVXPLUS_LEAST_DIRTIED_BYTES = 1 << 10 };
+enum {
+    AVXPLUS_LEAST_DIRTIED_BYTES = 1 << 10,
+    /* A copy of more takes its lines back in a stream, and as quickly as a prefetch would. */
+    AVXPLUS_MOST_PREPARED_BYTES = 1536
+};
 
 typedef struct {
     avxplus_channel_t *channel;
@@ -76,10 +80,13 @@ AVXPLUS_INLINE bool avxplus_flat_post(const avxplus_flat_t *flat, avxplus_slot_t
     char *to = slot->data;
     avxplus_range_t unposted = {count, count};
     if (bytes > AVXPLUS_SLOT_BYTES) {
-        payload = avxplus_lend(flat->channel, bytes, flat->position);
+        /* The gap keeps a reader's prefetching out of the next call's lines. */
+        size_t gap = flat->channel->blocking ? AVXPLUS_UNIT : 0;
+        payload = avxplus_lend(flat->channel, bytes + gap, flat->position);
         if (!payload) {
             return false;
         }
+        flat->channel->last_payloads[flat->position % 2] = payload;
         to = flat->channel->heap->base + payload;
         /* No peer reads this rank's own block. */
         if (avxplus_scatters(args->kind) && reducer->kernel) {
@@ -100,7 +107,7 @@ AVXPLUS_INLINE bool avxplus_flat_post(const avxplus_flat_t *flat, avxplus_slot_t
 /* What this file leaves to whole.c. */
 AVXPLUS_INLINE bool avxplus_needs_plan(const avxplus_reducer_t *reducer, const avxplus_args_t *args)
 {
-    if (reducer->load) {
+    if (reducer->load && reducer->kernel) {
         return true;
     }
     if (!avxplus_scatters(args->kind)) {
@@ -167,13 +174,17 @@ AVXPLUS_INLINE void avxplus_flat_combine(const avxplus_flat_t *flat, int heard,
     if (!heard || !flat->count || !count || flat->header->error) {
         return;
     }
-    if (heard == 1 && !reducer->average) {
+    if (reducer->load) {
+        avxplus_combine_packing(reducer, &sum, channel->member, flat->args->out, count,
+                                &flat->channel->scratch);
+    } else if (heard == 1 && !reducer->average) {
         avxplus_store(reducer, operands[0].data, flat->args->out, 0, count);
     } else if (!avxplus_combine_pair(reducer, &sum, flat->args->out, count)) {
         /* A copy lets the compiler keep a kernel's reducer in registers. The reducer of a user's
          * function is the head of a larger structure, and cannot be copied. */
         avxplus_reducer_t copy = *reducer;
-        avxplus_combine_unprepared(reducer->apply ? reducer : &copy, &sum, flat->args->out, count);
+        avxplus_combine_unprepared(reducer->apply ? reducer : &copy, &sum, flat->args->out, count,
+                                   &flat->channel->scratch);
     }
     bool is_only_reader = channel->members == 2 || flat->args->kind == AVXPLUS_REDUCE
                           || avxplus_scatters(flat->args->kind);
@@ -196,6 +207,19 @@ AVXPLUS_INLINE avxplus_slot_t *avxplus_await_slot(avxplus_channel_t *channel)
     return slot;
 }
 
+/* Once all have posted. A run of like calls takes turns with two loans, so the next gets that of
+ * the last. Its post would wait for those lines to come back from their readers. */
+AVXPLUS_INLINE void avxplus_prepare_next_loan(const avxplus_channel_t *channel, size_t bytes)
+{
+    if (bytes <= AVXPLUS_SLOT_BYTES || bytes > AVXPLUS_MOST_PREPARED_BYTES) {
+        return;
+    }
+    uint32_t payload = channel->last_payloads[channel->next % 2];
+    for (size_t at = 0; payload && at < bytes; at += AVXPLUS_LINE) {
+        avxplus_prepare_to_write(channel->heap->base + payload + at);
+    }
+}
+
 /* A blocking call from start to end, within a choice's flat_bytes. If it answers that it waits, the
  * call must be run as a task, which `posted` is for. */
 AVXPLUS_INLINE avxplus_status_t avxplus_run_flat(avxplus_comm_t *comm,
@@ -210,6 +234,7 @@ AVXPLUS_INLINE avxplus_status_t avxplus_run_flat(avxplus_comm_t *comm,
     avxplus_slot_t *slot = avxplus_await_slot(channel);
     int heard = avxplus_flat_operand_count(&flat);
     *posted = avxplus_flat_post(&flat, slot);
+    avxplus_ports.drive(); /* now, while the posts cross, it costs the least */
     if (!*posted || avxplus_flat_hear(&flat, heard, true, operands) != AVXPLUS_DONE) {
         channel->claimed--;
         return AVXPLUS_AWAITS_MESSAGE;
@@ -220,6 +245,9 @@ AVXPLUS_INLINE avxplus_status_t avxplus_run_flat(avxplus_comm_t *comm,
     }
     avxplus_flat_combine(&flat, heard, operands);
     avxplus_announce(&channel->own->clock, channel->next);
+    if (avxplus_hears_all(args->kind)) {
+        avxplus_prepare_next_loan(channel, args->count * reducer->size);
+    }
     return header.error;
 }
 

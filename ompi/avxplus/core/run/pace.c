@@ -1,4 +1,5 @@
-/* Keeps a rank from running ahead of the others: by acks, by replies, and in a crowd of calls. */
+/* Keeps a rank from running ahead of the others: by acks, by replies, in a crowd of calls, and
+ * where its calls in flight have used up its shared memory. */
 #include "ompi/avxplus/core/run/whole.h"
 
 enum {
@@ -15,6 +16,38 @@ static bool is_far_behind(const avxplus_task_t *task)
     uint64_t positions = task->position - task->channel->oldest->position;
     return avxplus_topology_of(task)->nodes > 1
            && positions >= (uint64_t) MOST_CALLS_AT_WORK * AVXPLUS_MOST_POSITIONS;
+}
+
+/* A call may wait for the memory of earlier calls, since all ranks start them in one order. But a
+ * rank that only sends must not depend on its receivers until it is as far ahead as acks allow. */
+static bool may_wait_for_loan(const avxplus_task_t *task)
+{
+    if (task->channel->blocking) {
+        return false;
+    }
+    size_t lent = avxplus_lent_before(task->channel, task->position);
+    if (avxplus_hears_all(task->args.kind) || task->phase >= AVXPLUS_AGREED) {
+        return lent > 0;
+    }
+    return lent >= (size_t) 2 * UNACKED_BYTES;
+}
+
+bool avxplus_is_behind_starved(const avxplus_task_t *task)
+{
+    uint64_t starved = task->channel->starved;
+    return starved && starved < task->position && may_wait_for_loan(task);
+}
+
+bool avxplus_starves(const avxplus_task_t *task, bool has_loan)
+{
+    avxplus_channel_t *channel = task->channel;
+    bool starves = !has_loan && may_wait_for_loan(task);
+    if (starves) {
+        channel->starved = task->position;
+    } else if (channel->starved == task->position) {
+        channel->starved = 0;
+    }
+    return starves;
 }
 
 avxplus_status_t avxplus_hold_back(avxplus_task_t *task)

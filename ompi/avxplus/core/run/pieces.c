@@ -391,7 +391,7 @@ static void find_memory(avxplus_task_t *task, size_t staged_depth)
     place_values(task, staged_depth, run->memory);
 }
 
-void avxplus_lay_out(avxplus_task_t *task)
+bool avxplus_lay_out(avxplus_task_t *task)
 {
     const avxplus_plan_t *plan = task->plan;
     const avxplus_args_t *args = &task->args;
@@ -419,6 +419,11 @@ void avxplus_lay_out(avxplus_task_t *task)
         run->out_is_shared = !task->reducer->store && args->kind == AVXPLUS_ALLREDUCE
                              && avxplus_ports.is_shared(port, args->out, bytes);
         depth = borrow_staging(task);
+        if (avxplus_starves(task, run->staging != 0)) {
+            avxplus_free(run);
+            task->run = NULL;
+            return false;
+        }
     }
     find_memory(task, depth);
     if (run->staging) {
@@ -428,4 +433,5 @@ void avxplus_lay_out(avxplus_task_t *task)
         uint32_t staging = run->staging ? run->staging : AVXPLUS_BY_MESSAGE;
         avxplus_announce(&task->slots[0]->staging, staging);
     }
+    return true;
 }

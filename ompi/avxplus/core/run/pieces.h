@@ -98,8 +98,9 @@ static inline size_t directory_bytes(const avxplus_task_t *task)
 
 /* pieces.c */
 
-/* Makes task->run, and tells the node where this rank's pieces will be. */
-void avxplus_lay_out(avxplus_task_t *task);
+/* Makes task->run, and tells the node where this rank's pieces will be. False, with nothing made,
+ * if the task must wait for its staging. */
+bool avxplus_lay_out(avxplus_task_t *task);
 
 /* The elements of one piece of a slice. */
 avxplus_range_t avxplus_piece_of(const avxplus_task_t *task, int slice, long piece);

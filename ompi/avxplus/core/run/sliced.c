@@ -446,8 +446,8 @@ static bool sweep(avxplus_task_t *task)
 avxplus_status_t avxplus_sliced(avxplus_task_t *task)
 {
     assert(task->plan->key.stripes > 0 && task->reducer->kernel);
-    if (!task->run) {
-        avxplus_lay_out(task);
+    if (!task->run && (avxplus_is_behind_starved(task) || !avxplus_lay_out(task))) {
+        return AVXPLUS_AWAITS_RANK;
     }
     while (sweep(task)) {
         task->moves++;

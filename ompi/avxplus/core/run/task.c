@@ -176,6 +176,20 @@ static void post_flat(avxplus_task_t *task)
     }
 }
 
+/* Unless it waits, the input is posted, or else must go by messages. */
+static avxplus_status_t post_or_starve(avxplus_task_t *task)
+{
+    bool needs_loan = avxplus_carried_count(task) * task->reducer->size > AVXPLUS_SLOT_BYTES;
+    if (needs_loan && !task->posted && avxplus_is_behind_starved(task)) {
+        return AVXPLUS_AWAITS_RANK;
+    }
+    post_flat(task);
+    if (needs_loan && avxplus_starves(task, task->posted)) {
+        return AVXPLUS_AWAITS_RANK;
+    }
+    return AVXPLUS_DONE;
+}
+
 static avxplus_status_t open_in_shared_memory(avxplus_task_t *task)
 {
     task->shared = true;
@@ -183,7 +197,9 @@ static avxplus_status_t open_in_shared_memory(avxplus_task_t *task)
         return AVXPLUS_AWAITS_RANK;
     }
     if (is_flat(task)) {
-        post_flat(task);
+        if (post_or_starve(task)) {
+            return AVXPLUS_AWAITS_RANK;
+        }
         if (task->posted) {
             task->moves++;
             bool needs_plan =
@@ -320,7 +336,7 @@ bool avxplus_may_run_flat(avxplus_comm_t *comm, const avxplus_reducer_t *reducer
     avxplus_channel_t *channel = comm->channels[AVXPLUS_BLOCKING];
     bool is_past_early_calls = channel->claimed == channel->next;
     return avxplus_link_state(channel) == AVXPLUS_SHARED && is_past_early_calls && !args->starts
-           && !avxplus_needs_plan(reducer, args);
+           && !reducer->load && !avxplus_needs_plan(reducer, args);
 }
 
 avxplus_channel_t *avxplus_open_own_channel(avxplus_comm_t *comm)

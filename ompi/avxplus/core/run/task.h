@@ -22,6 +22,12 @@ avxplus_status_t avxplus_sliced(avxplus_task_t *task);
 /* Ends the state of a whole phase that will not go on. */
 void avxplus_drop_whole(avxplus_task_t *task);
 
+/* pace.c. Thousands of messages are slow, so a call that gets no loan waits for one where it safely
+ * can, and such calls get theirs in order. Ask the first before trying for a loan, and the second
+ * after. If either is true, the call must wait and try again. */
+bool avxplus_is_behind_starved(const avxplus_task_t *task);
+bool avxplus_starves(const avxplus_task_t *task, bool has_loan);
+
 void avxplus_prepare_uncut(avxplus_task_t *task);
 avxplus_status_t avxplus_uncut(avxplus_task_t *task);
 void avxplus_drop_uncut(avxplus_task_t *task);

@@ -84,6 +84,7 @@ static void end_listed(avxplus_heap_t *heap, avxplus_loans_t *loans, uint64_t do
         }
         avxplus_release(heap, loan->offset, loan->bytes);
         loans->first = loan->next;
+        loans->bytes -= loan->bytes;
         free(loan);
     }
 }
@@ -173,6 +174,7 @@ static loan_t *renew_or_make_loan(avxplus_channel_t *channel, size_t bytes)
     loan_t *oldest = channel->payload_loans.first;
     if (oldest && oldest->position < done && oldest->bytes == bytes) {
         channel->payload_loans.first = oldest->next;
+        channel->payload_loans.bytes -= bytes;
         return oldest;
     }
     return make_loan(channel, bytes);
@@ -189,6 +191,7 @@ static inline void record_loan(avxplus_channel_t *channel, avxplus_loans_t *loan
         loans->first = loan;
     }
     loans->last = loan;
+    loans->bytes += loan->bytes;
     if (!channel->list) {
         list_last(channel, &channel->heap->lenders);
     }
@@ -206,6 +209,18 @@ uint32_t avxplus_lend(avxplus_channel_t *channel, size_t bytes, uint64_t positio
     }
     avxplus_ports.unlock(channel->heap);
     return offset;
+}
+
+size_t avxplus_lent_before(avxplus_channel_t *channel, uint64_t position)
+{
+    size_t bytes = 0;
+    avxplus_ports.lock(channel->heap);
+    const loan_t *oldest = channel->payload_loans.first;
+    if (oldest && oldest->position < position) {
+        bytes = channel->payload_loans.bytes;
+    }
+    avxplus_ports.unlock(channel->heap);
+    return bytes;
 }
 
 uint32_t avxplus_lend_overflow(avxplus_channel_t *channel, size_t bytes, uint64_t position,
@@ -279,10 +294,20 @@ void avxplus_drop_acks(avxplus_acks_t *acks)
     }
 }
 
+void avxplus_prepare_to_close(avxplus_channel_t *channel)
+{
+    if (channel->own && avxplus_link_state(channel) == AVXPLUS_SHARED) {
+        for (int i = 0; i < channel->members; i++) {
+            avxplus_prepare_to_write(&channel->peers[i].mailbox->closes);
+        }
+    }
+}
+
 void avxplus_close_channel(avxplus_channel_t *channel)
 {
     avxplus_heap_t *heap = channel->heap;
     avxplus_drop_acks(channel->acks);
+    avxplus_free(channel->scratch);
     if (!channel->own) {
         avxplus_free(channel);
         return;

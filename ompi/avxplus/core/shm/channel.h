@@ -42,17 +42,19 @@ typedef struct {
 /* They end in the order in which they were made. */
 typedef struct {
     struct avxplus_loan *first, *last;
+    size_t bytes;
 } avxplus_loans_t;
 
 typedef enum { AVXPLUS_LINKING, AVXPLUS_SHARED, AVXPLUS_UNSHARED } avxplus_link_state_t;
 
 struct avxplus_channel {
     _Atomic avxplus_link_state_t state;
-    avxplus_mailbox_t *own; /* NULL if there was no room */
-    uint64_t next;          /* the position of the next call */
-    uint64_t claimed;       /* the positions below this one have their slots */
-    _Atomic uint64_t done;  /* all members are done with the positions below this one */
-    uint64_t last_loan;     /* the position that last borrowed memory */
+    avxplus_mailbox_t *own;    /* NULL if there was no room */
+    uint64_t next;             /* the position of the next call */
+    uint64_t claimed;          /* the positions below this one have their slots */
+    _Atomic uint64_t done;     /* all members are done with the positions below this one */
+    uint64_t last_loan;        /* the position that last borrowed memory */
+    uint32_t last_payloads[2]; /* at even and odd positions; only a hint */
     uint64_t overflow_first, overflow_end;
     avxplus_slot_t *overflow;
     int member, members;
@@ -62,10 +64,13 @@ struct avxplus_channel {
     struct avxplus_comm *comm; /* until the channel is closed */
     avxplus_heap_t *heap;
     bool blocking;
+    void *scratch; /* flat.h's, which a user's function that does not return leaves behind */
 
     /* pace.c's: what was sent since acks were last asked for, and those that are due. */
     size_t unacked_bytes;
     avxplus_acks_t *acks;
+    uint64_t
+        starved; /* also pace.c's: the position of the oldest call that waits for a loan, or 0 */
 
     /* Under the heap's lock. */
     avxplus_loans_t payload_loans, overflow_loans;
@@ -80,9 +85,16 @@ avxplus_channel_t *avxplus_open_channel(struct avxplus_comm *comm,
                                         const avxplus_topology_t *topology, avxplus_heap_t *heap,
                                         avxplus_form_t form);
 
+/* Closing counts in every member's mailbox. This fetches those lines side by side. */
+void avxplus_prepare_to_close(avxplus_channel_t *channel);
+
 /* Returns an offset in the segment, or 0. The loan lasts until all members are done with the
  * position. */
 uint32_t avxplus_lend(avxplus_channel_t *channel, size_t bytes, uint64_t position);
+
+/* The bytes that are lent, if some come back once all members are done with the positions before
+ * this one; otherwise 0. */
+size_t avxplus_lent_before(avxplus_channel_t *channel, uint64_t position);
 
 /* For overflow.c. The first two need the heap's lock. When an overflow's loan ends, `word` is
  * cleared. */

@@ -11,6 +11,9 @@ enum { SKEW = 11 * AVXPLUS_UNIT };
 /* The heap's bytes over this are for passing pieces alone. */
 enum { PASSING_SHARE = 8 };
 
+/* Reserving takes system calls, so each time an end of the heap grows by this part of itself. */
+enum { GROWTH_SHARE = 8 };
+
 bool avxplus_init_heap(avxplus_heap_t *heap, char *base, uint32_t first, uint32_t end)
 {
     assert(first > 0 && first <= AVXPLUS_PAGE && first % AVXPLUS_UNIT == 0);
@@ -46,7 +49,8 @@ static bool is_reserved(const avxplus_heap_t *heap, uint32_t first, uint32_t end
 
 static bool reserve_up_to(avxplus_heap_t *heap, uint32_t end)
 {
-    uint32_t low = (uint32_t) avxplus_smaller(heap->high, avxplus_round_up(end, AVXPLUS_PAGE));
+    size_t wanted = avxplus_larger(end, heap->low + heap->low / GROWTH_SHARE);
+    uint32_t low = (uint32_t) avxplus_smaller(heap->high, avxplus_round_up(wanted, AVXPLUS_PAGE));
     if (!avxplus_ports.reserve(heap, heap->low, low - heap->low)) {
         return false;
     }
@@ -56,8 +60,9 @@ static bool reserve_up_to(avxplus_heap_t *heap, uint32_t end)
 
 static bool reserve_down_to(avxplus_heap_t *heap, uint32_t first)
 {
-    uint32_t high =
-        (uint32_t) avxplus_larger(heap->low, (size_t) first / AVXPLUS_PAGE * AVXPLUS_PAGE);
+    size_t growth = avxplus_smaller(heap->high, (heap->bytes - heap->high) / GROWTH_SHARE);
+    size_t wanted = avxplus_smaller(first, heap->high - growth);
+    uint32_t high = (uint32_t) avxplus_larger(heap->low, wanted / AVXPLUS_PAGE * AVXPLUS_PAGE);
     if (!avxplus_ports.reserve(heap, high, heap->high - high)) {
         return false;
     }

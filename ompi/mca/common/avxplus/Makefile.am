@@ -17,6 +17,8 @@ host_sources = \
     ../../../avxplus/host/han.c \
     ../../../avxplus/host/holds.c \
     ../../../avxplus/host/holds.h \
+    ../../../avxplus/host/layout.c \
+    ../../../avxplus/host/layout.h \
     ../../../avxplus/host/module.c \
     ../../../avxplus/host/module.h \
     ../../../avxplus/host/packed_reduce.c \

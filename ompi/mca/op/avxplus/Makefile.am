@@ -19,6 +19,7 @@ sources = \
     ../../../avxplus/common/extensions.h \
     ../../../avxplus/common/identity.h \
     ../../../avxplus/common/json.h \
+    ../../../avxplus/common/machine.h \
     ../../../avxplus/common/message.h \
     ../../../avxplus/common/reasons.h \
     ../../../avxplus/common/service.h \
