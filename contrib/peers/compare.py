@@ -12,6 +12,7 @@ from pathlib import Path
 
 import mpis
 from figure import draw
+from mpis import VARIANTS
 from race import race
 from report import Results, Row, write_report
 
@@ -37,6 +38,9 @@ def read_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--prepare", action="store_true", help="install and build the peers, and time nothing"
     )
+    parser.add_argument(
+        "--beside", type=Path, metavar="PREFIX", help="also time the avxplus installed there"
+    )
     parser.add_argument("--rounds", type=int, default=5, help="turns for each MPI (default 5)")
     parser.add_argument(
         "--output",
@@ -55,7 +59,8 @@ def save(results: Results, folder: Path) -> None:
     (folder / "raw.json").write_text(json.dumps({**results._asdict(), "times": times}))
     report = write_report(results)
     (folder / "report.md").write_text(report)
-    draw(results.labels, results.times, folder / "speed.png")
+    shown = {name: label for name, label in results.labels.items() if name not in VARIANTS}
+    draw(shown, results.times, folder / "speed.png")
     print(report, f"The report, speed.png and raw.json are in {folder}", sep="\n")
 
 
@@ -63,7 +68,7 @@ def main() -> None:
     arguments = read_arguments()
     folder = arguments.output.resolve()
     folder.mkdir(parents=True, exist_ok=True)
-    contenders, skipped = mpis.prepare(folder)
+    contenders, skipped = mpis.prepare(folder, arguments.beside)
     labels = {mpi.name: mpi.label for mpi in contenders}
     if arguments.prepare:
         print(*(f"Ready: {label}" for label in labels.values()), *skipped, sep="\n")
@@ -72,7 +77,8 @@ def main() -> None:
     times, placement = race(contenders, 2, COLLECTIVE_SIZES, arguments.rounds)
     results = Results(labels, [placement, *skipped], times, [], [])
     if not arguments.collectives:
-        for name, cells in race(contenders, 1, KERNEL_SIZES, arguments.rounds)[0].items():
+        alone = [mpi for mpi in contenders if mpi.name not in VARIANTS]
+        for name, cells in race(alone, 1, KERNEL_SIZES, arguments.rounds)[0].items():
             times[name].update(cells)
         results.kernels.extend(bench(1, mpis.USERS_BENCH, "--size", KERNEL_SIZES))
         sizes = ["--type", "float", "--size", COLLECTIVE_SIZES]

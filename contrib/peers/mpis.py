@@ -22,6 +22,8 @@ SOURCES = [
     ),
 ]
 OURS, STOCK = "avxplus", "stock"
+# Other forms of ours, which are timed alongside, but are no peers.
+VARIANTS = NO_WRITE_BACK, OTHER_BUILD = "no-write-back", "other-build"
 WITHOUT_US = {"OMPI_MCA_mpi_avxplus_enable": "0"}
 OFF_BY_DEFAULT = ("xhc", "acoll")  # Open MPI 6's own shared-memory collectives
 # Without XPMEM, xhc crashes on a message that exceeds its staging buffers.
@@ -135,14 +137,27 @@ def host_launcher() -> tuple[list[str], str]:
     return ["mpirun", *one_node("vader" if version.startswith("4") else "sm")], version
 
 
-def prepare(folder: Path) -> tuple[list[Mpi], list[str]]:
+def without_write_back(folder: Path) -> dict[str, str]:
+    """The engine gives write-back up under valgrind, which it knows by this library's name."""
+    library = folder / "vgpreload_memcheck-empty.so"
+    output_of(["cc", "-shared", "-o", str(library), "-x", "c", os.devnull])
+    return {"LD_PRELOAD": str(library)}
+
+
+def prepare(folder: Path, other_build: Path | None) -> tuple[list[Mpi], list[str]]:
     """Return the MPIs that work here, and a line for each one that was skipped."""
     launcher, version = host_launcher()
     program = compile_benchmark(folder / f"bench-host-{version}", "mpicc")
     mpis = [
         Mpi(OURS, "avxplus", launcher, [TOOL, "run", program]),
+        Mpi(NO_WRITE_BACK, "avxplus, no write-back", launcher, [TOOL, "run", program],
+            without_write_back(folder)),
         Mpi(STOCK, f"Open MPI {version} (stock)", launcher, [program], WITHOUT_US),
     ]
+    if other_build:
+        tool = str(other_build.resolve() / "bin/avxplus")
+        label = output_of([tool, "--version"]).split(" for ")[0]
+        mpis.append(Mpi(OTHER_BUILD, label, launcher, [tool, "run", program]))
     components = output_of(["ompi_info", "--parsable"])
     for name in OFF_BY_DEFAULT:
         if f"mca:coll:{name}:" in components:

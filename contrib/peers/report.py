@@ -7,7 +7,7 @@ from pathlib import Path
 from statistics import geometric_mean, median
 from typing import Dict, Iterable, NamedTuple
 
-from mpis import OURS, STOCK
+from mpis import NO_WRITE_BACK, OURS, STOCK, VARIANTS
 
 FORMS = {
     "allreduce": "Allreduce",
@@ -60,12 +60,13 @@ def gains(times: Times, rivals: list[str], call: str, size: str, of: str = OURS)
     ]
 
 
-def mean_gain(times: Times, rivals: list[str], call: str, sizes: list[str]) -> str:
-    return f"{geometric_mean(g for size in sizes for g in gains(times, rivals, call, size)):.2f}x"
+def mean_gain(times: Times, rivals: list[str], call: str, sizes: list[str], of: str = OURS) -> str:
+    every_gain = (gain for size in sizes for gain in gains(times, rivals, call, size, of))
+    return f"{geometric_mean(every_gain):.2f}x"
 
 
 def peers_of(times: Times) -> list[str]:
-    return [name for name in times if name != OURS]
+    return [name for name in times if name not in (OURS, *VARIANTS)]
 
 
 def microseconds(nanoseconds: float) -> str:
@@ -74,6 +75,8 @@ def microseconds(nanoseconds: float) -> str:
 
 def form_table(times: Times) -> str:
     sizes, peers = sizes_of(times, "allreduce"), peers_of(times)
+    rows = [(form, call, OURS) for call, form in FORMS.items()]
+    rows.insert(1, ("The same without write-back", "allreduce", NO_WRITE_BACK))
     return table(
         "Double SUM on 2 ranks: gain over the fastest peer at each size; "
         f"the means are over {', '.join(MEAN_SIZES)}",
@@ -81,10 +84,10 @@ def form_table(times: Times) -> str:
         (
             [
                 form,
-                *(mean_gain(times, peers, call, [size]) for size in sizes),
-                *(mean_gain(times, rivals, call, MEAN_SIZES) for rivals in (peers, [STOCK])),
+                *(mean_gain(times, peers, call, [size], of) for size in sizes),
+                *(mean_gain(times, rivals, call, MEAN_SIZES, of) for rivals in (peers, [STOCK])),
             ]
-            for call, form in FORMS.items()
+            for form, call, of in rows
         ),
     )
 

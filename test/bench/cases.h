@@ -17,6 +17,9 @@ extern const timed_call_t timed_dup_once, timed_dup_many, timed_window, timed_fi
 /* On structs of a double and an int. */
 extern const timed_call_t timed_struct_allreduce, timed_struct_reduce;
 
+/* On one element of an MPI_Type_vector of doubles, with gaps. */
+extern const timed_call_t timed_vector_allreduce, timed_vector_reduce;
+
 /* Many reductions at once. */
 extern const timed_call_t timed_polled, timed_in_flight, timed_churn, timed_kept, timed_together,
     timed_threads;

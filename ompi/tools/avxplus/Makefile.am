@@ -8,7 +8,7 @@ libbench_la_SOURCES = \
 libbench_la_LIBADD = $(top_builddir)/ompi/tools/verify/libharness.la
 
 avxplus_SOURCES = \
-    bench.c bench_cases.c bench_kernels.c bench_limit.c check.c compare.c compare.h \
+    bench.c bench_bare.c bench_cases.c bench_kernels.c bench_limit.c check.c compare.c compare.h \
     compare_reports.c compare_results.c info.c job.c main.c parameter_file.h \
     run.c settings.c settings.h switch.c tune.c tune.h tune_file.c tune_latency.c users_host.c
 avxplus_CPPFLAGS = $(AM_CPPFLAGS) -DAVXPLUS_BINDIR='"$(bindir)"' -DAVXPLUS_COMPONENT_DIR='"$(ompilibdir)"'

@@ -25,7 +25,8 @@ static const timed_call_t timed_reported = {.call = call_reported};
 
 /* clang-format off */
 const bench_case_t bench_cases[] = {
-    {"allreduce", "MPI_Allreduce", OVER_STOCK(&timed_allreduce)},
+    {"allreduce", "MPI_Allreduce; on one node also its limit, the bare copies and adds",
+     OVER_STOCK(&timed_allreduce), .limit = {OURS, &timed_bare_allreduce}},
     {"reduce", "MPI_Reduce", OVER_STOCK(TIMED_REDUCTION(REDUCE, BLOCKING))},
     {"iallreduce", "MPI_Iallreduce and MPI_Wait", OVER_STOCK(TIMED_REDUCTION(ALLREDUCE, NONBLOCKING))},
     {"persistent", "MPI_Start and MPI_Wait of a persistent Allreduce",

@@ -24,6 +24,7 @@ typedef struct {
     const char *name, *meaning;
     const char *needs; /* a coll component, or NULL */
     side_t baseline, ours;
+    side_t limit; /* the same work with no overhead; its call may be NULL */
     scope_t scope;
     const char *sizes; /* if not the usual ones */
     bool fresh_input;
@@ -42,6 +43,9 @@ typedef struct {
 /* The tool and the developers' benchmark each define their own. */
 extern const bench_case_t bench_cases[];
 extern const int bench_case_count;
+
+/* bench_bare.c */
+extern const timed_call_t timed_bare_allreduce;
 
 bool is_case(const char *name);
 void list_cases(void);

@@ -17,6 +17,12 @@ static const struct {
     [FUSED_ALONE] = {"^mpix,ordered", false},
 };
 
+/* The limit has no batches where it cannot run. */
+enum { BASELINE, AVXPLUS, LIMIT, SIDES };
+
+/* Nearer to its limit than this, a call has little left to gain. */
+static const double near_limit = 1.15;
+
 typedef struct {
     const bench_options_t *options;
     MPI_Comm comms[SETUP_COUNT];
@@ -24,6 +30,8 @@ typedef struct {
     char *in, *out;
     double earlier_seconds; /* ours, with the previous number of requests */
     int earlier_requests;
+    double over_limit[MAX_SIZES]; /* for the overview: our time over the limit's, by size */
+    bool has_limits;
 } bench_t;
 
 /* One row. */
@@ -90,30 +98,34 @@ static void leave(const side_t *side, contender_t *c)
     end_timed_call(side->timed, &c->workload);
 }
 
-static void print_csv_row(const bench_t *b, const row_t *row, const contender_t c[2])
+static void print_csv_row(const bench_t *b, const row_t *row, const contender_t c[SIDES])
 {
-    const workload_t *w = &c[1].workload;
+    const workload_t *w = &c[AVXPLUS].workload;
     double (*tests_per_call)(const workload_t *) = row->bench_case->tests_per_call;
-    double baseline = median_seconds(&c[0]), ours = median_seconds(&c[1]);
+    double baseline = median_seconds(&c[BASELINE]), ours = median_seconds(&c[AVXPLUS]);
     if (b->rows == 0) {
         puts("case,ranks,op,type,size,bytes,offset,baseline_ns,avxplus_ns,gain,requests,"
-             "baseline_tests,avxplus_tests");
+             "baseline_tests,avxplus_tests,limit_ns");
     }
     printf("%s,%d,%s,%s,%s,%zu,%zu,%.1f,%.1f,%.3f,%d,", row->bench_case->name, b->ranks,
            op_names[row->op], w->type->name, size_name(row->size).text, bytes_of(w), row->offset,
            1e9 * baseline, 1e9 * ours, baseline / ours, row->requests);
     if (tests_per_call) {
-        printf("%.1f,%.1f\n", tests_per_call(&c[0].workload), tests_per_call(w));
+        printf("%.1f,%.1f,", tests_per_call(&c[BASELINE].workload), tests_per_call(w));
     } else {
-        puts(",");
+        printf(",,");
     }
+    if (c[LIMIT].batch_count) {
+        printf("%.1f", 1e9 * median_seconds(&c[LIMIT]));
+    }
+    putchar('\n');
 }
 
-static void print_row(const bench_t *b, const row_t *row, const contender_t c[2])
+static void print_row(const bench_t *b, const row_t *row, const contender_t c[SIDES])
 {
-    const workload_t *w = &c[1].workload;
+    const workload_t *w = &c[AVXPLUS].workload;
     double (*tests_per_call)(const workload_t *) = row->bench_case->tests_per_call;
-    double baseline = median_seconds(&c[0]), ours = median_seconds(&c[1]);
+    double baseline = median_seconds(&c[BASELINE]), ours = median_seconds(&c[AVXPLUS]);
     char size[48];
     if (b->rows == 0) {
         puts("case                  ranks op     type                   size  baseline us   "
@@ -124,16 +136,29 @@ static void print_row(const bench_t *b, const row_t *row, const contender_t c[2]
     printf("%-21s %5d %-6s %-18s %8s %12.3f %12.3f %7.2fx", row->bench_case->name, b->ranks,
            op_names[row->op], w->type->name, size, 1e6 * baseline, 1e6 * ours, baseline / ours);
     if (tests_per_call) {
-        printf("  %.0f tests, against %.0f", tests_per_call(w), tests_per_call(&c[0].workload));
+        printf("  %.0f tests, against %.0f", tests_per_call(w), tests_per_call(&c[BASELINE].workload));
     } else if (b->earlier_requests) {
         printf("  %.1f times our time for %d", ours / b->earlier_seconds, b->earlier_requests);
+    } else if (c[LIMIT].batch_count) {
+        double limit = median_seconds(&c[LIMIT]);
+        printf("  limit %.3f us%s", 1e6 * limit, ours <= near_limit * limit ? ", within 15%" : "");
     }
     putchar('\n');
 }
 
-static void print_overview_cell(const bench_t *b, const row_t *row, const contender_t c[2])
+enum { WIDTH = 22 };
+
+static void print_overview_limits(const bench_t *b)
 {
-    enum { WIDTH = 22 };
+    printf("\n\n%-*s", WIDTH, "allreduce over limit");
+    for (int i = 0; i < b->options->size_count; i++) {
+        printf(" %7.2f%c", b->over_limit[i], b->over_limit[i] <= near_limit ? '*' : ' ');
+    }
+    printf("\nThat is our time over that of the bare copies and adds; * is within 15%%.");
+}
+
+static void print_overview_cell(bench_t *b, const row_t *row, const contender_t c[SIDES])
+{
     if (b->rows == 0) {
         printf("Gain over stock for a sum of doubles on %d ranks, by the bytes of a rank's input\n",
                b->ranks);
@@ -142,11 +167,28 @@ static void print_overview_cell(const bench_t *b, const row_t *row, const conten
     if (b->rows % b->options->size_count == 0) {
         printf("\n%-*s", WIDTH, row->bench_case->name);
     }
-    printf(" %7.2fx", median_seconds(&c[0]) / median_seconds(&c[1]));
+    printf(" %7.2fx", median_seconds(&c[BASELINE]) / median_seconds(&c[AVXPLUS]));
+    if (c[LIMIT].batch_count) {
+        b->has_limits = true;
+        b->over_limit[b->rows % b->options->size_count] =
+            median_seconds(&c[AVXPLUS]) / median_seconds(&c[LIMIT]);
+    }
+}
+
+static void print_result(bench_t *b, const row_t *row, const contender_t c[SIDES])
+{
+    if (b->options->overview) {
+        print_overview_cell(b, row, c);
+    } else if (b->options->csv) {
+        print_csv_row(b, row, c);
+    } else {
+        print_row(b, row, c);
+    }
+    fflush(stdout);
 }
 
 /* Idle layers cost a nanosecond or two, which takes many rounds to see. A slow case gets fewer. */
-static void race_row(const bench_t *b, const bench_case_t *bench_case, contender_t c[2])
+static void race_row(const bench_t *b, const bench_case_t *bench_case, contender_t *c, int sides)
 {
     enum { LEAST_ROUNDS = 5 };
     int effort = b->options->thorough ? 3 : 1;
@@ -157,9 +199,26 @@ static void race_row(const bench_t *b, const bench_case_t *bench_case, contender
                                                                : 0.15);
     for (int round = 0; round < most_rounds && (round < LEAST_ROUNDS || seconds_left > 0);
          round++) {
-        race(c, 2, 1e-3, 1);
+        race(c, sides, 1e-3, 1);
         seconds_left -=
-            c[0].batches[round] * (double) c[0].calls + c[1].batches[round] * (double) c[1].calls;
+            c[BASELINE].batches[round] * (double) c[BASELINE].calls + c[AVXPLUS].batches[round] * (double) c[AVXPLUS].calls;
+    }
+}
+
+/* Once the baseline and ours have entered. */
+static void race_and_print(bench_t *b, const row_t *row, contender_t c[SIDES])
+{
+    const side_t *limit = &row->bench_case->limit;
+    bool has_limit = limit->timed && !enter(b, row, limit, &c[LIMIT]);
+    race_row(b, row->bench_case, c, has_limit ? SIDES : LIMIT);
+    if (b->rank == 0) {
+        print_result(b, row, c);
+    }
+    b->earlier_seconds = median_seconds(&c[AVXPLUS]);
+    b->earlier_requests = row->requests;
+    b->rows++;
+    if (has_limit) {
+        leave(limit, &c[LIMIT]);
     }
 }
 
@@ -170,24 +229,15 @@ static void measure(bench_t *b, const row_t *row)
     if (bench_case->scope == SHORT_ONLY && bytes > 8) {
         return;
     }
-    contender_t c[2];
-    const char *obstacle = enter(b, row, &bench_case->baseline, &c[0]);
+    contender_t c[SIDES] = {0};
+    const char *obstacle = enter(b, row, &bench_case->baseline, &c[BASELINE]);
     if (!obstacle) {
-        obstacle = enter(b, row, &bench_case->ours, &c[1]);
+        obstacle = enter(b, row, &bench_case->ours, &c[AVXPLUS]);
         if (!obstacle) {
-            race_row(b, bench_case, c);
-            if (b->rank == 0) {
-                (b->options->overview ? print_overview_cell
-                 : b->options->csv    ? print_csv_row
-                                      : print_row)(b, row, c);
-                fflush(stdout);
-            }
-            b->earlier_seconds = median_seconds(&c[1]);
-            b->earlier_requests = row->requests;
-            b->rows++;
-            leave(&bench_case->ours, &c[1]);
+            race_and_print(b, row, c);
+            leave(&bench_case->ours, &c[AVXPLUS]);
         }
-        leave(&bench_case->baseline, &c[0]);
+        leave(&bench_case->baseline, &c[BASELINE]);
     }
     if (obstacle && b->rank == 0) {
         fprintf(stderr, "%sbench: skipped %s: %s\n", command_prefix, bench_case->name, obstacle);
@@ -278,6 +328,9 @@ int bench_collectives(const bench_options_t *o)
             fprintf(stderr, "%sbench: skipped %s: coll/%s is not running\n", command_prefix,
                     c->name, c->needs);
         }
+    }
+    if (b.has_limits) {
+        print_overview_limits(&b);
     }
     if (b.rank == 0 && b.rows && !o->csv) {
         fputs(o->overview ? "\n\n--csv prints every row, with more cases and the times." : "",
