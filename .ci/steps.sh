@@ -7,11 +7,13 @@ passed=0 failed=0 skipped=0
 
 # count NAME STATUS SECONDS LOG: if the step ran test scripts, each of their tests counts.
 count() {
+    local failures verdict=passed
+    failures=$(grep -cE '^(FAIL|ERROR): ' "$4")
     passed=$((passed + $(grep -c '^PASS: ' "$4")))
-    failed=$((failed + $(grep -cE '^(FAIL|ERROR): ' "$4")))
+    failed=$((failed + failures))
     skipped=$((skipped + $(grep -c '^SKIP: ' "$4")))
-    if [[ $2 == 0 ]]; then passed=$((passed + 1)); else failed=$((failed + 1)); fi
-    echo "-- $1: $([[ $2 == 0 ]] && echo passed || echo FAILED) in $3 s"
+    if [[ $2 == 0 && $failures == 0 ]]; then passed=$((passed + 1)); else failed=$((failed + 1)) verdict=FAILED; fi
+    echo "-- $1: $verdict in $3 s"
     rm -f "$4"
 }
 
