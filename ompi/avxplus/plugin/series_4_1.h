@@ -83,7 +83,10 @@ static inline avxplus_lookup_t avxplus_look_up(opal_process_name_t process, cons
     opal_list_remove_first(&options);
     OBJ_DESTRUCT(&options);
     if (status != OPAL_SUCCESS || !found) {
-        return status == OPAL_ERR_NOT_FOUND ? AVXPLUS_NOT_FOUND : AVXPLUS_UNANSWERED;
+        /* PMIx 4.0 answers PMIX_ERR_PROC_ENTRY_NOT_FOUND, which the host passes on as it is. */
+        enum { NO_ENTRY = -17 };
+        bool is_missing = status == OPAL_ERR_NOT_FOUND || status == NO_ENTRY;
+        return is_missing ? AVXPLUS_NOT_FOUND : AVXPLUS_UNANSWERED;
     }
     snprintf(text, room, "%s", found->type == OPAL_STRING ? found->data.string : "");
     OBJ_RELEASE(found);
