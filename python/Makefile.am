@@ -18,6 +18,7 @@ nobase_dist_packages_DATA = \
     mpix_reduce/_substitutes.py \
     mpix_reduce/_tensors.py \
     mpix_reduce/_terms.py \
+    mpix_reduce/_versions.py \
     mpix_torch/__init__.py \
     mpix_torch/_callbacks.py \
     mpix_torch/_channel.py \

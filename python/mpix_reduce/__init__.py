@@ -4,6 +4,7 @@
     total = MPIX_Sum_exact(comm, field, where=ocean)
     comm.Allreduce(buffer(halves), buffer(result), op=MPIX_SUM_WIDE)
 """
+from . import _versions  # noqa: F401
 from ._buffers import MPIX_Op_identity, buffer
 from ._exact import MPIX_Dot_exact, MPIX_Dotc_exact, MPIX_Exact, MPIX_Exact_flavor, MPIX_Sum_exact
 from ._library import (MPIX_AVG, MPIX_BFLOAT16, MPIX_EXACT, MPIX_FLOAT16, MPIX_MAX, MPIX_MIN,

@@ -11,14 +11,14 @@ no_fortran=$([[ $have_fortran_f08 == yes ]] || echo "this host has no Fortran bi
 
 # Sets python, or else no_python to the reason.
 find_python() {
-    local version='import mpi4py, numpy; mpi4py.rc.initialize = False
+    local version='import mpi4py.util, numpy.typing; mpi4py.rc.initialize = False
 from mpi4py import MPI; print(*MPI.get_vendor()[1], sep=".")'
     no_python=
     # By its whole path, since mpirun puts its own folder first on the ranks' PATH.
     for python in "$(command -v python3)" /usr/bin/python3; do
         [[ $MPICC == "$(command -v mpicc)" && $("$python" -c "$version" 2>/dev/null) == "$ompi_version" ]] && return
     done
-    no_python="no Python here has numpy, and an mpi4py for this Open MPI"
+    no_python="no Python here has numpy 1.20, and an mpi4py 3.1 for this Open MPI"
 }
 
 # Prints a reason to skip, unless that Python has all of the modules.
