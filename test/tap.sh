@@ -29,6 +29,9 @@ export HOME=$scratch TMPDIR=$scratch OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_
     OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,$shared_memory OMPI_MCA_btl_tcp_if_include=lo \
     OMPI_MCA_odls_base_sigkill_timeout=0
 
+# Debian 11's 4.1.0 makes some windows only with osc/pt2pt, which Debian leaves out, and its UCX wants an RDMA device.
+[[ $ompi_version != 4.1.0 ]] || export OMPI_MCA_osc=^ucx UCX_SOCKADDR_CM_ENABLE=n
+
 # Scripts run side by side, so a rank that waits must not keep its core.
 export OMPI_MCA_mpi_yield_when_idle=1
 binding=(--bind-to none)
@@ -87,6 +90,10 @@ check_unless() { if [[ $1 ]]; then skip "$2" "$1"; else check "${@:2}"; fi; }
 if [[ ${AVXPLUS_TEST_FULL-} ]]; then thin=1 too_long=; else thin=4 too_long="AVXPLUS_TEST_FULL=1 runs it"; fi
 
 lacking() { command -v "$1" >/dev/null || echo "$1 is not installed"; }
+lacking_qemu() {
+    command -v qemu-x86_64 >/dev/null || { echo "qemu-x86_64 is not installed"; return; }
+    qemu-x86_64 --version | awk 'NR == 1 && $3 + 0 < 7.2 { print "qemu emulates AVX only from 7.2 on" }'
+}
 no_coll=$([[ $have_coll == yes ]] || echo "the coll components are not built")
 fused=$have_coll
 reductions=allreduce,reduce,reduce_scatter,reduce_scatter_block,scan,exscan

@@ -13,7 +13,7 @@ test_debian() {
     grep -q "^ompi_version=$2" "$build/test/settings.sh"
 }
 
-part_debian11() { test_debian bullseye 4.1.0 cluster/two-hosts.test; }
+part_debian11() { test_debian bullseye 4.1.0 cluster/{hosts,two-hosts}.test startup/start.test; }
 part_debian13() { test_debian trixie 5.0 cluster/two-hosts.test; }
 part_debian_testing() { test_debian forky 6.0 cluster/two-hosts.test startup/start.test host/large-counts.test; }
 

@@ -6,7 +6,7 @@ scenario_runner=$here/../common/scenario.c
 
 build_oracle() { "$MPICC" -O2 -fPIC -c "$here/oracle.c" && "$MPICC" -shared oracle.o -lmpfr -o oracle.so; }
 build_c_forms() {
-    "$MPICC" -O1 -D_GNU_SOURCE -fopenmp "$here/exact_forms.c" "$scenario_runner" oracle.o "${library[@]}" -lmpfr -lm -o c_forms
+    "$MPICC" -O1 -D_GNU_SOURCE -fopenmp "$here/exact_forms.c" "$scenario_runner" oracle.o "${library[@]}" -lmpfr -lm -ldl -o c_forms
 }
 # build_fortran_forms NAME [FLAG]...
 build_fortran_forms() {
