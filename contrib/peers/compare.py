@@ -20,7 +20,10 @@ KERNEL_SIZES = "1e,16e,1K,8K,128K,2M"
 COLLECTIVE_SIZES = "8,1K,16K,64K,256K,1M,4M,32M"
 # The cases of test/bench that no peer has.
 EXTENSIONS = "average,average-vs-sum,shared,shared-vs-local"
-SINGLE_ROWS = "average-float16,average-bfloat16,dup-once,dup-many,window,file,busy-thread"
+SINGLE_ROWS = (
+    "average-float16,average-bfloat16,dup-once,dup-many,window,file,busy-thread,"
+    "user-struct,user-struct-reduce,user-vector,user-vector-reduce"
+)
 
 
 def bench(ranks: int, program: list[str], *options: str) -> list[Row]:

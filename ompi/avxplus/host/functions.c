@@ -123,7 +123,8 @@ bool avxplus_equip_reducer(avxplus_mpi_reducer_t *reducer, size_t count)
         avxplus_pack_by_host(reducer);
         fields = 0;
     }
-    avxplus_layout_t *layout = malloc(sizeof *layout + fields * sizeof(avxplus_field_t) + AVXPLUS_LINE + 2 * bytes);
+    avxplus_layout_t *layout =
+        malloc(sizeof *layout + fields * sizeof(avxplus_field_t) + AVXPLUS_LINE + 2 * bytes);
     if (!layout) {
         return false;
     }

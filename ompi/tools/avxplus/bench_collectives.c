@@ -136,7 +136,8 @@ static void print_row(const bench_t *b, const row_t *row, const contender_t c[SI
     printf("%-21s %5d %-6s %-18s %8s %12.3f %12.3f %7.2fx", row->bench_case->name, b->ranks,
            op_names[row->op], w->type->name, size, 1e6 * baseline, 1e6 * ours, baseline / ours);
     if (tests_per_call) {
-        printf("  %.0f tests, against %.0f", tests_per_call(w), tests_per_call(&c[BASELINE].workload));
+        printf("  %.0f tests, against %.0f", tests_per_call(w),
+               tests_per_call(&c[BASELINE].workload));
     } else if (b->earlier_requests) {
         printf("  %.1f times our time for %d", ours / b->earlier_seconds, b->earlier_requests);
     } else if (c[LIMIT].batch_count) {
@@ -200,8 +201,8 @@ static void race_row(const bench_t *b, const bench_case_t *bench_case, contender
     for (int round = 0; round < most_rounds && (round < LEAST_ROUNDS || seconds_left > 0);
          round++) {
         race(c, sides, 1e-3, 1);
-        seconds_left -=
-            c[BASELINE].batches[round] * (double) c[BASELINE].calls + c[AVXPLUS].batches[round] * (double) c[AVXPLUS].calls;
+        seconds_left -= c[BASELINE].batches[round] * (double) c[BASELINE].calls
+                        + c[AVXPLUS].batches[round] * (double) c[AVXPLUS].calls;
     }
 }
 

@@ -146,9 +146,10 @@ static void restore_library_path(const char *saved)
 
 void adopt_users_host(char **argv)
 {
-    is_adopted = getenv(SAVED_PATH_VARIABLE) != NULL;
-    if (is_adopted) {
-        restore_library_path(getenv(SAVED_PATH_VARIABLE));
+    const char *saved = getenv(SAVED_PATH_VARIABLE);
+    if (saved) {
+        is_adopted = true;
+        restore_library_path(saved);
     }
     text_t first = first_on_path("mpirun", "ompi_info");
     if (!*first.text) {
