@@ -4,6 +4,7 @@ TESTS += \
     library/exact.test library/exact-forms.test library/exact-kernels.test library/handles.test library/python.test library/shared.test \
     library/arguments.test library/python-arrays.test
 check_PROGRAMS += bin/exact bin/handles bin/shared
+EXTRA_DIST += library/stored.c
 EXTRA_DIST += \
     library/exact_forms.F90 library/exact_forms.c library/exact_forms.py library/forms.sh \
     library/disagreements.c library/fortran_arguments.F90 library/python_common.py \
