@@ -71,7 +71,7 @@ typedef struct {
     bool (*start)(void); /* false if it runs already */
     void (*stop)(void);
     double (*lap)(void); /* the seconds since the start or the last lap; 0 if it does not run */
-    /* At each look of a blocking call that has been waiting for a late rank. */
+    /* Now and then while a blocking call waits for a late rank. */
     void (*note_wait)(bool is_first_look);
     /* Makes it run in every test or wait for the engine's requests and the host's; NULL ends that.
      */

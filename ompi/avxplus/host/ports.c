@@ -10,7 +10,7 @@
 #include "ompi/runtime/mpiruntime.h"
 
 /* A peer on its own core usually answers within this many looks. */
-enum { LOOKS_BEFORE_PROGRESS = 64 };
+enum { LOOKS_BEFORE_PROGRESS = 64, LOOKS_TO_A_READING = 8 };
 
 /* Threads of this process that have been waiting for long. */
 static atomic_int waiters;
@@ -162,6 +162,17 @@ static void stop_for_memory(void)
     ompi_mpi_abort(MPI_COMM_WORLD, MPI_ERR_NO_MEM);
 }
 
+/* A wait of a few looks is the time that data takes between cores, and no rank was late. But one
+ * look of a rank that gives its core away can last a time slice. */
+static void time_wait(unsigned looks, bool gives_way)
+{
+    if (gives_way) {
+        avxplus_note_wait(looks == 0);
+    } else if (looks >= LOOKS_BEFORE_PROGRESS && looks % LOOKS_TO_A_READING == 0) {
+        avxplus_note_wait(looks == LOOKS_BEFORE_PROGRESS);
+    }
+}
+
 /* A peer may be stuck in a send or an RMA that only this rank's progress can complete.
  * opal_progress yields by itself where Open MPI knows that ranks outnumber cores. So do we where
  * other ranks or waiting threads may need this core. Yielding anywhere else would hand a whole time
@@ -169,15 +180,15 @@ static void stop_for_memory(void)
 static void idle(avxplus_status_t awaited, unsigned looks)
 {
     bool is_long = looks >= LOOKS_BEFORE_PROGRESS;
-    if (is_long && awaited == AVXPLUS_AWAITS_RANK) {
-        avxplus_note_wait(looks == LOOKS_BEFORE_PROGRESS);
+    bool is_crowded = avxplus_is_crowded();
+    if (awaited == AVXPLUS_AWAITS_RANK) {
+        time_wait(looks, opal_progress_yield_when_idle || is_crowded);
     }
     if (is_long && opal_using_threads() && !is_waiter) {
         is_waiter = true;
         waiters++;
     }
-    bool yields =
-        !opal_progress_yield_when_idle && (avxplus_is_crowded() || (is_long && waiters > 1));
+    bool yields = !opal_progress_yield_when_idle && (is_crowded || (is_long && waiters > 1));
     if (awaited == AVXPLUS_AWAITS_MESSAGE || is_long || opal_progress_yield_when_idle || yields) {
         opal_progress();
     }

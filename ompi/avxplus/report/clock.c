@@ -44,15 +44,12 @@ static void stop(void) { report_clock.since = 0; }
 
 static double lap(void) { return report_seconds_in(report_lap(&report_clock)); }
 
-/* A wait of a few looks is the time that data takes between cores, and no rank was late. */
 static void note_wait(bool is_first_look)
 {
-    enum { LOOKS_TO_A_READING = 8 };
     report_clock_t *clock = &report_clock;
-    clock->looks = is_first_look ? 1 : clock->looks + 1;
-    if (clock->since && clock->looks % LOOKS_TO_A_READING == 0) {
+    if (clock->since) {
         uint64_t now = report_ticks();
-        bool goes_on = clock->looks > LOOKS_TO_A_READING && now > clock->last_look;
+        bool goes_on = !is_first_look && clock->last_look >= clock->since && now > clock->last_look;
         clock->waited += goes_on ? now - clock->last_look : 0;
         clock->last_look = now;
     }

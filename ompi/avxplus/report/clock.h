@@ -13,7 +13,6 @@ typedef struct {
     uint64_t last_look, waited;
     uint64_t polled; /* in tests and waits that ended none of the engine's calls */
     uintptr_t depth; /* of the stack, where it was started */
-    unsigned looks;
     report_activity_t activity;
 } report_clock_t;
 
