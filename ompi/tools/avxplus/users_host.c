@@ -92,12 +92,12 @@ static bool is_of_another_mpi(const char *launcher)
     return answers && !strstr(line.text, "Open MPI") && !strstr(line.text, "OpenRTE");
 }
 
-/* Empty if ompi_info loads none. */
-static text_t libmpi_of(const char *ompi_info)
+/* Empty if ompi_info does not load it. */
+static text_t library_of(const char *ompi_info, const char *name)
 {
     static const char arrow[] = " => /";
     text_t line;
-    find_line("ldd \"$AVXPLUS_PROGRAM\" 2>/dev/null", ompi_info, "libmpi.so", &line);
+    find_line("ldd \"$AVXPLUS_PROGRAM\" 2>/dev/null", ompi_info, name, &line);
     const char *start = strstr(line.text, arrow);
     const char *end = strrchr(line.text, '(');
     if (!start || !end || end < start) {
@@ -107,10 +107,17 @@ static text_t libmpi_of(const char *ompi_info)
     return bare_text(start, (size_t) (end - start));
 }
 
+/* Open MPI 6 keeps the body of libmpi in libopen_mpi, and its ompi_info loads only that. */
+static text_t libmpi_of(const char *ompi_info)
+{
+    text_t body = library_of(ompi_info, "libopen_mpi.so");
+    return *body.text ? body : library_of(ompi_info, "libmpi.so");
+}
+
 static const char *loaded_libmpi(void)
 {
     Dl_info found;
-    return dladdr(dlsym(RTLD_DEFAULT, "PMPI_Get_library_version"), &found) ? found.dli_fname : "";
+    return dladdr(dlsym(RTLD_DEFAULT, "ompi_mpi_abort"), &found) ? found.dli_fname : "";
 }
 
 static bool are_one_file(const char *path, const char *other_path)
