@@ -93,16 +93,18 @@ static void pending_rma(void)
     MPI_Win_free(&window);
 }
 
-/* On two ranks. MPI does not promise that one probe finds the message, but on stock it does. */
+/* On two ranks. MPI does not promise that one probe finds the message, but on stock it does,
+ * whichever rank comes last. */
 static void one_probe(void)
 {
     expect_sums(world);
-    for (int i = 0; i < 10 * FUNCTION_COUNT; i++) {
+    for (int i = 0; i < 60 * FUNCTION_COUNT; i++) {
         int found, message = i;
+        if (rank == i / FUNCTION_COUNT % 3) {
+            usleep(300);
+        }
         if (rank == 0) {
             MPI_Send(&message, 1, MPI_INT, 1, 0, world);
-        } else {
-            usleep(300);
         }
         expect_sum(i % FUNCTION_COUNT, 1, world);
         if (rank == 1) {

@@ -296,7 +296,6 @@ static void touch(const void *address, size_t bytes, bool write)
 }
 
 /* The simulated programs have no sends of their own. */
-static void drive(void) {}
 
 static void idle(avxplus_status_t awaited, unsigned looks)
 {
@@ -323,7 +322,6 @@ void open_ports(void)
                                       .unlock = unlock,
                                       .is_shared = is_shared,
                                       .reach = reach,
-                                      .drive = drive,
                                       .idle = idle,
                                       .stop_for_memory = stop_for_memory,
                                       .dirtying_lines_pays = avxplus_ports.dirtying_lines_pays,

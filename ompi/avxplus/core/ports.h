@@ -102,8 +102,6 @@ typedef struct {
     bool (*is_shared)(avxplus_port_t *port, const void *buffer, size_t bytes);
     const char *(*reach)(avxplus_port_t *port, int rank, uintptr_t address);
 
-    /* Lets the program's own sends and RMA advance. It keeps the core. */
-    void (*drive)(void);
     /* A blocking call's pause before it looks again. */
     void (*idle)(avxplus_status_t awaited, unsigned looks);
 

@@ -51,10 +51,15 @@ static void remember_answer(avxplus_module_t *module)
     answers->last_bytes = (uint32_t) task->choice.flat_bytes;
 }
 
-AVXPLUS_INLINE void end_blocking_call(void)
+/* A call through shared memory that never had to wait has not yet let the program's sends and RMA
+ * advance. That must come last: on stock, one probe then finds what a peer sent before its call. */
+AVXPLUS_INLINE void end_blocking_call(bool went_by_messages)
 {
     if (opal_using_threads()) {
         avxplus_stop_waiting();
+    }
+    if (!went_by_messages) {
+        avxplus_drive_host();
     }
 }
 
@@ -90,12 +95,7 @@ static int run_blocking(avxplus_module_t *module)
         remember_answer(module);
     }
     end_blocking_work(module);
-    end_blocking_call();
-    /* A call through shared memory that never had to wait has not yet let the program's sends and
-     * RMA advance. One that went only by messages has, as far as stock's would have. */
-    if (module->engine.topology.members > 1 || module->engine.topology.nodes == 1) {
-        avxplus_drive_host();
-    }
+    end_blocking_call(module->engine.topology.members == 1 && module->engine.topology.nodes > 1);
     return error;
 }
 
@@ -203,7 +203,7 @@ AVXPLUS_INLINE int run_flat(avxplus_module_t *module, const avxplus_reducer_t *r
         avxplus_call_t copy = *call;
         avxplus_account_for_flat(module, &copy, count, internal);
     }
-    end_blocking_call();
+    end_blocking_call(false);
     if (OPAL_LIKELY(!status)) {
         return OMPI_SUCCESS;
     }

@@ -219,6 +219,5 @@ void avxplus_fill_ports(void)
     avxplus_ports.stop_for_memory = stop_for_memory;
     avxplus_ports.is_shared = avxplus_is_shared;
     avxplus_ports.reach = avxplus_reach;
-    avxplus_ports.drive = avxplus_drive_host;
     avxplus_ports.idle = idle;
 }

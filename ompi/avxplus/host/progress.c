@@ -16,7 +16,7 @@ typedef struct {
 /* A user's function may wait for a thread that waits for a link or an ack, so those go apart. */
 static queue_t housekeeping = {.end = &housekeeping.active}, calls = {.end = &calls.active};
 static atomic_bool registered;
-static _Thread_local bool driving, held;
+static _Thread_local bool driving, held, owes_round;
 static _Thread_local int events; /* while driving */
 
 /* Gives items their turns, and counts those that were not in vain. Returns where it stopped. */
@@ -162,11 +162,16 @@ static int poll_queue(queue_t *queue)
 
 void avxplus_hold_progress(bool holds) { held = holds; }
 
+void avxplus_owe_round(void) { owes_round = true; }
+
 void avxplus_drive_busily(void)
 {
     bool was_driving = driving;
     driving = true;
-    opal_progress();
+    do {
+        owes_round = false;
+        opal_progress();
+    } while (owes_round);
     driving = was_driving;
 }
 
@@ -187,7 +192,7 @@ static int work_on_all(void)
     if (driving) {
         return fruitful + 1;
     }
-    while (events && (has_active(&housekeeping) || has_active(&calls))) {
+    while (owes_round || (events && (has_active(&housekeeping) || has_active(&calls)))) {
         events = 0;
         avxplus_drive_busily();
     }

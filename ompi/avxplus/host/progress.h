@@ -33,6 +33,9 @@ void avxplus_work_on_arrivals(void);
  * nor gives its core away. */
 void avxplus_hold_progress(bool holds);
 
+/* From an item's turn: the host's progress gets another round before the program goes on. */
+void avxplus_owe_round(void);
+
 /* One round of the host's progress that does not give the core away. */
 void avxplus_drive_busily(void);
 static inline void avxplus_drive_host(void)

@@ -182,6 +182,10 @@ static avxplus_turn_t advance(avxplus_progress_item_t *item, bool first_turn)
         start_task(request);
     } else if (avxplus_waits(request->outcome)) {
         advance_task(request, false);
+        /* On stock, one probe now finds what a peer sent before its call. */
+        if (!avxplus_waits(request->outcome)) {
+            avxplus_owe_round();
+        }
     }
     /* A request never completes at once, so that waiting for it drives the host's progress, as on
      * stock. */

@@ -234,7 +234,6 @@ AVXPLUS_INLINE avxplus_status_t avxplus_run_flat(avxplus_comm_t *comm,
     avxplus_slot_t *slot = avxplus_await_slot(channel);
     int heard = avxplus_flat_operand_count(&flat);
     *posted = avxplus_flat_post(&flat, slot);
-    avxplus_ports.drive(); /* now, while the posts cross, it costs the least */
     if (!*posted || avxplus_flat_hear(&flat, heard, true, operands) != AVXPLUS_DONE) {
         channel->claimed--;
         return AVXPLUS_AWAITS_MESSAGE;
