@@ -14,22 +14,39 @@
 
 #include "opal/util/proc.h"
 
-/* The ranks of a node race to make a folder in the job's own, which the launcher removes. That
- * takes no file descriptor. */
-static inline bool avxplus_is_first_to_say(const char *text)
+/* Marks of a text are folders in the job's own, which the launcher removes. They take no file
+ * descriptor. NULL if there is no place for one. */
+static inline char *avxplus_path_of_mark(const char *text, const char *state)
 {
     unsigned long hash = 0;
     for (; *text; text++) {
         hash = hash * 131 + (unsigned char) *text;
     }
-    char *path;
     const char *folder = opal_process_info.job_session_dir;
-    if (!folder || asprintf(&path, "%s/avxplus-said-%lx", folder, hash) < 0) {
-        return true;
+    char *path;
+    if (!folder || asprintf(&path, "%s/avxplus-%s-%lx", folder, state, hash) < 0) {
+        return NULL;
     }
-    bool first = mkdir(path, 0700) == 0 || errno != EEXIST;
+    return path;
+}
+
+/* False if another rank has set it. */
+static inline bool avxplus_set_mark(const char *text, const char *state)
+{
+    char *path = avxplus_path_of_mark(text, state);
+    bool is_first = !path || mkdir(path, 0700) == 0 || errno != EEXIST;
     free(path);
-    return first;
+    return is_first;
+}
+
+static inline void avxplus_await_mark(const char *text, const char *state)
+{
+    enum { PATIENCE_MILLISECONDS = 2000 };
+    char *path = avxplus_path_of_mark(text, state);
+    for (int i = 0; path && i < PATIENCE_MILLISECONDS && access(path, F_OK) != 0; i++) {
+        usleep(1000);
+    }
+    free(path);
 }
 
 /* A table is made of help files by help.am. */
@@ -67,8 +84,12 @@ static inline void avxplus_tell(const char *const *table, const char *topic, ...
     if (length < 0) {
         return;
     }
-    if (avxplus_is_first_to_say(text)) {
+    if (avxplus_set_mark(text, "claimed")) {
         fprintf(stderr, "%s%s%s%s", rule, text, avxplus_note_on_descriptors(), rule);
+        avxplus_set_mark(text, "said");
+    } else {
+        /* This rank may go on to stop the job, which would kill the speaker unheard. */
+        avxplus_await_mark(text, "said");
     }
     free(text);
 }
