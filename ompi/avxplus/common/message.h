@@ -85,7 +85,8 @@ static inline void avxplus_tell(const char *const *table, const char *topic, ...
         return;
     }
     if (avxplus_set_mark(text, "claimed")) {
-        fprintf(stderr, "%s%s%s%s", rule, text, avxplus_note_on_descriptors(), rule);
+        /* fprintf writes to stderr in pieces, and two ranks' pieces would mix. */
+        dprintf(STDERR_FILENO, "%s%s%s%s", rule, text, avxplus_note_on_descriptors(), rule);
         avxplus_set_mark(text, "said");
     } else {
         /* This rank may go on to stop the job, which would kill the speaker unheard. */

@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 #include <stddef.h>
+#include <unistd.h>
 
 #include "ompi/avxplus/common/extension_names.h"
 #include "ompi/mpiext/reduce/exact/kernels/table.h"
@@ -14,7 +15,7 @@ static MPI_Datatype float16, bfloat16, exact;
 /* Only a layer that does not know the op ever calls its function. */
 static void stop_the_job(void *in, void *inout, int *count, MPI_Datatype *type)
 {
-    fprintf(stderr,
+    dprintf(STDERR_FILENO,
             "avxplus: MPIX_AVG, MPIX_SUM_WIDE, MPIX_MAX and MPIX_MIN need the coll/mpix component,"
             "\n%s.\n",
             mpix_why_unserved());

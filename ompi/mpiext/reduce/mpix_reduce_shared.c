@@ -20,8 +20,8 @@ static void explain_once(const char *reason, MPI_Aint size)
 {
     static atomic_flag explained = ATOMIC_FLAG_INIT;
     if (!atomic_flag_test_and_set(&explained)) {
-        fprintf(
-            stderr,
+        dprintf(
+            STDERR_FILENO,
             "avxplus: MPIX_Alloc_shared of %lld bytes gives ordinary memory, because %s. Results "
             "are the same; long reductions are slower.\n",
             (long long) size, reason);
