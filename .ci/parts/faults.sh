@@ -78,12 +78,6 @@ make_copy_for_faults() {
     (cd "$work/faults" && build_in build CFLAGS=-O1 "$@")
 }
 
-plant_in_the_engine() {
-    plant_in_the_short_path
-    plant_in_the_plans
-    plant_in_the_protocol
-}
-
 part_faults() {
     checkout=$PWD
     grep -qw avx512bw /proc/cpuinfo || need_emulator
@@ -91,11 +85,12 @@ part_faults() {
     plant_in_kernels
     plant_in_exact
     plant_in_the_rest
-    plant_in_the_engine
 }
 
-# The quick part of the above.
+# The engine's faults need no SIMD flavor, and those are slow to compile.
 part_engine_faults() {
     make_copy_for_faults --disable-avx
-    plant_in_the_engine
+    plant_in_the_short_path
+    plant_in_the_plans
+    plant_in_the_protocol
 }

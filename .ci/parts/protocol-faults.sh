@@ -1,4 +1,4 @@
-# Part of .ci/full's faults: the engine's protocol and plans, which test/sim must catch, and its
+# Part of .ci/full's engine_faults: the protocol and plans, which test/sim must catch, and its
 # short path, which the user's own checks must.
 # shellcheck shell=bash
 
