@@ -23,7 +23,7 @@ static inline void avxplus_stop_undetermined(const char *cause)
     avxplus_let_first_rank_speak();
     fprintf(stderr, "avxplus cannot honour coll_ordered_enable, because %s. The job stops.\n",
             cause);
-    _exit(1);
+    avxplus_stop_starting_job();
 }
 
 /* The components share no code, so the environment remembers that one of them has spoken. */

@@ -88,6 +88,14 @@ static inline void avxplus_let_first_rank_speak(void)
     }
 }
 
+/* Stops the job from inside MPI_Init. The other ranks first get time to connect to the launcher:
+ * since 5.0, mpirun can hang if it kills one in the middle of that. */
+static inline void avxplus_stop_starting_job(void)
+{
+    sleep(2);
+    _exit(1);
+}
+
 /* ompi_info loads the components, but reduces nothing. */
 static inline bool avxplus_is_in_a_job(void)
 {
@@ -105,7 +113,7 @@ static inline bool avxplus_determinism_is_asked(void)
                 "avxplus cannot read coll_ordered_enable: \"%s\" is neither 1 nor 0. The job "
                 "stops.\n",
                 value.text);
-        _exit(1);
+        avxplus_stop_starting_job();
     }
     return answer == AVXPLUS_YES;
 }
