@@ -19,6 +19,8 @@ trap 'rm -rf "$scratch"' EXIT
 
 # shellcheck disable=SC2163
 for setting in $WRAPPER_ENV; do export "$setting"; done
+# A Python's mpi4py is for this one, even if our host is of the same release.
+system_mpicc=$(command -v mpicc)
 # The tool speaks of the Open MPI that comes first on the PATH.
 [[ $(command -v ompi_info) -ef $OMPI_INFO ]] || PATH=${OMPI_INFO%/*}:$PATH
 

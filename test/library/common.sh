@@ -16,7 +16,7 @@ from mpi4py import MPI; print(*MPI.get_vendor()[1], sep=".")'
     no_python=
     # By its whole path, since mpirun puts its own folder first on the ranks' PATH.
     for python in "$(command -v python3)" /usr/bin/python3; do
-        [[ $MPICC == "$(command -v mpicc)" && $("$python" -c "$version" 2>/dev/null) == "$ompi_version" ]] && return
+        [[ $MPICC == "$system_mpicc" && $("$python" -c "$version" 2>/dev/null) == "$ompi_version" ]] && return
     done
     no_python="no Python here has numpy 1.20, and an mpi4py 3.1 for this Open MPI"
 }
