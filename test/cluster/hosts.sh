@@ -81,5 +81,8 @@ across() {
 over_ucx() { across "$1" pml=ucx pml_ucx_tls=any pml_ucx_devices=any "${@:2}"; }
 over_libfabric() { across "$1" pml=cm mtl=ofi "mtl_ofi_provider_include=tcp;ofi_rxm" "opal_common_ofi_provider_include=tcp;ofi_rxm" "${@:2}"; }
 
-# The packets that a host has sent so far; the first host is number 0.
-packets_sent() { ip netns exec "${hosts[$1]}" cat /sys/class/net/wire/statistics/tx_packets; }
+# The TCP packets with new data that a host has sent so far; the first host is number 0. Bare
+# acknowledgements and resends are left out: timers cause them, so their number follows the machine's load.
+data_packets_sent() {
+    ip netns exec "${hosts[$1]}" nstat --ignore --noupdate --zeros TcpExtTCPOrigDataSent | awk '/DataSent/ { print $2 }'
+}
