@@ -86,6 +86,8 @@ const bench_case_t bench_cases[] = {
      .scope = FIXED, .sizes = "8,512"},
     {"dup-many", "the same with 100 reductions", OVER_STOCK(&timed_dup_many), .scope = FIXED,
      .sizes = "8,512"},
+    {"dup-reduces", "the same with MPI_Reduce, so that the ranks never meet",
+     OVER_STOCK(&timed_dup_reduces), .scope = FIXED, .sizes = "8,4K,16K,256K"},
     {"window", "MPI_Win_create, MPI_Win_fence and MPI_Win_free", OVER_STOCK(&timed_window),
      .scope = FIXED, .sizes = "512"},
     {"file", "MPI_File_open, MPI_File_write_at_all and MPI_File_close", OVER_STOCK(&timed_file),

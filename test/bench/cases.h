@@ -12,7 +12,8 @@ static inline void keep_busy(double seconds)
 }
 
 /* What a program pays for having us there. */
-extern const timed_call_t timed_dup_once, timed_dup_many, timed_window, timed_file, timed_busy;
+extern const timed_call_t timed_dup_once, timed_dup_many, timed_dup_reduces;
+extern const timed_call_t timed_window, timed_file, timed_busy;
 
 /* On structs of a double and an int. */
 extern const timed_call_t timed_struct_allreduce, timed_struct_reduce;

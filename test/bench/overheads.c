@@ -19,18 +19,32 @@ static bool true_on_all(bool here, MPI_Comm comm)
     return all;
 }
 
-static int reduce_on_a_copy(const workload_t *w, int reductions)
+static int call_reduce(const workload_t *w)
+{
+    return MPI_Reduce(w->in, w->out, w->count, w->type->handle, w->op_handle, 0, w->comm);
+}
+
+static int reduce_on_a_copy(const workload_t *w, int (*call)(const workload_t *), int reductions)
 {
     workload_t copy = *w;
     MPI_Comm_dup(w->comm, &copy.comm);
     for (int i = 0; i < reductions; i++) {
-        call_allreduce(&copy);
+        call(&copy);
     }
     return MPI_Comm_free(&copy.comm);
 }
 
-static int call_dup_once(const workload_t *w) { return reduce_on_a_copy(w, 1); }
-static int call_dup_many(const workload_t *w) { return reduce_on_a_copy(w, MANY_REDUCTIONS); }
+static int call_dup_once(const workload_t *w) { return reduce_on_a_copy(w, call_allreduce, 1); }
+
+static int call_dup_many(const workload_t *w)
+{
+    return reduce_on_a_copy(w, call_allreduce, MANY_REDUCTIONS);
+}
+
+static int call_dup_reduces(const workload_t *w)
+{
+    return reduce_on_a_copy(w, call_reduce, MANY_REDUCTIONS);
+}
 
 static int call_window(const workload_t *w)
 {
@@ -140,6 +154,7 @@ static int call_late_in_turn(const workload_t *w)
 
 const timed_call_t timed_dup_once = {.call = call_dup_once};
 const timed_call_t timed_dup_many = {.call = call_dup_many};
+const timed_call_t timed_dup_reduces = {.call = call_dup_reduces};
 const timed_call_t timed_window = {.call = call_window, .begin = try_window};
 const timed_call_t timed_file = {.call = call_file, .begin = make_file, .end = remove_file};
 const timed_call_t timed_busy = {
