@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <ucontext.h>
 #include <unistd.h>
@@ -61,7 +62,8 @@ bool in_child(void (*body)(void *), void *argument)
     fflush(stdout);
     pid_t child = fork();
     if (child == 0) {
-        alarm(SECONDS_FOR_A_WORLD);
+        /* CPU time, since a busy machine may leave a world of low priority waiting for minutes. */
+        setrlimit(RLIMIT_CPU, &(struct rlimit){SECONDS_FOR_A_WORLD, SECONDS_FOR_A_WORLD + 1});
         body(argument);
         exit(0);
     }
@@ -195,6 +197,8 @@ static void *progress_thread(void *rank)
 static void run_threads(void)
 {
     pthread_t *threads = zeroed(2 * (size_t) world.size * sizeof *threads);
+    /* Threads that hang on a lock take no CPU time. */
+    alarm(SECONDS_FOR_A_WORLD);
     for (int i = 0; i < 2 * world.size; i++) {
         if (pthread_create(&threads[i], NULL, i % 2 ? progress_thread : program_thread,
                            &world.ranks[i / 2])) {
