@@ -102,6 +102,9 @@ const bench_case_t bench_cases[] = {
      OVER_STOCK(&timed_vector_allreduce), .scope = FIXED, .sizes = "16e,100e,1000e"},
     {"user-vector-reduce", "the same with MPI_Reduce", OVER_STOCK(&timed_vector_reduce),
      .scope = FIXED, .sizes = "16e,100e,1000e"},
+    {"user-deterministic", "MPI_Allreduce with a user's sum and mpix_deterministic", "ordered",
+     .baseline = {STOCK, &timed_user_op}, .ours = {ORDERED, &timed_user_op}, .scope = FIXED,
+     .sizes = "16K,1M,32M"},
 
     {"polled", "MPI_Iallreduce, tested after every 2 ms of work",
      MANY(&timed_polled, "1", "1600K,16M"), .tests_per_call = tests_per_call},
